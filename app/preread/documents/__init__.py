@@ -1,0 +1,1 @@
+"""From a file to pages of text. No Qt, no torch."""

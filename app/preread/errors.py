@@ -1,0 +1,19 @@
+"""The one exception family that carries a failure to the window and the command line."""
+
+
+class PrereadError(Exception):
+    """A failure whose message tells the user what happened and what to do next."""
+
+
+class Cancelled(Exception):
+    """The user stopped the work. Not a failure."""
+
+
+def describe(error: BaseException) -> str:
+    """One plain line for any failure."""
+    if isinstance(error, PrereadError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    lines = str(error).strip().splitlines()
+    return f"{type(error).__name__}: {lines[0]}" if lines else type(error).__name__

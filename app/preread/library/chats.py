@@ -1,0 +1,112 @@
+"""Chats and their turns."""
+
+import json
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+from preread.errors import PrereadError
+from preread.library.database import Database
+
+
+class Finish(StrEnum):
+    COMPLETE = "complete"  # the model ended its turn
+    LENGTH = "length"  # the answer reached its limit
+    STOPPED = "stopped"  # by the user, or by an error
+
+
+@dataclass(frozen=True)
+class Stats:
+    cached_tokens: int
+    prefilled_tokens: int
+    generated_tokens: int
+    restore_s: float
+    first_token_s: float
+    decode_tokens_per_s: float
+    saved_s: float  # what reading the cached documents took when they were read
+
+
+@dataclass(frozen=True)
+class Turn:
+    question: str
+    answer: str
+    finish: Finish
+    dropped_turns: int  # how many of the chat's first turns the model no longer saw
+    fingerprint: str  # of the model that `answer_ids` belong to
+    answer_ids: tuple[int, ...]
+    stats: Stats
+
+
+@dataclass(frozen=True)
+class Chat:
+    id: str
+    collection: int
+    title: str  # its first question
+    turn_count: int
+    updated: float
+
+
+class Chats:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, collection_id: int, search: str = "") -> list[Chat]:
+        """Newest first. Each word of `search` must stand in one of the chat's questions or answers."""
+        words = search.casefold().split()
+        holds = " AND EXISTS (SELECT 1 FROM turns WHERE chat = id AND instr(casefold(question || ' ' || answer), ?))"
+        return self._where("collection = ?" + holds * len(words), collection_id, *words)
+
+    def get(self, collection_id: int, chat_id: str) -> Chat:
+        if found := self._where("collection = ? AND id = ?", collection_id, chat_id):
+            return found[0]
+        raise PrereadError(f'This collection has no chat "{chat_id}".')
+
+    def turns(self, chat_id: str) -> list[Turn]:
+        rows = self._database.run(
+            "SELECT question, answer, finish, dropped_turns, fingerprint, answer_ids, stats "
+            "FROM turns WHERE chat = ? ORDER BY position",
+            chat_id,
+        )
+        return [
+            Turn(question, answer, Finish(finish), dropped, model, tuple(json.loads(ids)), Stats(**json.loads(stats)))
+            for question, answer, finish, dropped, model, ids, stats in rows
+        ]
+
+    def create(self, collection_id: int, turns: Sequence[Turn]) -> str:
+        chat_id = uuid.uuid4().hex[:10]
+        with self._database.transaction():
+            self._database.run("INSERT INTO chats VALUES (?, ?, ?)", chat_id, collection_id, time.time())
+            for turn in turns:
+                self.save_turn(chat_id, turn)
+        return chat_id
+
+    def save_turn(self, chat_id: str, turn: Turn, replacing: int | None = None) -> None:
+        """Append `turn`, or put it in the place of the turn at position `replacing`."""
+        with self._database.transaction():
+            count = self._database.column("SELECT count(*) FROM turns WHERE chat = ?", chat_id)[0]
+            self._database.run(
+                "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                chat_id,
+                count if replacing is None else replacing,
+                turn.question,
+                turn.answer,
+                turn.finish.value,
+                turn.dropped_turns,
+                turn.fingerprint,
+                json.dumps(turn.answer_ids),
+                json.dumps(asdict(turn.stats)),
+            )
+            self._database.run("UPDATE chats SET updated = ? WHERE id = ?", time.time(), chat_id)
+
+    def remove(self, chat_id: str) -> None:
+        self._database.run("DELETE FROM chats WHERE id = ?", chat_id)
+
+    def _where(self, condition: str, *values: object) -> list[Chat]:
+        rows = self._database.run(
+            "SELECT id, collection, (SELECT question FROM turns WHERE chat = id AND position = 0), "
+            f"(SELECT count(*) FROM turns WHERE chat = id), updated FROM chats WHERE {condition} ORDER BY updated DESC",
+            *values,
+        )
+        return [Chat(*row) for row in rows]

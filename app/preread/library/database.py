@@ -1,0 +1,148 @@
+"""The SQLite file and its schema."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from preread.errors import PrereadError
+
+SCHEMA_VERSION = 1
+
+_SCHEMA = """
+CREATE TABLE collections (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL UNIQUE,
+    instructions TEXT,
+    source TEXT UNIQUE
+);
+CREATE TABLE contents (
+    digest TEXT PRIMARY KEY,
+    title TEXT NOT NULL,
+    author TEXT NOT NULL,
+    outline TEXT NOT NULL,
+    warnings TEXT NOT NULL,
+    page_count INTEGER NOT NULL,
+    pages_with_text INTEGER NOT NULL
+);
+CREATE TABLE pages (
+    digest TEXT NOT NULL REFERENCES contents ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    label TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (digest, number)
+);
+CREATE TABLE documents (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+    digest TEXT NOT NULL REFERENCES contents,
+    name TEXT NOT NULL,
+    imported_as TEXT NOT NULL,
+    UNIQUE (collection, digest),
+    UNIQUE (collection, name)
+);
+CREATE INDEX documents_by_digest ON documents (digest);
+CREATE TABLE chats (
+    id TEXT PRIMARY KEY,
+    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+    updated REAL NOT NULL
+);
+CREATE INDEX chats_by_collection ON chats (collection);
+CREATE TABLE turns (
+    chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    question TEXT NOT NULL,
+    answer TEXT NOT NULL,
+    finish TEXT NOT NULL,
+    dropped_turns INTEGER NOT NULL,
+    fingerprint TEXT NOT NULL,
+    answer_ids TEXT NOT NULL,
+    stats TEXT NOT NULL,
+    PRIMARY KEY (chat, position)
+);
+CREATE TABLE segments (
+    key TEXT PRIMARY KEY,
+    parent TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    read_s REAL NOT NULL,
+    last_used REAL NOT NULL
+);
+CREATE TABLE segment_uses (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    key TEXT NOT NULL REFERENCES segments ON DELETE CASCADE,
+    ends_document INTEGER NOT NULL,
+    PRIMARY KEY (document, key)
+);
+CREATE INDEX segment_uses_by_key ON segment_uses (key);
+CREATE TABLE checkpoints (key TEXT PRIMARY KEY REFERENCES segments ON DELETE CASCADE, bytes INTEGER NOT NULL);
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)
+"""
+
+
+class Database:
+    """One connection, for the thread that made it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._explained():
+            self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
+        try:
+            self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
+            self._check_version()
+            for pragma in ("foreign_keys = ON", "secure_delete = ON"):
+                self.run(f"PRAGMA {pragma}")
+            if self._version() == 0:
+                self._create()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def run(self, statement: str, *values: object) -> list[Any]:
+        with self._explained():
+            return self._connection.execute(statement, values).fetchall()
+
+    def column(self, statement: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.run(statement, *values)]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. One inside another is part of the outer one."""
+        if self._connection.in_transaction:
+            yield
+            return
+        self.run("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("COMMIT")
+        except BaseException:
+            self._connection.rollback()
+            raise
+
+    def _version(self) -> int:
+        return int(self.column("PRAGMA user_version")[0])
+
+    def _check_version(self) -> None:
+        if (version := self._version()) > SCHEMA_VERSION:
+            raise PrereadError(
+                f"The library at {self._path} was written by a newer Preread "
+                f"(schema {version}; this one reads up to {SCHEMA_VERSION}). Update Preread to open it."
+            )
+
+    def _create(self) -> None:
+        with self.transaction():
+            if self._version() == 0:  # another process may have been first
+                for statement in _SCHEMA.split(";"):
+                    self.run(statement)
+                self.run(f"PRAGMA user_version = {SCHEMA_VERSION}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise PrereadError(f"The library at {self._path} cannot be used: {error}.") from error

@@ -1,0 +1,101 @@
+"""Imported files and their text. One content is stored once, however many collections hold it."""
+
+import hashlib
+import json
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from preread.atomic import atomic_path
+from preread.documents.text import DocumentText, Page, UnreadableFile
+from preread.errors import PrereadError
+from preread.library.database import Database
+from preread.library.names import checked_name, unused_name
+
+
+@dataclass(frozen=True)
+class Document:
+    id: int  # rises in the order of import, which is the order of reading
+    collection: int
+    digest: str
+    name: str
+    imported_as: str  # the name in the prompt: it never changes, so renaming re-reads nothing
+    title: str
+    page_count: int
+    pages_with_text: int
+    warnings: tuple[str, ...]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Documents:
+    def __init__(self, database: Database, folder: Path) -> None:
+        self._database = database
+        self._folder = folder
+
+    def of(self, collection_id: int) -> list[Document]:
+        rows = self._database.run(
+            "SELECT id, collection, digest, name, imported_as, title, page_count, pages_with_text, warnings "
+            "FROM documents JOIN contents USING (digest) WHERE collection = ? ORDER BY id",
+            collection_id,
+        )
+        return [Document(*row[:-1], warnings=tuple(json.loads(row[-1]))) for row in rows]  # type: ignore[misc]
+
+    def pages(self, document: Document) -> tuple[Page, ...]:
+        statement = "SELECT number, label, text FROM pages WHERE digest = ? ORDER BY number"
+        if rows := self._database.run(statement, document.digest):
+            return tuple(Page(*row) for row in rows)
+        raise PrereadError(f"{document.name} has been removed.")
+
+    def path(self, digest: str) -> Path:
+        return self._folder / f"{digest}.pdf"
+
+    def unused_name(self, collection_id: int, name: str) -> str:
+        return unused_name(checked_name(name), {document.name for document in self.of(collection_id)})
+
+    def add(self, collection_id: int, name: str, source: Path, digest: str, text: DocumentText) -> Document:
+        """Copy `source`, whose content was `digest` when `text` was read from it, and put it last."""
+        self._copy(source, digest)
+        with self._database.transaction():
+            if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
+                self._store_text(digest, text)
+            self._database.run(
+                "INSERT INTO documents (collection, digest, name, imported_as) VALUES (?, ?, ?, ?)",
+                *(collection_id, digest, name, name),
+            )
+            return self.of(collection_id)[-1]
+
+    def rename(self, document: Document, name: str) -> None:
+        name = checked_name(name)
+        with self._database.transaction():
+            if any(other.name == name and other.id != document.id for other in self.of(document.collection)):
+                raise PrereadError(f'This collection already has a document named "{name}".')
+            self._database.run("UPDATE documents SET name = ? WHERE id = ?", name, document.id)
+
+    def delete_unused(self) -> None:
+        statement = "DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM documents) RETURNING digest"
+        for digest in self._database.column(statement):
+            self.path(digest).unlink(missing_ok=True)
+
+    def _copy(self, source: Path, digest: str) -> None:
+        with atomic_path(self.path(digest)) as copy:
+            shutil.copyfile(source, copy)
+            if file_digest(copy) != digest:
+                raise UnreadableFile("the file changed while it was being read; add it again")
+
+    def _store_text(self, digest: str, text: DocumentText) -> None:
+        self._database.run(
+            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?)",
+            digest,
+            text.title,
+            text.author,
+            json.dumps([asdict(heading) for heading in text.outline]),
+            json.dumps(text.warnings),
+            len(text.pages),
+            sum(bool(page.text) for page in text.pages),
+        )
+        for page in text.pages:
+            self._database.run("INSERT INTO pages VALUES (?, ?, ?, ?)", digest, page.number, page.label, page.text)
