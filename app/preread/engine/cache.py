@@ -1,0 +1,137 @@
+"""A volume's cache: sealed segments of documents, and behind them the open tokens of a chat."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from preread.engine.kernels import Kernels
+from preread.engine.layers import AttentionLayer, Cursor, FullLayer, LinearLayer, SlidingLayer
+from preread.engine.stores import ExactStore, QuantisedStore, Store
+from preread.models.placement import Placement
+from preread.models.shape import Kind, Shape
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A point to go back to. Fixed state cannot be cut back, so a copy of it is kept, in RAM."""
+
+    cursor: Cursor
+    state: dict[str, Tensor]
+
+
+class Cache:
+    def __init__(
+        self,
+        shape: Shape,
+        placement: Placement,
+        devices: Sequence[torch.device],
+        kernels: Kernels,
+        segment_lengths: Sequence[int],
+        room: int,
+    ) -> None:
+        self.cursor = Cursor()
+        self.segment_lengths = tuple(segment_lengths)
+        self.room = max([room, *segment_lengths])  # a segment is prefilled in the open tokens too
+        self._full: dict[int, FullLayer] = {}
+        self._sliding: dict[int, SlidingLayer] = {}
+        self._linear: dict[int, LinearLayer] = {}
+        dtype = getattr(torch, placement.cache_dtype)
+        for index, (layer, device) in enumerate(zip(shape.layers, devices, strict=True)):
+            like = torch.empty(0, dtype=dtype, device=device)
+            if layer.kind is Kind.FULL:
+                store: Store = (
+                    ExactStore(layer, segment_lengths, dtype, device)
+                    if placement.kv_bits == 16
+                    else QuantisedStore(layer, segment_lengths, dtype, device, placement.kv_bits)
+                )
+                self._full[index] = FullLayer(layer, self.cursor, store, kernels, like, self.room)
+            elif layer.kind is Kind.SLIDING:
+                self._sliding[index] = SlidingLayer(layer, self.cursor, like)
+            elif layer.kind is Kind.LINEAR:
+                self._linear[index] = LinearLayer(layer, getattr(torch, placement.compute), device)
+        self._attention: dict[int, AttentionLayer] = {**self._full, **self._sliding}
+
+    def advance(self, tokens: int) -> None:
+        """A step has passed through every layer."""
+        self.cursor.open += tokens
+        for layer in self._sliding.values():
+            layer.end_step()
+
+    def seal(self) -> None:
+        """The open tokens become the next segment."""
+        if self.cursor.open != self.segment_lengths[self.cursor.segments]:
+            raise ValueError(f"{self.cursor.open} open tokens are not segment {self.cursor.segments}")
+        for layer in self._full.values():
+            layer.seal()
+        self.seek(self.cursor.segments + 1)
+
+    def seek(self, segments: int) -> None:
+        """Stand behind this many segments, whose bytes, and the fixed state there, the caller has put in place."""
+        self.cursor.segments, self.cursor.sealed, self.cursor.open = segments, sum(self.segment_lengths[:segments]), 0
+
+    def grow(self, room: int) -> None:
+        if room > self.room:
+            for layer in self._full.values():
+                layer.grow(room)
+            self.room = room
+
+    def mark(self) -> Mark:
+        return Mark(replace(self.cursor), {name: held.to("cpu", copy=True) for name, held in self.state().items()})
+
+    def rewind(self, mark: Mark) -> None:
+        self.seek(mark.cursor.segments)
+        self.cursor.open = mark.cursor.open
+        for name, held in self.state().items():
+            held.copy_(mark.state[name])
+
+    def segment(self, index: int) -> dict[str, Tensor]:
+        layers = self._full.items()
+        return {f"{n}.{name}": held for n, layer in layers for name, held in layer.store.tensors(index).items()}
+
+    def state(self) -> dict[str, Tensor]:
+        """The fixed state at the cursor: what a checkpoint holds."""
+        layers: dict[int, SlidingLayer | LinearLayer] = {**self._sliding, **self._linear}
+        return {f"{n}.{name}": held for n, layer in layers.items() for name, held in layer.state().items()}
+
+    def document_bytes(self) -> int:
+        parts = [self.state(), *map(self.segment, range(self.cursor.segments))]
+        return sum(held.nbytes for part in parts for held in part.values())
+
+    # The rest is what transformers' models call on their cache.
+
+    def update(self, keys: Tensor, values: Tensor, index: int, **_: Any) -> tuple[AttentionLayer, AttentionLayer]:
+        layer = self._attention[index]
+        layer.write(keys[0].transpose(0, 1), values[0].transpose(0, 1))  # from [1, KV heads, tokens, size]
+        return layer, layer
+
+    def get_conv_state(self, index: int, **_: Any) -> Tensor:
+        return self._linear[index].convolution
+
+    def update_conv_state(self, inputs: Tensor, index: int, **_: Any) -> Tensor:
+        return self._linear[index].extend_convolution(inputs)
+
+    def get_recurrent_state(self, index: int, **_: Any) -> Tensor:
+        return self._linear[index].recurrence
+
+    def update_recurrent_state(self, state: Tensor, index: int, **_: Any) -> Tensor:
+        return self._linear[index].recurrence.copy_(state)
+
+    def get_recurrent_states_to_keep(self, index: int) -> int:
+        return 0
+
+    def is_recording_past(self, index: int) -> bool:
+        return False
+
+    def increase_count(self, index: int, state_index: int) -> None:
+        """The cursor counts for all layers."""
+
+
+def attention(
+    module: torch.nn.Module, query: Tensor, layer: AttentionLayer, *_: Any, scaling: float, **__: Any
+) -> tuple[Tensor, None]:
+    """The function that is registered with transformers, which then builds no mask: causality is the layer's."""
+    output = layer.attend(query[0].to(layer.keys.device), scaling)
+    return output.transpose(0, 1)[None].to(query.device), None  # [1, rows, heads, size]

@@ -1,0 +1,105 @@
+"""A loaded model: prefill and greedy decoding over a cache."""
+
+import threading
+from collections.abc import Container, Iterator, Sequence
+from typing import Any
+
+import psutil
+import torch
+from torch import Tensor
+
+from preread.engine.cache import Cache
+from preread.engine.kernels import KERNELS
+from preread.engine.loading import load_model, weights_in_memory
+from preread.engine.memory import memory_explained, release_memory
+from preread.engine.paths import FastPaths
+from preread.errors import Cancelled, PrereadError
+from preread.models.folder import ModelFolder
+from preread.models.placement import Placement
+from preread.models.shape import Shape
+
+
+class Engine:
+    """Belongs to one thread. Any other may set `stop`, which ends the current work within one layer."""
+
+    def __init__(
+        self,
+        folder: ModelFolder,
+        config: Any,
+        shape: Shape,
+        placement: Placement,
+        device_map: dict[str, str],
+        paths: FastPaths,
+        stop: threading.Event,
+    ) -> None:
+        self.shape, self.placement, self.paths = shape, placement, paths
+        self.chunk_tokens = placement.chunk_tokens
+
+        def check_stop(*_: object) -> None:
+            if stop.is_set():
+                raise Cancelled
+
+        self.check_stop = check_stop
+        with memory_explained(f"loading {folder.name}"):
+            self._model = load_model(folder, config, placement, device_map, check_stop)
+        release_memory()
+        self._devices = [next(block.parameters()).device for block in self._model.model.layers]
+        for block in self._model.model.layers:
+            block.register_forward_pre_hook(check_stop)
+        self.weights_bytes = weights_in_memory(self._model)
+
+    def new_cache(self, segment_lengths: Sequence[int], room: int) -> Cache:
+        with memory_explained("making room for the cache"):
+            return Cache(self.shape, self.placement, self._devices, KERNELS[self.paths.kernel], segment_lengths, room)
+
+    def make_room(self, cache: Cache, tokens: int) -> None:
+        with memory_explained("making room for the chat"):
+            cache.grow(tokens)
+
+    def step(self, cache: Cache, ids: Sequence[int], keep: int = 1) -> Tensor:
+        """Feed `ids`; gives the logits [keep, vocabulary] of the last. After an error, rewind the cache."""
+        if cache.cursor.open + len(ids) > cache.room:
+            raise ValueError(f"{len(ids)} more tokens do not fit a room of {cache.room}")
+        start, device = cache.cursor.length, self._devices[0]
+        positions = torch.arange(start, start + len(ids), device=device)
+        with memory_explained("reading"):
+            logits = self.forward(cache, torch.tensor(ids, device=device), positions, keep)
+        cache.advance(len(ids))
+        return logits
+
+    @torch.inference_mode()
+    def forward(self, cache: Cache, ids: Tensor, positions: Tensor, keep: int = 1) -> Tensor:
+        output = self._model(
+            input_ids=ids[None], position_ids=positions[None], cache=cache, use_cache=True, logits_to_keep=keep
+        )
+        logits: Tensor = output.logits[0]
+        return logits
+
+    def prefill(self, cache: Cache, ids: Sequence[int]) -> Iterator[Tensor]:
+        """Feed `ids` a chunk at a time; after each, gives its last token's logits."""
+        for start in range(0, len(ids), self.chunk_tokens):
+            yield self.step(cache, ids[start : start + self.chunk_tokens])[0]
+
+    def decode(self, cache: Cache, prompt: Sequence[int], end_ids: Container[int]) -> Iterator[int]:
+        """The greedy continuation of the cache and `prompt`, until an end token or until the caller stops."""
+        *_, logits = self.prefill(cache, prompt)
+        while (token := _likeliest(logits)) not in end_ids:
+            yield token
+            logits = self.step(cache, [token])[0]
+
+    def wait(self) -> None:
+        """Until the device has done what it was given, so that a time means something."""
+        if not self.placement.on_cpu:
+            torch.cuda.synchronize(self._devices[-1])
+
+    def memory_in_use(self) -> int:
+        if self.placement.on_cpu:
+            return int(psutil.Process().memory_info().rss)
+        return sum(torch.cuda.memory_reserved(device) for device in set(self._devices))
+
+
+def _likeliest(logits: Tensor) -> int:
+    value, token = logits.max(-1)
+    if not value.isfinite():
+        raise PrereadError("The model overflowed its 16-bit numbers on this question. Choose another model.")
+    return int(token)

@@ -1,0 +1,110 @@
+"""Attention over one block of keys. Each kernel also gives its scores' log-sum-exp, so that blocks can be merged."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import torch
+from torch import Tensor
+
+Partial = tuple[Tensor, Tensor]
+"""The output [heads, rows, size] and the log-sum-exp [heads, rows]."""
+
+Kernel = Callable[[Tensor, Tensor, Tensor, float, bool], Partial]
+"""Takes query [heads, rows, size], keys and values [tokens, heads, size], the scale, and whether it is causal.
+A causal call is always square: the libraries disagree on how any other aligns."""
+
+_PLAIN_SCORES = 1 << 24  # at most this many scores exist at once
+_WIDENED_VALUES = 1 << 19  # a block of this many stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Kernels:
+    chunk: Kernel  # for a step of several tokens
+    token: Kernel  # for a step of one
+
+
+def merge(first: Partial, second: Partial) -> Partial:
+    """Attention over the keys of both."""
+    share = torch.sigmoid(second[1] - first[1])[..., None]
+    return torch.lerp(first[0].float(), second[0].float(), share), torch.logaddexp(first[1], second[1])
+
+
+def heads_first(block: Tensor, query: Tensor) -> Tensor:
+    """[heads, tokens, size] in the query's type: a view where it has that type already."""
+    turned = block.transpose(0, 1)
+    return turned if block.dtype == query.dtype else turned.to(query.dtype, memory_format=torch.contiguous_format)
+
+
+def masked(query: Tensor, keys: Tensor, values: Tensor, scale: float, hidden: Tensor | None) -> Partial:
+    """`hidden` [rows, tokens] is true where a row may not look."""
+    scores = ((query * scale) @ heads_first(keys, query).mT).float()
+    if hidden is not None:
+        scores.masked_fill_(hidden, -torch.inf)
+    total = scores.logsumexp(-1)
+    return scores.sub_(total[..., None]).exp_().to(query.dtype) @ heads_first(values, query), total
+
+
+def _plain(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+    """The reference, and the fallback: matrix products alone, a few rows at a time."""
+    step = max(1, _PLAIN_SCORES // (len(query) * len(keys)))
+    columns = torch.arange(len(keys), device=query.device) if causal else None
+    parts = []
+    for start in range(0, query.shape[1], step):
+        hidden = None if columns is None else columns > columns[start : start + step, None]
+        parts.append(masked(query[:, start : start + step], keys, values, scale, hidden))
+    return torch.cat([output for output, _ in parts], 1), torch.cat([total for _, total in parts], 1)
+
+
+def _batched(query: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return query.contiguous()[None], heads_first(keys, query)[None], heads_first(values, query)[None]
+
+
+def _cpu_fused(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+    output, total = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
+        *_batched(query, keys, values), 0.0, causal, scale=scale
+    )
+    return output[0], total[0]
+
+
+def _cpu_compiled(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+    from preread.engine.compiled import attend_in_place  # a GPU's user never pays for importing Numba
+
+    if keys.dtype != torch.float16:  # a quantised cache's blocks come unpacked
+        return _cpu_fused(query, keys, values, scale, causal)
+    return attend_in_place(query, keys, values, scale)
+
+
+def _cuda_efficient(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+    """In every CUDA build, for any head size."""
+    output, total, *_ = torch.ops.aten._scaled_dot_product_efficient_attention(
+        *_batched(query, keys, values), None, True, 0.0, causal, scale=scale
+    )
+    return output[0], total[0, :, : query.shape[1]]  # its rows are padded
+
+
+def _cuda_flash(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+    """Ampere and later, and absent from some Windows builds."""
+    if query.shape[-1] > 256:  # Gemma 4's global heads
+        return (_cuda_efficient if query.shape[1] > 64 else _plain)(query, keys, values, scale, causal)
+    output, total, *_ = torch.ops.aten._scaled_dot_product_flash_attention(
+        *_batched(query, keys, values), 0.0, causal, False, scale=scale
+    )
+    return output[0], total[0]
+
+
+def _widening(kernel: Kernel, query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+    """The CPU computes in fp32 over an fp16 cache: widen a small block at a time, never the whole."""
+    if causal or keys.dtype == query.dtype:
+        return kernel(query, keys, values, scale, causal)
+    step = max(512, _WIDENED_VALUES // keys[0].numel() // 512 * 512)
+    blocks = zip(keys.split(step), values.split(step), strict=True)
+    return reduce(merge, (kernel(query, *block, scale, False) for block in blocks))
+
+
+KERNELS = {
+    "flash": Kernels(_cuda_flash, _cuda_flash),
+    "efficient": Kernels(_cuda_efficient, _plain),  # it does not split the keys, so one token would idle the card
+    "compiled": Kernels(partial(_widening, _cpu_fused), _cpu_compiled),
+    "plain": Kernels(partial(_widening, _plain), partial(_widening, _plain)),
+}

@@ -1,0 +1,40 @@
+"""Running out of memory, as an error that can be explained and recovered from."""
+
+import ctypes
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import torch
+
+from preread.errors import PrereadError
+
+
+class OutOfMemory(PrereadError):
+    pass
+
+
+@contextmanager
+def memory_explained(activity: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        # The CPU's allocator and cuBLAS raise plain RuntimeErrors.
+        signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED", "bad_alloc")
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and not any(s in str(error) for s in signs):
+            raise
+        raise OutOfMemory(
+            f"Memory ran out while {activity}. What was read so far is saved. Close other programs, "
+            "or choose fewer cache bits, nf4 weights or a smaller model."
+        ) from None
+
+
+def release_memory() -> None:
+    """Hand what is no longer used back to the system."""
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # glibc has it, musl does not
+            ctypes.CDLL(None).malloc_trim(0)

@@ -1,0 +1,118 @@
+"""16-bit weights on the CPU. The arithmetic stays fp32: most processors have no fast 16-bit products."""
+
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import init_empty_weights
+from safetensors import safe_open
+from torch import Tensor, nn
+from transformers import AutoModelForCausalLM
+
+from preread.errors import PrereadError
+from preread.models.folder import ModelFolder
+
+TEXT_PREFIXES = {r"^model\.language_model\.": "model.", r"^language_model\.": ""}
+"""Renames the text part of a multimodal checkpoint to that of a text model."""
+
+_SLICE_VALUES = 1 << 23  # a matrix is packed in slices of this size, since packing needs it in fp32
+_PACKING_THREADS = 4
+
+
+class PackedLinear(nn.Module):
+    """FBGEMM's fp16 product, on x86: it widens the weights in registers."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.bias = bias
+        self.weight_bytes = 2 * weight.numel()
+        rows = max(1, _SLICE_VALUES // weight.shape[1])
+        self._slices = [torch.ops.quantized.linear_prepack_fp16(part.float(), None) for part in weight.split(rows)]
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        parts = [torch.ops.quantized.linear_dynamic_fp16(inputs, part) for part in self._slices]
+        output: Tensor = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
+        return output if self.bias is None else output + self.bias
+
+
+class WideningLinear(nn.Module):
+    """For processors without FBGEMM."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self.bias = bias
+        self.weight = nn.Buffer(_in_16_bits(weight))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = max(1, _SLICE_VALUES // 16 // self.weight.shape[1])
+        output = torch.cat([inputs @ part.float().T for part in self.weight.split(rows)], -1)
+        return output if self.bias is None else output + self.bias
+
+
+class WideningEmbedding(nn.Module):
+    def __init__(self, weight: Tensor, scale: float) -> None:
+        super().__init__()
+        self.weight = nn.Buffer(_in_16_bits(weight))
+        self._scale = scale
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.weight[ids].float() * self._scale
+
+
+def _in_16_bits(weight: Tensor) -> Tensor:
+    return weight.clone() if weight.element_size() == 2 else weight.half()
+
+
+def has_fbgemm() -> bool:
+    return torch.backends.quantized.engine in ("x86", "fbgemm")
+
+
+def load_packed(folder: ModelFolder, config: Any, attention: str, check_stop: Callable[[], None]) -> Any:
+    """Reads one tensor at a time, so that loading takes little more memory than the loaded model."""
+    with init_empty_weights(include_buffers=False):
+        model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, attn_implementation=attention)
+    places = _tensor_places(folder)
+    if config.tie_word_embeddings and "model.embed_tokens.weight" in places:
+        places["lm_head.weight"] = places["model.embed_tokens.weight"]
+    expected = {name: tensor.shape for name, tensor in model.state_dict().items()}
+
+    def read(name: str) -> Tensor:
+        check_stop()
+        if name not in places:
+            raise PrereadError(f"{folder.name} is not a whole model: its weights lack {name}.")
+        with safe_open(places[name][0], "pt") as file:  # mapped anew each time: a mapping's pages count as resident
+            tensor: Tensor = file.get_tensor(places[name][1])
+        if tensor.shape != expected[name]:
+            raise PrereadError(f"{folder.name} is damaged: {name} does not have the shape that config.json gives.")
+        return tensor
+
+    def convert(name: str) -> nn.Module:
+        module, weight = model.get_submodule(name), read(f"{name}.weight")
+        if isinstance(module, nn.Embedding):
+            return WideningEmbedding(weight, getattr(module, "scalar_embed_scale", 1.0))
+        bias = None if module.bias is None else read(f"{name}.bias").to(torch.float32, copy=True)
+        return (PackedLinear if has_fbgemm() else WideningLinear)(weight, bias)
+
+    large = [name for name, module in model.named_modules() if isinstance(module, nn.Linear | nn.Embedding)]
+    small = [name for name in expected if name.rpartition(".")[0] not in large]
+    model.load_state_dict({name: read(name).to(torch.float32, copy=True) for name in small}, strict=False, assign=True)
+    large.sort(key=lambda name: -expected[f"{name}.weight"].numel())  # the largest while memory is still empty
+    with ThreadPoolExecutor(min(torch.get_num_threads(), _PACKING_THREADS)) as pool:
+        for name, module in zip(large, list(pool.map(convert, large)), strict=True):
+            model.set_submodule(name, module)
+    return model
+
+
+def _tensor_places(folder: ModelFolder) -> dict[str, tuple[Path, str]]:
+    places = {}
+    for path in folder.weight_files():
+        with safe_open(path, "pt") as file:
+            for stored in file.keys():  # noqa: SIM118 (not a dict)
+                name = stored
+                for prefix, replacement in TEXT_PREFIXES.items():
+                    name = re.sub(prefix, replacement, name)
+                places[name] = path, stored
+    return places

@@ -1,0 +1,160 @@
+"""Memory, disk and time, from a model's shape alone. docs/memory.md derives each term."""
+
+from dataclasses import dataclass, replace
+from math import ceil, prod
+
+from preread.errors import PrereadError
+from preread.models.hardware import Hardware
+from preread.models.placement import (
+    EXACT_FIRST_TOKENS,
+    QUANTISATION_GROUP,
+    SEGMENT_TOKENS,
+    Options,
+    Placement,
+    value_group,
+)
+from preread.models.shape import Kind, Shape
+from preread.units import format_bytes
+
+MIB = 1 << 20
+CPU_RUNTIME_BYTES = 480 * MIB  # Python, torch, transformers and a tokenizer, measured
+CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
+AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
+MIN_CONTEXT = 64
+
+# None keeps the weights as they are. A 4-bit cache costs the most in answers, so it comes last.
+_FROM_BEST = [(None, 16), (None, 8), ("nf4", 16), ("nf4", 8), (None, 4), ("nf4", 4)]
+
+# nf4: half a byte, a one-byte scale for each 64 weights, and a four-byte scale for each 256 of those.
+_BYTES_PER_WEIGHT = {"16": 2.0, "8": 1.0, "nf4": 1 / 2 + 1 / 64 + 4 / (64 * 256)}
+
+
+@dataclass(frozen=True)
+class Estimate:
+    tokens: int
+    kv_bytes_per_token: int
+    kv_bytes: int
+    weights_bytes: int
+    working_bytes: int  # the chat's reserve included
+    free_bytes: int
+    disk_bytes: int
+    fits_context: bool
+
+    @property
+    def total_bytes(self) -> int:
+        return self.weights_bytes + self.kv_bytes + self.working_bytes
+
+    @property
+    def fits_memory(self) -> bool:
+        return self.total_bytes <= self.free_bytes
+
+    @property
+    def fits(self) -> bool:
+        return self.fits_context and self.fits_memory
+
+
+def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int) -> Estimate:
+    growing = _growing_bytes(shape, placement.kv_bits, tokens)
+    return Estimate(
+        tokens=tokens,
+        kv_bytes_per_token=kv_bytes_per_token(shape, placement.kv_bits),
+        kv_bytes=growing + fixed_state_bytes(shape, placement),
+        weights_bytes=weights_bytes(shape, placement),
+        working_bytes=_working_bytes(shape, placement),
+        free_bytes=hardware.free_bytes,
+        disk_bytes=growing
+        + _header_bytes(shape, placement, tokens)
+        + bool(tokens) * fixed_state_bytes(shape, placement),
+        fits_context=tokens <= placement.document_limit,
+    )
+
+
+def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
+    context = options.context or shape.context
+    if not MIN_CONTEXT <= context <= shape.context:
+        raise PrereadError(
+            f"A context of {context:,} tokens cannot be used: this model takes {MIN_CONTEXT} to {shape.context:,}."
+        )
+    compute = ("bfloat16" if hardware.bf16 else "float16") if hardware.is_gpu else "float32"
+    weights = "16" if options.weights == "auto" else options.weights
+    placement = Placement(hardware.device, weights, compute, options.kv_bits, context)
+    if options.weights == "auto" and hardware.is_gpu:  # on the CPU nf4 is several times slower, so it is never chosen
+        tokens = min(placement.document_limit, AUTO_WEIGHTS_TOKENS)
+        if not estimate(shape, placement, hardware, tokens).fits_memory:
+            return replace(placement, weights="nf4")
+    return placement
+
+
+def nearest_fit(shape: Shape, hardware: Hardware, options: Options, tokens: int) -> Options | None:
+    """The setting that fits in memory and gives up the least, if this model has one."""
+    current = place(shape, hardware, options)
+    for weights, bits in _FROM_BEST:
+        tried = replace(options, weights=weights or current.weights, kv_bits=min(bits, current.kv_bits))
+        if estimate(shape, place(shape, hardware, tried), hardware, tokens).fits_memory:
+            return tried
+    return None
+
+
+def kv_bytes_per_token(shape: Shape, bits: int) -> int:
+    """2 x layers x KV heads x head size x bytes, over the layers whose cache grows."""
+    growing = shape.growing_layers().items()
+    return sum(2 * count * layer.kv_heads * layer.head_size * bits // 8 for layer, count in growing)
+
+
+def formula(shape: Shape, bits: int, tokens: int) -> str:
+    """The cache's formula with this model's numbers in it."""
+    terms = [
+        f"2 × {count} layers × {layer.kv_heads} KV heads × {layer.head_size} head size"
+        f" × {tokens:,} tokens × {bits / 8:g} {'byte' if bits == 8 else 'bytes'}"
+        for layer, count in shape.growing_layers().items()
+    ]
+    return f"{' + '.join(terms) or '0 layers that grow'} = {format_bytes(kv_bytes_per_token(shape, bits) * tokens)}"
+
+
+def fixed_state_bytes(shape: Shape, placement: Placement) -> int:
+    """The state of sliding-window and linear layers: the size of one checkpoint."""
+    size = 0
+    for layer in shape.layers:
+        if layer.kind is Kind.SLIDING:
+            size += 2 * layer.window * layer.kv_heads * layer.head_size * 2
+        elif layer.kind is Kind.LINEAR:
+            size += prod(layer.convolution) * _compute_bytes(placement) + prod(layer.recurrence) * 4
+    return size
+
+
+def weights_bytes(shape: Shape, placement: Placement) -> int:
+    """bitsandbytes quantises the layers' matrices only: embeddings and the output head stay as they are."""
+    packed = placement.on_cpu and placement.weights == "16"  # the head is then a packed copy, even where it is tied
+    plain = shape.other_parameters + (shape.head_parameters if packed or not shape.tied_head else 0)
+    plain_bytes = 2 if packed else _compute_bytes(placement)
+    return round(shape.linear_parameters * _BYTES_PER_WEIGHT[placement.weights]) + plain * plain_bytes
+
+
+def _compute_bytes(placement: Placement) -> int:
+    return 4 if placement.compute == "float32" else 2
+
+
+def _growing_bytes(shape: Shape, bits: int, tokens: int) -> int:
+    size = kv_bytes_per_token(shape, bits) * tokens
+    if bits < 16 and tokens:
+        size += EXACT_FIRST_TOKENS * kv_bytes_per_token(shape, 16)
+        for layer, count in shape.growing_layers().items():
+            key_groups = ceil(tokens / QUANTISATION_GROUP[bits]) * layer.head_size
+            value_groups = tokens * layer.head_size // value_group(layer.head_size, bits)
+            size += count * layer.kv_heads * (key_groups + value_groups) * 4  # a 16-bit scale and offset each
+    return size
+
+
+def _header_bytes(shape: Shape, placement: Placement, tokens: int) -> int:
+    tensors = shape.growing_layers().total() * (2 if placement.kv_bits == 16 else 4)
+    return ceil(tokens / SEGMENT_TOKENS) * (280 + 82 * tensors)
+
+
+def _working_bytes(shape: Shape, placement: Placement) -> int:
+    reserve = max(placement.reserve, SEGMENT_TOKENS) * kv_bytes_per_token(shape, 16)
+    activations = placement.chunk_tokens * (4 * shape.intermediate + 16 * shape.hidden) * _compute_bytes(placement)
+    # bitsandbytes unpacks one matrix at a time.
+    unpacked = 0 if placement.weights == "16" else shape.hidden * shape.intermediate * _compute_bytes(placement)
+    if placement.on_cpu:  # the two copies of the fixed state that a chat goes back to lie in RAM
+        return reserve + activations + unpacked + CPU_RUNTIME_BYTES + 2 * fixed_state_bytes(shape, placement)
+    return reserve + activations + unpacked + CUDA_RUNTIME_BYTES

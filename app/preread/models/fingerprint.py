@@ -1,0 +1,41 @@
+"""The hashes that bind a saved cache to its model and its text."""
+
+import hashlib
+import json
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+
+import xxhash
+
+from preread.models.folder import TOKENIZER_FILES, ModelFolder
+from preread.models.placement import Placement
+
+CACHE_FORMAT = "preread-cache-1"
+
+Digests = dict[str, list[str]]
+"""By a file's real path: its size and times, and the hash that it had with them."""
+
+
+def fingerprint(folder: ModelFolder, placement: Placement, digests: Digests) -> str:
+    """`digests` is updated; keep it, and gigabytes are hashed again only when a file has changed."""
+    files = [folder.path / "config.json", folder.path / TOKENIZER_FILES[0], *folder.weight_files()]
+    parts = [CACHE_FORMAT, placement.weights, placement.compute, placement.kv_bits]
+    return hashlib.sha256(json.dumps([*parts, *(_digest(file, digests) for file in files)]).encode()).hexdigest()[:32]
+
+
+def segment_key(model_fingerprint: str, parent: str, ids: Sequence[int]) -> str:
+    content = f"{model_fingerprint}:{parent}:".encode() + struct.pack(f"<{len(ids)}I", *ids)
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _digest(path: Path, digests: Digests) -> str:
+    name, status = str(path.resolve()), path.stat()
+    stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+    if digests.get(name, [""])[0] != stamp:
+        digest = xxhash.xxh3_128()
+        with path.open("rb") as file:
+            while block := file.read(1 << 22):
+                digest.update(block)
+        digests[name] = [stamp, digest.hexdigest()]
+    return digests[name][1]

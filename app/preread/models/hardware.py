@@ -1,0 +1,96 @@
+"""The device that the model will run on, and what it has free."""
+
+import os
+import re
+import time
+from dataclasses import dataclass
+
+import psutil
+
+from preread.errors import PrereadError, describe
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str  # "cpu", "cuda" (any or all cards) or "cuda:N"
+    name: str
+    reason: str  # why this device
+    free_by_device: tuple[tuple[str, int], ...]  # what Preread may use of each, its own use included
+    cores: int
+    bf16: bool
+    flops: float  # of one large matrix product, measured
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    @property
+    def free_bytes(self) -> int:
+        return sum(free for _, free in self.free_by_device)
+
+    @property
+    def memory_name(self) -> str:
+        return "VRAM" if self.is_gpu else "RAM"
+
+
+def is_device_name(device: str) -> bool:
+    return re.fullmatch(r"auto|cpu|cuda(:\d+)?", device) is not None
+
+
+def detect_hardware(device: str = "auto") -> Hardware:
+    if device == "cpu":
+        return _cpu("the CPU was chosen")
+    try:
+        return _cuda(device)
+    except PrereadError as error:
+        if device != "auto":
+            raise PrereadError(f"The device {device} cannot be used: {error}.") from error
+        return _cpu(str(error))
+
+
+def _cpu(reason: str) -> Hardware:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    free = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    return Hardware("cpu", "CPU", reason, (("cpu", free),), cores, bf16=False, flops=_measure_flops("cpu", 768))
+
+
+def _cuda(device: str) -> Hardware:
+    import torch
+
+    if torch.version.cuda is None:
+        raise PrereadError("this build of PyTorch has no CUDA support")
+    if not torch.cuda.is_available():
+        raise PrereadError("no NVIDIA GPU with a working driver was found")
+    present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    cards = present if device in ("auto", "cuda") else [device]
+    if cards[0] not in present:
+        raise PrereadError(f"this machine has only {', '.join(present)}")
+    try:
+        # A card can be listed and still fail its first kernel, so run one.
+        flops = min(_measure_flops(card, 4096) for card in cards)
+        free = {card: torch.cuda.mem_get_info(card)[0] + torch.cuda.memory_reserved(card) for card in cards}
+    except RuntimeError as error:
+        raise PrereadError(f"the GPU failed its first calculation ({describe(error)})") from error
+    cards.sort(key=lambda card: -free[card])
+    return Hardware(
+        device="cuda" if len(cards) > 1 else cards[0],
+        name=" + ".join(torch.cuda.get_device_name(card) for card in cards),
+        reason="a working CUDA GPU was found",
+        free_by_device=tuple((card, free[card]) for card in cards),
+        cores=os.cpu_count() or 1,
+        # Ampere is the first with real bf16; `is_bf16_supported` also counts emulation.
+        bf16=all(torch.cuda.get_device_capability(card)[0] >= 8 for card in cards),
+        flops=flops,
+    )
+
+
+def _measure_flops(device: str, size: int) -> float:
+    import torch
+
+    matrix = torch.ones(size, size, device=device, dtype=torch.float32 if device == "cpu" else torch.float16)
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        (matrix @ matrix)[0, 0].item()  # reading a value waits for the GPU
+        times.append(time.perf_counter() - start)
+    return 2 * size**3 / min(times)

@@ -1,0 +1,67 @@
+"""The models in the standard hub cache: listing, deleting, and the token for gated ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from shutil import rmtree
+
+import huggingface_hub
+from huggingface_hub import constants
+
+from preread.errors import PrereadError, describe
+from preread.models import hub
+from preread.models.catalogue import Entry, catalogue, entry_for
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    entry: Entry | None  # None outside the catalogue
+    downloaded: bool
+    partly_downloaded: bool
+    disk_bytes: int  # in the hub cache
+
+
+def list_models(others: Iterable[str]) -> list[Listed]:
+    """The catalogue, then the user's own. Uses no network."""
+    names = dict.fromkeys([*(entry.id for entry in catalogue()), *others])
+    return [_listed(name) for name in names]
+
+
+def _listed(model: str) -> Listed:
+    downloaded = hub.is_downloaded(model)
+    begun = hub.is_hub_id(model) and any(_repository(model).glob("blobs/*.incomplete"))
+    return Listed(model, entry_for(model), downloaded, begun and not downloaded, _disk_bytes(model))
+
+
+def delete_model(model: str) -> int:
+    """Gives the bytes freed. The caches that it made stay, and serve again if it comes back."""
+    if hub.is_folder(model):
+        raise PrereadError(f"{model} is a folder of yours, and Preread deletes only what is in the hub cache.")
+    if not hub.is_hub_id(model) or not _repository(model).is_dir():
+        raise PrereadError(f"{model} has not been downloaded.")
+    size = _disk_bytes(model)
+    rmtree(_repository(model))
+    return size
+
+
+def save_token(token: str) -> None:
+    """Where every Hugging Face program looks for it. The hub is asked whether it is valid."""
+    if not token.strip():
+        raise PrereadError("The access token is empty.")
+    try:
+        huggingface_hub.login(token.strip(), skip_if_logged_in=False)
+    except Exception as error:
+        raise PrereadError(f"The access token was not accepted ({describe(error)}).") from error
+
+
+def _repository(model: str) -> Path:
+    return Path(constants.HF_HUB_CACHE, "models--" + model.replace("/", "--"))
+
+
+def _disk_bytes(model: str) -> int:
+    if hub.is_folder(model) or not hub.is_hub_id(model):
+        return 0
+    return sum(
+        path.stat().st_size for path in _repository(model).rglob("*") if path.is_file() and not path.is_symlink()
+    )

@@ -1,0 +1,61 @@
+"""How a model is held: device, precision and context."""
+
+from dataclasses import dataclass
+
+SEGMENT_TOKENS = 1024
+MAX_RESERVE_TOKENS = 4096
+EXACT_FIRST_TOKENS = 4  # attention sinks: a quantised cache keeps them at 16 bits
+QUANTISATION_GROUP = {8: 64, 4: 32}  # values that share one scale and offset, by bits
+
+WEIGHT_CHOICES = ("auto", "16", "8", "nf4")
+KV_BITS_CHOICES = (16, 8, 4)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for."""
+
+    model: str | None = None
+    device: str = "auto"
+    weights: str = "auto"
+    kv_bits: int = 16
+    context: int | None = None
+    ignore_estimate: bool = False  # go on where the estimate says that memory will not suffice
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What that comes to on this machine."""
+
+    device: str
+    weights: str  # "16", "8" or "nf4"
+    compute: str  # the name of a torch dtype
+    kv_bits: int
+    context: int
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.device == "cpu"
+
+    @property
+    def cache_dtype(self) -> str:
+        return "float16" if self.compute == "float32" else self.compute
+
+    @property
+    def chunk_tokens(self) -> int:
+        return 256 if self.on_cpu else SEGMENT_TOKENS
+
+    @property
+    def reserve(self) -> int:
+        """Tokens kept for the chat."""
+        return min(self.context // 4, MAX_RESERVE_TOKENS)
+
+    @property
+    def document_limit(self) -> int:
+        return self.context - self.reserve
+
+
+def value_group(head_size: int, bits: int) -> int:
+    """Values are grouped along a head's channels."""
+    group = QUANTISATION_GROUP[bits]
+    return group if head_size % group == 0 else head_size

@@ -1,0 +1,149 @@
+"""What a model's config says about its size and its cache."""
+
+from collections import Counter
+from copy import deepcopy
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from preread.errors import PrereadError, describe
+from preread.models.building import BUILDING
+from preread.models.folder import ModelFolder
+
+FAMILIES = {
+    "llama": "Llama",
+    "mistral": "Mistral",
+    "qwen2": "Qwen2.5",
+    "qwen3": "Qwen3",
+    "smollm3": "SmolLM3",
+    "gemma3_text": "Gemma 3",
+    "gemma4_text": "Gemma 4",
+    "gemma4_unified_text": "Gemma 4",
+    "qwen3_5_text": "Qwen3.5",
+}
+_LAYER_TYPES = {"full_attention", "sliding_attention", "linear_attention"}
+
+
+class Kind(StrEnum):
+    FULL = "full"  # keeps keys and values for every token
+    SLIDING = "sliding"  # keeps those of the last `window` tokens
+    LINEAR = "linear"  # keeps a state of fixed size
+    SHARED = "shared"  # keeps nothing: it attends over an earlier layer's
+
+
+@dataclass(frozen=True)
+class Layer:
+    kind: Kind
+    kv_heads: int = 0
+    head_size: int = 0
+    window: int = 0  # 0: it sees every token
+    convolution: tuple[int, ...] = ()  # [channels, kernel]
+    recurrence: tuple[int, ...] = ()  # [heads, key size, value size]
+
+
+@dataclass(frozen=True)
+class Shape:
+    layers: tuple[Layer, ...]
+    heads: int
+    hidden: int
+    intermediate: int
+    vocabulary: int
+    context: int
+    linear_parameters: int  # in the layers' matrices: what quantisation shrinks
+    other_parameters: int  # embeddings and norms
+    tied_head: bool
+
+    @property
+    def head_parameters(self) -> int:
+        return self.vocabulary * self.hidden
+
+    @property
+    def has_fixed_state(self) -> bool:
+        return any(layer.kind in (Kind.SLIDING, Kind.LINEAR) for layer in self.layers)
+
+    def growing_layers(self) -> Counter[Layer]:
+        return Counter(layer for layer in self.layers if layer.kind is Kind.FULL)
+
+    def reading_flops(self, start: int, end: int) -> float:
+        """The arithmetic of prefilling positions `start` to `end`; later tokens cost more, as they see more."""
+        middle = (start + end) / 2
+        seen = sum(layer.head_size * min(middle, layer.window or middle) for layer in self.layers)
+        return (end - start) * (2 * self.linear_parameters + 4 * self.heads * seen)
+
+
+def read_config(folder: ModelFolder) -> Any:
+    """The transformers config of the model's text part; refuses what the engine cannot run."""
+    with BUILDING:
+        from transformers import CONFIG_MAPPING
+
+    raw = folder.read_json("config.json")
+    model_type = str(raw.get("model_type"))
+    if model_type not in CONFIG_MAPPING:
+        raise _unsupported(folder, f'its architecture is "{model_type}"')
+    try:
+        with BUILDING:
+            config = CONFIG_MAPPING[model_type].from_dict(raw).get_text_config()
+    except Exception as error:
+        raise PrereadError(f"{folder.name} has a config.json that cannot be used ({describe(error)}).") from error
+    if strange := set(getattr(config, "layer_types", None) or ()) - _LAYER_TYPES:
+        raise _unsupported(folder, f'it is a "{model_type}" model with {" and ".join(sorted(strange))} layers')
+    if config.model_type not in FAMILIES:
+        raise _unsupported(folder, f'its architecture is "{model_type}"')
+    if getattr(config, "enable_moe_block", False):
+        raise _unsupported(folder, "it has mixture-of-experts layers")
+    if getattr(config, "use_bidirectional_attention", None) in (True, "all"):
+        raise _unsupported(folder, "its attention is bidirectional")
+    if raw.get("quantization_config"):
+        raise PrereadError(f"{folder.name} is already quantised. Choose the original model; Preread quantises it.")
+    rope = config.rope_parameters or {}
+    for parameters in (rope, *(value for value in rope.values() if isinstance(value, dict))):
+        if (rope_type := parameters.get("rope_type")) in ("dynamic", "longrope"):
+            raise PrereadError(
+                f"{folder.name} cannot be used: its {rope_type} RoPE changes with the length of the text, "
+                "so a saved cache would stop being valid."
+            )
+    return config
+
+
+def _unsupported(folder: ModelFolder, cause: str) -> PrereadError:
+    families = ", ".join(dict.fromkeys(FAMILIES.values()))
+    return PrereadError(f"{folder.name} cannot be used: {cause}. Preread runs these families: {families}.")
+
+
+def shape_of(config: Any) -> Shape:
+    """Builds the model without storage, so that transformers' own code says what each layer holds."""
+    with BUILDING:
+        import torch
+        from transformers import AutoModelForCausalLM
+
+        with torch.device("meta"):
+            body = AutoModelForCausalLM.from_config(
+                deepcopy(config), dtype=torch.float32, trust_remote_code=False
+            ).model
+    linear = sum(module.weight.numel() for module in body.modules() if isinstance(module, torch.nn.Linear))
+    return Shape(
+        layers=tuple(_layer(config, block) for block in body.layers),
+        heads=config.num_attention_heads,
+        hidden=config.hidden_size,
+        intermediate=max(block.mlp.up_proj.out_features for block in body.layers),
+        vocabulary=config.vocab_size,
+        context=config.max_position_embeddings,
+        linear_parameters=linear,
+        other_parameters=sum(parameter.numel() for parameter in body.parameters()) - linear,
+        tied_head=bool(config.tie_word_embeddings),
+    )
+
+
+def _layer(config: Any, block: Any) -> Layer:
+    if (linear := getattr(block, "linear_attn", None)) is not None:
+        return Layer(
+            Kind.LINEAR,
+            convolution=(linear.conv_dim, linear.conv_kernel_size),
+            recurrence=(linear.num_v_heads, linear.head_k_dim, linear.head_v_dim),
+        )
+    attention = block.self_attn
+    window = (config.sliding_window if config.model_type == "mistral" else getattr(attention, "sliding_window", 0)) or 0
+    if getattr(attention, "is_kv_shared_layer", False):
+        return Layer(Kind.SHARED, head_size=attention.head_dim, window=window)
+    kv_heads = attention.k_proj.out_features // attention.head_dim
+    return Layer(Kind.SLIDING if window else Kind.FULL, kv_heads, attention.head_dim, window)
