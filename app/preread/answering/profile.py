@@ -1,0 +1,141 @@
+"""A chosen model on this machine: all that is known of it before its weights are loaded."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from preread.answering.events import Notice, Work
+from preread.answering.prompt import Prompter
+from preread.errors import PrereadError
+from preread.library.settings import Settings
+from preread.models import hub
+from preread.models.catalogue import entry_for, recommendations
+from preread.models.estimate import Estimate, estimate, place
+from preread.models.folder import ModelFolder
+from preread.models.hardware import Hardware, detect_hardware
+from preread.models.placement import Options, Placement
+from preread.models.shape import Shape, read_config, shape_of
+from preread.models.vocabulary import Vocabulary
+from preread.units import format_bytes
+
+_PREFILL_EFFICIENCY = 0.75  # of a bare matrix product's rate, until a real prefill has been timed
+
+
+@dataclass(frozen=True)
+class Profile:
+    options: Options
+    folder: ModelFolder
+    config: Any  # transformers'
+    shape: Shape
+    hardware: Hardware
+    placement: Placement
+
+    @cached_property
+    def prompter(self) -> Prompter:
+        return Prompter(Vocabulary(self.folder), self.folder.name)
+
+    def with_options(self, options: Options) -> "Profile":
+        """The same model, held in another way."""
+        return replace(self, options=options, placement=place(self.shape, self.hardware, options))
+
+    def estimate(self, tokens: int) -> Estimate:
+        return estimate(self.shape, self.placement, self.hardware, tokens)
+
+    def obstacle(self, tokens: int) -> str | None:
+        """Why this much text cannot be read, with the numbers."""
+        found, placement = self.estimate(tokens), self.placement
+        if not found.fits_context:
+            return (
+                f"the collection would be {tokens:,} tokens, and {self.short_name} has room for "
+                f"{placement.document_limit:,} (a context of {placement.context:,}, less {placement.reserve:,} for "
+                "the chat). Use fewer documents, or a model with a longer context"
+            )
+        if not found.fits_memory and not self.options.ignore_estimate:
+            return (
+                f"{self.short_name} with {tokens:,} tokens needs about {format_bytes(found.total_bytes)} of "
+                f"{self.hardware.memory_name}, and {format_bytes(found.free_bytes)} is free. "
+                "Use fewer cache bits, a smaller model or fewer documents, or overrule the estimate"
+            )
+        return None
+
+    def caution(self, tokens: int) -> str | None:
+        entry = entry_for(self.folder.name)
+        if entry is None or not entry.useful_context < tokens <= self.placement.document_limit:
+            return None
+        return (
+            f"{self.short_name} takes {entry.context:,} tokens but handles about {entry.useful_context:,} well. "
+            f"At {tokens:,} it may miss things."
+        )
+
+    @property
+    def short_name(self) -> str:
+        return short_name(self.folder.name)
+
+    def reading_rate(self, settings: Settings) -> float:
+        """Prefill's arithmetic a second, as last measured on this machine."""
+        return float(settings.get(self._rate_setting, self.hardware.flops * _PREFILL_EFFICIENCY))
+
+    def remember_reading_rate(self, settings: Settings, rate: float) -> None:
+        settings.set(self._rate_setting, rate)
+
+    @property
+    def _rate_setting(self) -> str:
+        return f"reading rate:{self.hardware.name}:{self.folder.name}:{self.placement.weights}:{self.placement.kv_bits}"
+
+
+def short_name(model: str) -> str:
+    return model.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+def saved_options(settings: Settings, **overrides: Any) -> Options:
+    """What the user last chose, with each override that is not None."""
+    given = {name: value for name, value in overrides.items() if value is not None}
+    saved = Options(**settings.get("options", {}))
+    if "model" in given and hub.canonical_name(given["model"]) != saved.model:
+        saved = replace(saved, context=None)  # one model's context means nothing to another
+    return replace(saved, **given)
+
+
+def save_options(settings: Settings, options: Options) -> None:
+    settings.set("options", asdict(options))
+
+
+def remember_model(settings: Settings, model: str) -> None:
+    """So that the list of models shows one from outside the catalogue."""
+    if entry_for(model) is None and model not in (others := other_models(settings)):
+        settings.set("other models", [*others, model])
+
+
+def other_models(settings: Settings) -> list[str]:
+    return list(settings.get("other models", []))
+
+
+def describe_model(options: Options, folder: ModelFolder, hardware: Hardware) -> Profile:
+    config = read_config(folder)
+    shape = shape_of(config)
+    return Profile(
+        replace(options, model=folder.name), folder, config, shape, hardware, place(shape, hardware, options)
+    )
+
+
+def open_model(options: Options, with_weights: bool) -> Work[Profile]:
+    """Downloads what is missing. With no model named, takes the first recommended one that the hub will serve."""
+    hardware = detect_hardware(options.device)
+    if options.model is not None:
+        return (yield from fetch_model(options, options.model, hardware, with_weights))
+    entries = recommendations(hardware)
+    yield Notice(f"No model has been chosen. Recommended for this machine: {entries[0].id}.")
+    for entry, fallback in zip(entries, [*entries[1:], None], strict=True):
+        try:
+            return (yield from fetch_model(options, entry.id, hardware, with_weights))
+        except hub.ModelUnavailable as error:
+            yield Notice(f"{error} Taking {fallback.id} instead." if fallback else str(error))
+    raise PrereadError("No recommended model could be downloaded. Check the connection, or name a model's folder.")
+
+
+def fetch_model(options: Options, model: str, hardware: Hardware, with_weights: bool) -> Work[Profile]:
+    profile = describe_model(options, hub.fetch_description(model), hardware)
+    if with_weights:
+        _ = profile.prompter  # an unusable template is refused before the gigabytes
+        yield from hub.fetch_weights(profile.folder)
+    return profile

@@ -1,0 +1,71 @@
+"""The prompt's token ids, from the model's own chat template.
+
+system text, documents | earlier turns | instructions, question
+saved on disk            kept in memory  dropped after the turn
+"""
+
+import re
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+
+from preread.documents.text import Page
+from preread.errors import PrereadError, describe
+from preread.library.documents import Document
+from preread.models.vocabulary import Vocabulary
+
+SYSTEM_TEXT = "You answer questions about the documents below, using only what they say."
+DEFAULT_INSTRUCTIONS = "Answer from the documents above."
+
+_SLOT = re.compile(r"@@(\w+)@@")
+
+
+class Prompter:
+    """The template is rendered once around placeholders, so a user's text never passes through it. Any thread's."""
+
+    def __init__(self, vocabulary: Vocabulary, model: str) -> None:
+        self.vocabulary = vocabulary
+        head, opening, to_answer, to_question, to_new_answer = map(vocabulary.markup_ids, _frame(vocabulary, model))
+        self.head = [*head, *vocabulary.text_ids(SYSTEM_TEXT)]
+        self.opening = opening  # from the documents' end to the first question
+        self.end_ids = vocabulary.end_ids(to_question)
+        self._to_answer, self._to_question, self._to_new_answer = to_answer, to_question, to_new_answer
+        self._documents: dict[tuple[str, str], Sequence[int]] = {}
+
+    def encode_document(self, name: str, pages: Iterable[Page]) -> Sequence[int]:
+        ids = array("I", self.vocabulary.text_ids(f"\n\nDocument: {name}"))
+        for page in pages:
+            if page.text:
+                ids.extend(self.vocabulary.text_ids(f"\n\n{page.with_heading()}"))
+        return ids
+
+    def document_ids(self, document: Document, pages_of: Callable[[Document], Iterable[Page]]) -> Sequence[int]:
+        key = document.digest, document.imported_as
+        if key not in self._documents:
+            self._documents[key] = self.encode_document(document.imported_as, pages_of(document))
+        return self._documents[key]
+
+    def turn_ids(self, question: str, answer: str) -> list[int]:
+        text_ids = self.vocabulary.text_ids
+        return [*text_ids(question), *self._to_answer, *text_ids(answer), *self._to_question]
+
+    def question_ids(self, instructions: str | None, question: str) -> list[int]:
+        lead = DEFAULT_INSTRUCTIONS if instructions is None else instructions
+        return [*self.vocabulary.text_ids(f"{lead}\n\n{question}" if lead else question), *self._to_new_answer]
+
+
+def _frame(vocabulary: Vocabulary, model: str) -> list[str]:
+    """The template's own text: before the documents, and behind them, a question, an answer and the last question."""
+    chat = [("assistant", "@@answer@@"), ("user", "@@next@@")]
+    in_system = [("system", "@@documents@@"), ("user", "@@question@@"), *chat]
+    # Some templates refuse a system message, and some move it to the last turn, where it could not be saved.
+    in_first_turn = [("user", "@@documents@@\n\n@@question@@"), *chat]
+    cause = "it does not keep a chat's messages in order"
+    for messages in (in_system, in_first_turn):
+        try:
+            parts = _SLOT.split(vocabulary.render(messages))
+        except Exception as error:  # a template may raise anything
+            cause = describe(error)
+            continue
+        if parts[1::2] == ["documents", "question", "answer", "next"]:
+            return parts[::2]
+    raise PrereadError(f"The chat template of {model} cannot be used: {cause}.")

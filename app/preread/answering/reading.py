@@ -1,0 +1,150 @@
+"""Filling a cache with a volume: restore what is saved and sound; prefill and save the rest."""
+
+import shutil
+import time
+
+from preread.answering.events import Notice, Reading, Work
+from preread.answering.profile import Profile
+from preread.answering.volume import Piece, Volume
+from preread.engine.cache import Cache
+from preread.engine.engine import Engine
+from preread.engine.files import DamagedCache, Label, load_tensors, save_tensors
+from preread.engine.memory import OutOfMemory, release_memory
+from preread.errors import PrereadError
+from preread.library.library import Library
+from preread.units import format_bytes
+
+_SMALLEST_CHUNK = 16
+_TIMED_TOKENS = 256  # a shorter prefill says little about the rate
+
+
+class Reader:
+    """One pass over one volume. With `afresh` it neither reads nor writes the saved cache."""
+
+    def __init__(self, library: Library, profile: Profile, engine: Engine, volume: Volume, cache: Cache, afresh: bool):
+        self._library, self._profile, self._engine, self._cache = library, profile, engine, cache
+        self._volume, self._pieces, self._afresh = volume, volume.pieces, afresh
+        self._segments = library.segments
+        self._needs_checkpoints = profile.shape.has_fixed_state
+        keys = [] if afresh else [link.key for link in volume.links]
+        times = {index: self._segments.reading_time(key) for index, key in enumerate(keys)}
+        self._saved = {index: seconds for index, seconds in times.items() if seconds is not None}
+        self._resumable = {
+            i for i in self._saved if not self._needs_checkpoints or self._segments.has_checkpoint(keys[i])
+        }
+        self._flops = self._seconds = 0.0
+        self.prefilled_tokens = 0
+        self.restore_s = self.saved_s = 0.0
+
+    def run(self) -> Work[None]:
+        if not self._afresh:
+            self._segments.use(self._volume.links)
+            self._check_disk()
+        while (index := self._cache.cursor.segments) < len(self._pieces):
+            if (end := self._restorable_end(index)) > index:
+                yield from self._restore(index, end)
+            else:
+                yield from self._prefill(index)
+        if not self._afresh and self.prefilled_tokens >= _TIMED_TOKENS:
+            self._profile.remember_reading_rate(self._library.settings, self._flops / self._seconds)
+
+    def _restorable_end(self, start: int) -> int:
+        """Fixed state is known at checkpoints only, so saved segments count up to the last one in reach."""
+        end = index = start
+        while index in self._saved:
+            index += 1
+            if index - 1 in self._resumable:
+                end = index
+                if not self._needs_checkpoints:
+                    break
+        return end
+
+    def _unread(self) -> list[Piece]:
+        unread, index = [], self._cache.cursor.segments
+        while index < len(self._pieces):
+            end = self._restorable_end(index)
+            if end == index:
+                unread.append(self._pieces[index])
+            index = max(end, index + 1)
+        return unread
+
+    def _check_disk(self) -> None:
+        needed = self._profile.estimate(sum(len(piece.ids) for piece in self._unread())).disk_bytes
+        if needed > (free := shutil.disk_usage(self._library.folder).free):
+            raise PrereadError(
+                f"The cache needs {format_bytes(needed)} more in {self._library.folder}, "
+                f"where {format_bytes(free)} is free. Free some space and try again."
+            )
+
+    def _restore(self, start: int, end: int) -> Work[None]:
+        began, before, pinned = time.perf_counter(), self._cache.mark(), self._engine.paths.pinned
+        try:
+            for index in range(start, end):
+                self._engine.check_stop()
+                link, kind = self._pieces[index].link, "segment"
+                label = Label(link.fingerprint, link.key)
+                load_tensors(self._segments.path(link.key), label, self._cache.segment(index), pinned)
+            if self._needs_checkpoints:
+                kind = "checkpoint"
+                load_tensors(self._segments.checkpoint_path(link.key), label, self._cache.state(), pinned)
+        except DamagedCache as damage:
+            self._cache.rewind(before)
+            self._resumable.discard(index)
+            if kind == "segment":
+                del self._saved[index]
+            yield Notice(f"A saved cache {kind} of {self._pieces[index].document.name} {damage}. It will be rebuilt.")
+            return
+        self._cache.seek(end)
+        self.saved_s += sum(self._saved[index] for index in range(start, end))
+        self.restore_s += time.perf_counter() - began
+
+    def _prefill(self, index: int) -> Work[None]:
+        piece, engine, before = self._pieces[index], self._engine, self._cache.mark()
+        unread = self._unread()
+        while True:
+            yield self._progress(unread, 0.0)
+            began = time.perf_counter()
+            try:
+                for _ in engine.prefill(self._cache, piece.ids):
+                    engine.wait()
+                    yield self._progress(unread, time.perf_counter() - began)
+                break
+            except OutOfMemory:
+                if engine.chunk_tokens <= _SMALLEST_CHUNK:
+                    engine.chunk_tokens = engine.placement.chunk_tokens
+                    raise
+            release_memory()  # outside the handler, whose traceback holds the failed step's tensors
+            self._cache.rewind(before)
+            engine.chunk_tokens //= 2
+            yield Notice(f"Memory ran short. Going on {engine.chunk_tokens} tokens at a time, which is slower.")
+        seconds = time.perf_counter() - began
+        self._cache.seal()
+        self.prefilled_tokens += len(piece.ids)
+        self._flops += self._profile.shape.reading_flops(piece.start, piece.end)
+        self._seconds += seconds
+        if not self._afresh:
+            self._save(index, seconds)
+
+    def _save(self, index: int, seconds: float) -> None:
+        link = self._pieces[index].link
+        label = Label(link.fingerprint, link.key)
+        save_tensors(self._segments.path(link.key), label, self._cache.segment(index))
+        if self._needs_checkpoints:
+            save_tensors(self._segments.checkpoint_path(link.key), label, self._cache.state())
+        self._segments.record(link, seconds, self._needs_checkpoints)
+        if self._needs_checkpoints:
+            self._segments.thin_checkpoints(self._volume.links[: index + 1])
+
+    def _progress(self, unread: list[Piece], seconds: float) -> Reading:
+        """`unread` starts with the piece in hand, on which `seconds` have been spent."""
+        piece, position, cost = unread[0], self._cache.cursor.length, self._profile.shape.reading_flops
+        flops = self._flops + cost(piece.start, position)
+        rate = flops / (self._seconds + seconds) if flops else self._profile.reading_rate(self._library.settings)
+        return Reading(
+            collection=self._volume.collection,
+            document=piece.document,
+            document_share=(position - piece.document_span.start) / len(piece.document_span),
+            done_tokens=self.prefilled_tokens + position - piece.start,
+            total_tokens=self.prefilled_tokens + sum(len(later.ids) for later in unread),
+            seconds_left=sum(cost(max(later.start, position), later.end) for later in unread) / rate,
+        )

@@ -1,0 +1,137 @@
+"""The command line's grammar."""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from preread import __version__
+from preread.cli import add, ask, contents, estimate, text, window
+from preread.cli.console import Console
+from preread.library.library import default_data_dir
+from preread.models.hardware import is_device_name
+from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
+
+Command = Callable[[argparse.Namespace, Console], int]
+
+
+def parse_arguments(argv: list[str]) -> argparse.Namespace:
+    commands = _commands()
+    at = 0  # options may stand before the command's name
+    while at < len(argv) and argv[at].startswith("--"):
+        at += 1 if "=" in argv[at] or argv[at] in ("--json", "--ignore-estimate") else 2
+    word = argv[at] if at < len(argv) else ""
+    if word not in commands:
+        parser = _window_parser(commands)
+        arguments = parser.parse_intermixed_args(argv)
+        if word.isalpha() and not Path(word).exists():
+            parser.error(f'"{word}" is neither a command nor a file. The commands: {", ".join(commands)}')
+        return arguments
+    parser = commands[word]
+    arguments = parser.parse_intermixed_args(argv[:at] + argv[at + 1 :])
+    if word == "ask" and (arguments.question is None) == (arguments.questions is None):
+        parser.error("give either a question or --questions FILE")
+    if word == "ask" and arguments.questions and arguments.chat:
+        parser.error("--questions asks each question on its own, so it cannot go on with a --chat")
+    if word == "estimate" and bool(arguments.files) == (arguments.tokens is not None):
+        parser.error("give either files or --tokens N")
+    return arguments
+
+
+def _commands() -> dict[str, argparse.ArgumentParser]:
+    commands: dict[str, argparse.ArgumentParser] = {}
+
+    def command(name: str, run: Command, description: str, uses_model: bool = False) -> argparse.ArgumentParser:
+        parser = commands[name] = argparse.ArgumentParser(f"preread {name}", description=description)
+        parser.set_defaults(run=run)
+        _add_shared_options(parser, uses_model)
+        return parser
+
+    parser = command("add", add.run, "Add PDFs to a collection, read them once and save the cache.", uses_model=True)
+    parser.add_argument("collection", metavar="COLLECTION", help="made if it does not exist")
+    parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a PDF, or a folder of them")
+    _add_password(parser)
+
+    parser = command("ask", ask.run, "Answer a question from a collection's saved cache.", uses_model=True)
+    parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a PDF's path")
+    parser.add_argument("question", metavar="QUESTION", nargs="?")
+    parser.add_argument("--questions", metavar="FILE", type=Path, help="one question a line, each asked on its own")
+    parser.add_argument("--chat", metavar="ID", help="go on with this chat")
+    parser.add_argument("--max-tokens", metavar="N", type=_at_least(1), help="the answer's greatest length")
+    parser.add_argument("--no-cache", action="store_true", help="read the documents afresh, and save nothing of that")
+    parser.add_argument("--no-focus", action="store_true", help="the plain cached method, which is also the default")
+    parser.add_argument("--show-prompt", action="store_true", help="show exactly what the model was given")
+    _add_password(parser)
+
+    parser = command("text", text.run, "Print the text that the model would read.")
+    parser.add_argument("file", metavar="FILE", type=Path)
+    _add_password(parser)
+
+    parser = command("estimate", estimate.run, "Estimate memory, disk and time before any work.", uses_model=True)
+    parser.add_argument("files", metavar="FILE", nargs="*", type=Path)
+    parser.add_argument("--tokens", metavar="N", type=_at_least(0), help="a length to estimate, in place of files")
+    _add_password(parser)
+
+    parser = command("list", contents.run_list, "List the collections, or one's documents and chats.")
+    parser.add_argument("collection", metavar="COLLECTION", nargs="?")
+
+    parser = command("remove", contents.run_remove, "Remove a document, or a collection with its chats.")
+    parser.add_argument("collection", metavar="COLLECTION")
+    parser.add_argument("file", metavar="FILE", nargs="?", help="the document's name, as `list` shows it")
+    return commands
+
+
+def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:<10}{parser.description}" for name, parser in commands.items())
+    parser = argparse.ArgumentParser(
+        "preread",
+        usage="preread [FILE ...] [options]\n       preread COMMAND ... [options]",
+        description=f"Ask your own documents. Without a command, opens the window.\n\ncommands:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=window.run)
+    parser.add_argument("files", metavar="FILE", nargs="*", type=Path, help="PDFs or folders to add")
+    parser.add_argument("--version", action="version", version=f"preread {__version__}")
+    _add_shared_options(parser, uses_model=True)
+    return parser
+
+
+def _add_shared_options(parser: argparse.ArgumentParser, uses_model: bool) -> None:
+    parser.add_argument(
+        "--data-dir",
+        metavar="DIR",
+        type=Path,
+        default=default_data_dir(),
+        help="default: PREREAD_DATA_DIR, else the user's",
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    if uses_model:
+        group = parser.add_argument_group("model options", "Each defaults to what was last chosen in the window.")
+        model = os.environ.get("PREREAD_MODEL") or None
+        group.add_argument("--model", metavar="ID_OR_FOLDER", default=model, help="default: PREREAD_MODEL")
+        group.add_argument("--device", type=_device, help="auto, cpu, cuda or cuda:N")
+        group.add_argument("--weights", choices=WEIGHT_CHOICES, help="the weights' precision")
+        group.add_argument("--kv-bits", type=int, choices=KV_BITS_CHOICES, help="the cache's precision")
+        group.add_argument("--context", metavar="TOKENS", type=_at_least(1), help="use less than the model's context")
+        group.add_argument(
+            "--ignore-estimate", action="store_true", default=None, help="go on even if memory seems too small"
+        )
+
+
+def _add_password(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--password", metavar="P", help="for encrypted PDFs; never stored")
+
+
+def _device(given: str) -> str:
+    if not is_device_name(given):
+        raise argparse.ArgumentTypeError(f'"{given}" is not auto, cpu, cuda or cuda:N')
+    return given
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(given: str) -> int:
+        if not given.isdecimal() or int(given) < least:
+            raise argparse.ArgumentTypeError(f'"{given}" is not a whole number of at least {least}')
+        return int(given)
+
+    return whole_number

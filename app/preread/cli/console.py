@@ -1,0 +1,98 @@
+"""Results to stdout; progress, notices and errors to stderr."""
+
+import io
+import json
+import re
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+
+from preread.answering.events import Event, Loading, Notice, Parsing, Reading, Refused, Result, Work
+from preread.models.hub import Downloading
+from preread.units import format_bytes, format_duration
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_LOGGED_PROGRESS_S = 10.0  # without a terminal each update is a line, so they are rare
+
+
+def _inert(text: str) -> str:
+    """A document or a file name must not steer the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+class Console:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self._progress_width = 0
+        self._last_progress: tuple[type, float] = (type(None), 0.0)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+
+    def result(self, data: Any, text: str) -> None:
+        self.write((json.dumps(data) if self.as_json else text) + "\n")
+
+    def write(self, text: str) -> None:
+        self._clear_progress()
+        print(_inert(text), end="", flush=True)
+
+    def notice(self, text: str) -> None:
+        self._clear_progress()
+        print(_inert(text), file=sys.stderr, flush=True)
+
+    def error(self, text: str) -> None:
+        self.notice("preread: " + text.replace("\n", "\\n"))
+
+    def flush(self) -> None:
+        self._clear_progress()
+
+    def follow(self, work: Work[Result], listen: Callable[[Event], object] = lambda event: None) -> Result:
+        """Run `work` to its end, showing its progress."""
+        with closing(work):
+            while True:
+                try:
+                    event = next(work)
+                except StopIteration as end:
+                    result: Result = end.value
+                    return result
+                self._show(event)
+                listen(event)
+
+    def _show(self, event: Event) -> None:
+        match event:
+            case Notice(text):
+                self.notice(text)
+            case Refused():
+                self.error(f"{event.name}: {event.reason}.")
+            case Loading(model):
+                self._progress(event, f"Loading {model}")
+            case Parsing(name, number, count):
+                self._progress(event, f"Opening {name} ({number} of {count})")
+            case Downloading(model, done, total):
+                self._progress(event, f"Downloading {model}: {format_bytes(done)} of {format_bytes(total)}")
+            case Reading():
+                tokens = f"{event.done_tokens:,} of {event.total_tokens:,} tokens"
+                self._progress(
+                    event, f"Reading {event.document.name}: {tokens}, {format_duration(event.seconds_left)} left"
+                )
+
+    def _progress(self, event: Event, text: str) -> None:
+        kind, last = self._last_progress
+        terminal = sys.stderr is not None and sys.stderr.isatty()
+        if kind is type(event) and time.monotonic() - last < (0.1 if terminal else _LOGGED_PROGRESS_S):
+            return
+        self._last_progress = type(event), time.monotonic()
+        if terminal:
+            self._clear_progress()
+            line = _inert(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
+            self._progress_width = len(line)
+            print(line, end="", file=sys.stderr, flush=True)
+        elif isinstance(event, Downloading | Reading):
+            self.notice(text)
+
+    def _clear_progress(self) -> None:
+        if self._progress_width:
+            print("\r" + " " * self._progress_width, end="\r", file=sys.stderr, flush=True)
+            self._progress_width = 0

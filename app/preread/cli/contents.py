@@ -1,0 +1,71 @@
+"""`preread list` and `preread remove`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from preread.cli.console import Console
+from preread.errors import PrereadError
+from preread.library.collections import Collection
+from preread.library.documents import Document, file_digest
+from preread.library.library import Library
+from preread.units import format_bytes, format_count
+
+
+def run_list(arguments: argparse.Namespace, console: Console) -> int:
+    with Library(arguments.data_dir) as library:
+        if arguments.collection is None:
+            listed = [_contents(library, collection) for collection in library.collections.all()]
+            console.result({"collections": listed}, "\n".join(map(_summary, listed)) or "There are no collections yet.")
+            return 0
+        found = _contents(library, library.collections.named(arguments.collection))
+    lines = [_summary(found)]
+    lines += [f"  {document['file']}: {format_count(document['pages'], 'page')}" for document in found["documents"]]
+    lines += [f"  chat {chat['id']}: {' '.join(chat['title'].split())[:80]}" for chat in found["chats"]]
+    console.result(found, "\n".join(lines))
+    return 0
+
+
+def _contents(library: Library, collection: Collection) -> dict[str, Any]:
+    documents, chats = library.documents.of(collection.id), library.chats.of(collection.id)
+    return {
+        "name": collection.name,
+        "documents": [{"file": d.name, "pages": d.page_count, "warnings": d.warnings} for d in documents],
+        "chats": [{"id": chat.id, "title": chat.title, "turns": chat.turn_count} for chat in chats],
+        "cache_bytes": library.segments.disk_bytes(collection.id),
+    }
+
+
+def _summary(contents: dict[str, Any]) -> str:
+    counts = f"{format_count(len(contents['documents']), 'document')}, {format_count(len(contents['chats']), 'chat')}"
+    return f"{contents['name']}: {counts}, {format_bytes(contents['cache_bytes'])} of cache"
+
+
+def run_remove(arguments: argparse.Namespace, console: Console) -> int:
+    with Library(arguments.data_dir) as library:
+        collection = library.collections.named(arguments.collection)
+        if arguments.file is None:
+            removed = library.documents.of(collection.id)
+            library.remove_collection(collection)
+            text = f'Removed "{collection.name}", with its documents, chats and cache.'
+        else:
+            removed = [_document(library, collection, arguments.file)]
+            library.remove_document(removed[0])
+            text = f'Removed {removed[0].name} from "{collection.name}".'
+    console.result({"collection": collection.name, "removed": [document.name for document in removed]}, text)
+    return 0
+
+
+def _document(library: Library, collection: Collection, given: str) -> Document:
+    """By its name; else by the content of the file at that path; else by the path's base name."""
+    documents, path = library.documents.of(collection.id), Path(given)
+    by_name = {document.name: document for document in documents}
+    by_content = {document.digest: document for document in documents}
+    found = (
+        by_name.get(given) or (by_content.get(file_digest(path)) if path.is_file() else None) or by_name.get(path.name)
+    )
+    if found is None:
+        raise PrereadError(
+            f'"{collection.name}" has no document named {given}. It has: {", ".join(by_name) or "none"}.'
+        )
+    return found

@@ -1,0 +1,63 @@
+"""`preread estimate`."""
+
+import argparse
+from dataclasses import asdict
+
+from preread.answering.profile import Profile
+from preread.cli.console import Console
+from preread.cli.model_options import open_profile
+from preread.documents.discovery import display_name, find_files
+from preread.documents.parser import Parser
+from preread.documents.text import Page, UnreadableFile
+from preread.library.library import Library
+from preread.models.estimate import formula
+from preread.units import format_bytes, format_duration
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    with Library(arguments.data_dir) as library:
+        profile = open_profile(arguments, console, library, with_weights=False)
+        rate = profile.reading_rate(library.settings)
+    tokens, failed = _count(arguments, console, profile) if arguments.files else (arguments.tokens, [])
+    found, placement, hardware = profile.estimate(tokens), profile.placement, profile.hardware
+    seconds = profile.shape.reading_flops(0, tokens) / rate
+    if caution := profile.caution(tokens):
+        console.notice(caution)
+    rows = {
+        "Model": f"{profile.folder.name}, weights {placement.weights}",
+        "Device": f"{hardware.name} ({hardware.reason})",
+        "Tokens": f"{tokens:,} of {placement.document_limit:,} ({placement.reserve:,} more are kept for the chat)",
+        "Weights": format_bytes(found.weights_bytes),
+        "Cache": format_bytes(found.kv_bytes),
+        "": formula(profile.shape, placement.kv_bits, tokens),
+        "Working": format_bytes(found.working_bytes),
+        "Total": f"{format_bytes(found.total_bytes)} of {format_bytes(found.free_bytes)} free {hardware.memory_name}",
+        "Disk": format_bytes(found.disk_bytes),
+        "Reading": f"about {format_duration(seconds)}, once",
+        "Fits": "yes" if found.fits else f"no: {profile.obstacle(tokens) or 'memory is too small'}",
+    }
+    console.result(
+        asdict(found)
+        | asdict(placement)
+        | {"total_bytes": found.total_bytes, "fits": found.fits, "fits_memory": found.fits_memory}
+        | {"model": profile.folder.name, "reserve_tokens": placement.reserve, "read_s": seconds, "failed": failed},
+        "\n".join(f"{name:<9}{value}" for name, value in rows.items()),
+    )
+    return 1 if failed else 0
+
+
+def _count(arguments: argparse.Namespace, console: Console, profile: Profile) -> tuple[int, list[dict[str, str]]]:
+    prompter, failed = profile.prompter, []
+    counts: dict[tuple[Page, ...], int] = {}
+    found = find_files(arguments.files)
+    if found.passed_over:
+        console.notice(found.passed_over_notice())
+    with Parser() as parser:
+        for path in found.files:
+            try:
+                pages = parser.parse(path, arguments.password).require_text().pages
+                counts.setdefault(pages, len(prompter.encode_document(display_name(path), pages)))  # a copy counts once
+            except UnreadableFile as error:
+                console.error(f"{display_name(path)}: {error}.")
+                failed.append({"file": display_name(path), "reason": str(error)})
+    return (len(prompter.head) + sum(counts.values()) if counts else 0), failed

@@ -1,0 +1,31 @@
+"""The entry point: start-up order, and how a command's end becomes an exit status."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from preread.startup import configure_process
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    configure_process()
+    # Imported only now: huggingface_hub reads the environment as it loads.
+    from preread.cli.arguments import parse_arguments
+    from preread.cli.console import Console
+    from preread.errors import describe
+
+    arguments = parse_arguments(sys.argv[1:] if argv is None else list(argv))
+    console = Console(as_json=arguments.json)
+    try:
+        status: int = arguments.run(arguments, console)
+        console.flush()
+        return status
+    except BrokenPipeError:  # as in `preread text big.pdf | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        console.error("Interrupted. What was read so far is saved.")
+    except Exception as error:
+        if os.environ.get("PREREAD_DEBUG"):
+            raise
+        console.error(describe(error))
+    return 1
