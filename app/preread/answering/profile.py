@@ -92,7 +92,7 @@ def saved_options(settings: Settings, **overrides: Any) -> Options:
     given = {name: value for name, value in overrides.items() if value is not None}
     saved = Options(**settings.get("options", {}))
     if "model" in given and hub.canonical_name(given["model"]) != saved.model:
-        saved = replace(saved, context=None)  # one model's context means nothing to another
+        saved = replace(saved, context=None, reserve=None)  # one model's context means nothing to another
     return replace(saved, **given)
 
 

@@ -113,6 +113,7 @@ def _add_shared_options(parser: argparse.ArgumentParser, uses_model: bool) -> No
         group.add_argument("--weights", choices=WEIGHT_CHOICES, help="the weights' precision")
         group.add_argument("--kv-bits", type=int, choices=KV_BITS_CHOICES, help="the cache's precision")
         group.add_argument("--context", metavar="TOKENS", type=_at_least(1), help="use less than the model's context")
+        group.add_argument("--reserve", metavar="TOKENS", type=_at_least(1), help="of the context, kept for the chat")
         group.add_argument(
             "--ignore-estimate", action="store_true", default=None, help="go on even if memory seems too small"
         )

@@ -21,6 +21,7 @@ CPU_RUNTIME_BYTES = 480 * MIB  # Python, torch, transformers and a tokenizer, me
 CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
 AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
 MIN_CONTEXT = 64
+MOST_DEFAULT_RESERVE = 4096
 
 # None keeps the weights as they are. A 4-bit cache costs the most in answers, so it comes last.
 _FROM_BEST = [(None, 16), (None, 8), ("nf4", 16), ("nf4", 8), (None, 4), ("nf4", 4)]
@@ -75,9 +76,12 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
         raise PrereadError(
             f"A context of {context:,} tokens cannot be used: this model takes {MIN_CONTEXT} to {shape.context:,}."
         )
+    reserve = options.reserve or min(context // 4, MOST_DEFAULT_RESERVE)
+    if reserve >= context:
+        raise PrereadError(f"A reserve of {reserve:,} tokens leaves no room for documents in a context of {context:,}.")
     compute = ("bfloat16" if hardware.bf16 else "float16") if hardware.is_gpu else "float32"
     weights = "16" if options.weights == "auto" else options.weights
-    placement = Placement(hardware.device, weights, compute, options.kv_bits, context)
+    placement = Placement(hardware.device, weights, compute, options.kv_bits, context, reserve)
     if options.weights == "auto" and hardware.is_gpu:  # on the CPU nf4 is several times slower, so it is never chosen
         tokens = min(placement.document_limit, AUTO_WEIGHTS_TOKENS)
         if not estimate(shape, placement, hardware, tokens).fits_memory:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 SEGMENT_TOKENS = 1024
-MAX_RESERVE_TOKENS = 4096
 EXACT_FIRST_TOKENS = 4  # attention sinks: a quantised cache keeps them at 16 bits
 QUANTISATION_GROUP = {8: 64, 4: 32}  # values that share one scale and offset, by bits
 
@@ -20,6 +19,7 @@ class Options:
     weights: str = "auto"
     kv_bits: int = 16
     context: int | None = None
+    reserve: int | None = None
     ignore_estimate: bool = False  # go on where the estimate says that memory will not suffice
 
 
@@ -32,6 +32,7 @@ class Placement:
     compute: str  # the name of a torch dtype
     kv_bits: int
     context: int
+    reserve: int  # of the context's tokens, kept for the chat
 
     @property
     def on_cpu(self) -> bool:
@@ -44,11 +45,6 @@ class Placement:
     @property
     def chunk_tokens(self) -> int:
         return 256 if self.on_cpu else SEGMENT_TOKENS
-
-    @property
-    def reserve(self) -> int:
-        """Tokens kept for the chat."""
-        return min(self.context // 4, MAX_RESERVE_TOKENS)
 
     @property
     def document_limit(self) -> int:

@@ -1,0 +1,1 @@
+"""The window and its worker threads. Imports no torch itself."""

@@ -1,0 +1,98 @@
+"""The middle of the window."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedWidget, QVBoxLayout
+
+from preread.ui.activity import Activity
+from preread.ui.buttons import button
+from preread.ui.composer import Composer
+from preread.ui.conversation import Conversation
+from preread.ui.labels import label
+from preread.ui.model_control import State
+from preread.ui.notices import Notices
+from preread.ui.pages import NewChatPage, SetupPage, WelcomePage
+from preread.ui.transcript import Transcript
+from preread.ui.workspace import Workspace
+
+
+class ChatPane(QFrame):
+    def __init__(
+        self,
+        workspace: Workspace,
+        conversation: Conversation,
+        add_files: QAction,
+        edit_instructions: QAction,
+        add_sample: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self.setMinimumWidth(420)
+        self._workspace, self._conversation = workspace, conversation
+        self._step: tuple[bool, bool] | None = None  # the focus moves when the thing to do next changes
+        self.title = label(role="title")
+        self.problems = Notices("problem", self.tr("Problems"))
+        self.notices = Notices("notice", self.tr("Notices"))
+        self.activity = Activity(workspace, conversation)
+        self.setup = SetupPage(workspace.model)
+        self.welcome = WelcomePage(add_files.trigger, add_sample)
+        self.new_chat = NewChatPage()
+        self.transcript = Transcript(conversation)
+        self.composer = Composer(conversation)
+        self.pages = QStackedWidget()
+        for page in (self.welcome, self.setup, self.new_chat, self.transcript):
+            self.pages.addWidget(page)
+        self._header = QFrame()
+        header = QHBoxLayout(self._header)
+        header.setContentsMargins(0, 0, 0, 0)
+        header.addWidget(self.title, 1)
+        header.addWidget(button(self.tr("Instructions…"), edit_instructions.trigger, "quiet"))
+        header.addWidget(button(self.tr("Add PDFs…"), add_files.trigger, "quiet"))
+        top = QVBoxLayout()
+        top.setContentsMargins(20, 12, 20, 6)
+        top.setSpacing(8)
+        for widget in (self._header, self.problems, self.notices, self.activity):
+            top.addWidget(widget)
+        bottom = QHBoxLayout()
+        bottom.addWidget(self.composer)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(top)
+        layout.addWidget(self.pages, 1)
+        layout.addLayout(bottom)
+        self.transcript.edit_asked.connect(self.composer.edit)
+        for source in (workspace, workspace.model):
+            source.failed.connect(self.problems.add)
+            source.noticed.connect(self.notices.add)
+        for signal in (workspace.contents_changed, workspace.progressed, workspace.model.changed, conversation.changed):
+            signal.connect(self.refresh)
+        self.refresh()
+
+    def focus_next_step(self) -> None:
+        (self.pages.currentWidget() or self if self.composer.isHidden() else self.composer).setFocus()
+
+    def refresh(self) -> None:
+        workspace, conversation, model = self._workspace, self._conversation, self._workspace.model
+        collection, has_documents = workspace.current, bool(workspace.documents)
+        self.title.setText("" if collection is None else collection.name)
+        self._header.setVisible(collection is not None)
+        if model.state is State.NO_MODEL or (model.profile is None and model.options.model is None):
+            self.pages.setCurrentWidget(self.setup)
+        elif conversation.turns or conversation.shown_pending is not None:
+            self.pages.setCurrentWidget(self.transcript)
+        else:
+            self.pages.setCurrentWidget(self.new_chat if has_documents else self.welcome)
+        self.composer.setVisible(self.pages.currentWidget() in (self.transcript, self.new_chat))
+        if (step := (self.composer.isHidden(), model.state is State.NO_MODEL and model.download is None)) != self._step:
+            self._step = step
+            self.focus_next_step()
+        if model.profile is None:
+            self.composer.allow(False, self.tr("Starting…"))
+        elif not has_documents:
+            self.composer.allow(False, self.tr("Add a document to go on"))
+        elif workspace.obstacle(workspace.current_id or 0):
+            self.composer.allow(False, self.tr("This collection does not fit the model"))
+        else:
+            self.composer.allow(True, self.tr("Ask a follow-up") if conversation.turns else self.tr("Ask a question"))

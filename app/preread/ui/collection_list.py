@@ -1,0 +1,130 @@
+"""The collections, and under the open one its documents, each with its state."""
+
+from PySide6.QtGui import QAction, QKeySequence, Qt
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+
+from preread.library.collections import Collection
+from preread.library.documents import Document
+from preread.ui import dialogs
+from preread.ui.buttons import button
+from preread.ui.conversation import Conversation
+from preread.ui.labels import label
+from preread.ui.rows import Row, RowList
+from preread.ui.workspace import Workspace
+from preread.units import format_count
+
+
+class CollectionList(QWidget):
+    def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
+        super().__init__()
+        self._workspace, self._conversation = workspace, conversation
+        self.list = RowList(self.tr("Collections and documents"))
+        new = button(self.tr("New"), self.create_collection, "quiet")
+        new.setAccessibleName(self.tr("New collection"))
+        header = QHBoxLayout()
+        header.setContentsMargins(8, 0, 0, 0)
+        header.addWidget(label(self.tr("Collections"), "section"), 1)
+        header.addWidget(new)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 12, 8, 4)
+        layout.addLayout(header)
+        layout.addWidget(self.list)
+        self.rename_action = self._action(self.tr("Re&name…"), Qt.Key.Key_F2)
+        self.rename_action.triggered.connect(self._rename)
+        self.remove_action = self._action(self.tr("&Remove…"), Qt.Key.Key_Delete)
+        self.remove_action.triggered.connect(self._remove)
+        self.list.currentRowChanged.connect(self._chosen)
+        self.list.itemDoubleClicked.connect(self._rename)
+        for signal in (workspace.contents_changed, workspace.selected, workspace.progressed):
+            signal.connect(self.refresh)
+        self.refresh()
+
+    def create_collection(self) -> None:
+        name = self._workspace.library.collections.unused_name(self.tr("New collection"))
+        prompt = self.tr("The documents of a collection are asked as one. Name it:")
+        dialogs.ask_line(self, self.tr("New collection"), prompt, name, self._workspace.create_collection)
+
+    def refresh(self) -> None:
+        workspace, rows = self._workspace, []
+        read = workspace.read_documents()
+        for collection in workspace.library.collections.all():
+            documents, reading = workspace.library.documents.of(collection.id), workspace.reading
+            is_open = collection.id == workspace.current_id
+            busy = reading is not None and reading.collection == collection.id and not is_open
+            progress = reading.done_tokens / reading.total_tokens if reading is not None and busy else None
+            state = format_count(len(documents), "document")
+            rows.append(Row(f"c{collection.id}", collection, collection.name, state, heading=True, progress=progress))
+            rows += [self._document_row(document, document.id in read) for document in documents if is_open]
+        current = self.list.current()
+        stays = current is not None and current.indented and any(row.key == current.key for row in rows)
+        self.list.show_rows(rows, current.key if current is not None and stays else f"c{workspace.current_id}")
+        for action in (self.rename_action, self.remove_action):
+            action.setEnabled(bool(rows))
+
+    def _document_row(self, document: Document, is_read: bool) -> Row:
+        workspace, reading, progress = self._workspace, self._workspace.reading, None
+        blocked = not is_read and workspace.obstacle(document.collection) is not None
+        if reading is not None and reading.document.id == document.id:
+            progress = reading.document_share
+            state = self.tr("Reading, {:.0%}").format(progress)
+        elif is_read:
+            state = self.tr("Ready")
+        elif blocked:
+            state = self.tr("Does not fit")
+        else:
+            state = self.tr("Waiting") if workspace.is_queued(document.collection) else self.tr("Not read yet")
+        pages = format_count(document.page_count, "page")
+        if document.pages_with_text < document.page_count:
+            pages = self.tr("text on {:,} of {}").format(document.pages_with_text, pages)
+        return Row(
+            f"d{document.id}",
+            document,
+            document.name,
+            f"{state} · {pages}",
+            indented=True,
+            problem=blocked,
+            progress=progress,
+            details="\n".join(filter(None, [document.title, *document.warnings])),
+        )
+
+    def _action(self, text: str, key: Qt.Key) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(key))
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.list.addAction(action)
+        return action
+
+    def _subject(self) -> Collection | Document | None:
+        row = self.list.current()
+        return row.subject if row is not None and isinstance(row.subject, Collection | Document) else None
+
+    def _chosen(self) -> None:
+        if isinstance(subject := self._subject(), Collection):
+            self._workspace.select(subject.id)
+
+    def _rename(self) -> None:
+        if (subject := self._subject()) is not None:
+            prompt = self.tr("New name (nothing is read again):")
+            dialogs.ask_line(
+                self, self.tr("Rename"), prompt, subject.name, lambda name: self._workspace.rename(subject, name)
+            )
+
+    def _remove(self) -> None:
+        if (subject := self._subject()) is None:
+            return
+        if isinstance(subject, Collection):
+            question = self.tr(
+                "Remove “{}” with its documents, chats and cache?\n\nYour original files stay as they are."
+            )
+        else:
+            question = self.tr(
+                "Remove “{}”?\n\nThe documents behind it are read again. Your original file stays as it is."
+            )
+
+        def remove() -> None:
+            pending = self._conversation.pending
+            if pending is not None and pending.question.collection == self._workspace.current_id:
+                self._conversation.stop()
+            self._workspace.remove(subject)
+
+        dialogs.confirm(self, question.format(subject.name), self.tr("Remove"), remove)

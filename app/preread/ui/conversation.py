@@ -1,0 +1,104 @@
+"""The open chat, and the answer that is being written."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Signal
+
+from preread.answering.asking import Question, ask
+from preread.answering.events import Answered, Prepared, TextArrived
+from preread.library.chats import Turn
+from preread.ui.worker import Ending, Job
+from preread.ui.workspace import Workspace
+
+
+@dataclass
+class Pending:
+    question: Question
+    job: Job
+    text: str  # the answer so far
+    documents_ready: bool = False
+    answered: Answered | None = None
+
+
+class Conversation(QObject):
+    changed = Signal()  # the turns, or whether an answer is pending
+    streamed = Signal()  # the pending answer
+    chats_changed = Signal()
+    question_returned = Signal(str)  # it got no answer, and belongs back in the composer
+
+    def __init__(self, workspace: Workspace, parent: QObject) -> None:
+        super().__init__(parent)
+        self._workspace, self._chats = workspace, workspace.library.chats
+        self.chat_id: str | None = None
+        self.turns: list[Turn] = []
+        self.pending: Pending | None = None
+        workspace.selected.connect(self._open_latest)
+        self._open_latest()
+
+    @property
+    def shown_pending(self) -> Pending | None:
+        """An answer goes on while another chat is open."""
+        pending, place = self.pending, (self._workspace.current_id, self.chat_id)
+        return (
+            pending if pending is not None and (pending.question.collection, pending.question.chat) == place else None
+        )
+
+    def open(self, chat_id: str | None) -> None:
+        """None is a new chat."""
+        self.chat_id = chat_id
+        self.turns = [] if chat_id is None else self._chats.turns(chat_id)
+        self.changed.emit()
+        self.chats_changed.emit()
+
+    def remove(self, chat_id: str) -> None:
+        if self.pending is not None and self.pending.question.chat == chat_id:
+            self.stop()
+        self._chats.remove(chat_id)
+        if chat_id == self.chat_id:
+            self.open(None)
+        self.chats_changed.emit()
+
+    def ask(self, text: str, replaces: int | None = None, continues: bool = False) -> None:
+        collection_id = self._workspace.current_id
+        if self.pending is not None or collection_id is None:
+            return
+        question = Question(collection_id, text, self.chat_id, replaces, continues)
+        job = self._workspace.model.submit(lambda session: ask(session, question), self._ended, self._happened)
+        self.pending = Pending(question, job, self.turns[-1].answer if continues else "")
+        self._workspace.read_others_later(collection_id)
+        self.changed.emit()
+
+    def continue_answer(self) -> None:
+        self.ask(self.turns[-1].question, replaces=len(self.turns) - 1, continues=True)
+
+    def stop(self) -> None:
+        if self.pending is not None:
+            self._workspace.model.worker.cancel(self.pending.job)
+
+    def _open_latest(self) -> None:
+        chats = [] if self._workspace.current_id is None else self._chats.of(self._workspace.current_id)
+        self.open(chats[0].id if chats else None)
+
+    def _happened(self, event: object) -> None:
+        if (pending := self.pending) is None:
+            return
+        if isinstance(event, TextArrived):
+            pending.text += event.text
+        elif isinstance(event, Prepared):
+            pending.documents_ready = True
+        elif isinstance(event, Answered):
+            pending.answered = event
+        self.streamed.emit()
+
+    def _ended(self, ending: Ending) -> None:
+        pending, shown = self.pending, self.shown_pending is not None
+        if pending is None:
+            return
+        self.pending = None
+        self._workspace.reading_ended()
+        if pending.answered is not None:
+            self.open(pending.answered.chat if shown else self.chat_id)
+            return
+        if not pending.question.continues:
+            self.question_returned.emit(pending.question.text)
+        self.open(self.chat_id)

@@ -1,0 +1,85 @@
+"""Small questions to the user. None blocks: each calls back when it is accepted."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QLineEdit,
+    QMessageBox,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from preread.errors import PrereadError
+from preread.ui.labels import label
+
+
+class TextDialog(QDialog):
+    """Stays open, and says why, while `take` refuses the text."""
+
+    def __init__(
+        self, parent: QWidget, title: str, prompt: str, field: QLineEdit | QPlainTextEdit, take: Callable[[str], object]
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(440)
+        self.field, self._take = field, take
+        field.setAccessibleName(title)
+        self.problem = label(role="problem")
+        self.problem.hide()
+        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(16, 16, 16, 16)
+        layout.setSpacing(10)
+        for widget in (label(prompt, selectable=True), field, self.problem, self.buttons):
+            layout.addWidget(widget)
+        show(self)
+
+    def accept(self) -> None:
+        try:
+            self._take(self.field.text() if isinstance(self.field, QLineEdit) else self.field.toPlainText())
+        except PrereadError as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+        else:
+            super().accept()
+
+
+def ask_line(parent: QWidget, title: str, prompt: str, text: str, take: Callable[[str], object]) -> TextDialog:
+    field = QLineEdit(text)
+    field.selectAll()
+    return TextDialog(parent, title, prompt, field, take)
+
+
+def ask_secret(parent: QWidget, title: str, prompt: str, take: Callable[[str], object]) -> TextDialog:
+    return TextDialog(parent, title, prompt, QLineEdit(echoMode=QLineEdit.EchoMode.Password), take)
+
+
+def confirm(parent: QWidget, question: str, verb: str, action: Callable[[], object]) -> None:
+    box = QMessageBox(QMessageBox.Icon.NoIcon, verb, question, QMessageBox.StandardButton.Cancel, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: action())
+    box.setDefaultButton(QMessageBox.StandardButton.Cancel)
+    show(box)
+
+
+def choose_paths(
+    parent: QWidget, title: str, take: Callable[[list[Path]], object], file_filter: str | None = None
+) -> None:
+    """Files that match the filter, or without one a folder."""
+    dialog = QFileDialog(parent, title, filter=file_filter or "")
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if file_filter else QFileDialog.FileMode.Directory)
+    dialog.accepted.connect(lambda: take([Path(name) for name in dialog.selectedFiles()]))
+    show(dialog)
+
+
+def show(dialog: QDialog) -> None:
+    dialog.finished.connect(dialog.deleteLater)
+    dialog.open()

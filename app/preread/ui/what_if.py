@@ -1,0 +1,129 @@
+"""Trying another model or precision on the estimate, before anything is loaded."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QWidget
+
+from preread.answering.profile import Profile, describe_model, other_models, short_name
+from preread.answering.volume import count_tokens
+from preread.library.library import Library
+from preread.models import hub
+from preread.models.installed import list_models
+from preread.models.placement import KV_BITS_CHOICES, Options
+from preread.ui.buttons import button
+from preread.ui.labels import label
+from preread.ui.worker import Ending, Job
+from preread.ui.workspace import Workspace
+
+
+class WhatIf(QWidget):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._model = workspace, workspace.model
+        self._other: tuple[Profile, int] | None = None  # another model than the open one, and the tokens it counts
+        self.model_box, self.weights_box, self.bits_box = QComboBox(), QComboBox(), QComboBox()
+        self.model_box.setToolTip(
+            self.tr("For a model that is not here yet, a few megabytes that describe it are fetched.")
+        )
+        weights = {
+            "auto": self.tr("Automatic"),
+            "16": self.tr("16-bit"),
+            "8": self.tr("8-bit"),
+            "nf4": self.tr("4-bit (nf4)"),
+        }
+        for value, text in weights.items():
+            self.weights_box.addItem(text, value)
+        for bits in KV_BITS_CHOICES:
+            self.bits_box.addItem(self.tr("{}-bit").format(bits), bits)
+        self.apply_button = button("", self._apply, "primary")
+        self.reset_button = button(self.tr("Back"), self.reset, "quiet")
+        buttons = QHBoxLayout()
+        buttons.addWidget(self.apply_button)
+        buttons.addWidget(self.reset_button)
+        buttons.addStretch()
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for text, box in (
+            (self.tr("Model"), self.model_box),
+            (self.tr("Weights"), self.weights_box),
+            (self.tr("Cache"), self.bits_box),
+        ):
+            box.setAccessibleName(text)
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.activated.connect(self._look_up if box is self.model_box else self._refresh)
+            layout.addRow(label(text, wrap=False), box)
+        layout.addRow(buttons)
+        for signal in (self._model.model_opened, workspace.selected, workspace.contents_changed):
+            signal.connect(self.reset)
+        self.reset()
+
+    def shown(self) -> tuple[Profile, int] | None:
+        """The model as the boxes would hold it, and the open collection's tokens."""
+        if self._model.profile is None:
+            return None
+        profile, tokens = self._other or (self._model.profile, self._workspace.current_tokens)
+        chosen = replace(profile.options, weights=self.weights_box.currentData(), kv_bits=self.bits_box.currentData())
+        return profile.with_options(chosen), tokens
+
+    @property
+    def is_trying(self) -> bool:
+        return (shown := self.shown()) is not None and shown[0].options != self._model.options
+
+    def reset(self) -> None:
+        options, self._other = self._model.options, None
+        self.model_box.clear()
+        for listed in list_models([*other_models(self._workspace.library.settings), *filter(None, [options.model])]):
+            name = short_name(listed.name)
+            self.model_box.addItem(
+                name if listed.downloaded else self.tr("{} (not downloaded)").format(name), listed.name
+            )
+        self.model_box.view().setMinimumWidth(self.model_box.view().sizeHintForColumn(0) + 32)
+        for box, value in (
+            (self.model_box, options.model),
+            (self.weights_box, options.weights),
+            (self.bits_box, options.kv_bits),
+        ):
+            box.setCurrentIndex(box.findData(value))
+        self._refresh()
+
+    def _look_up(self) -> None:
+        name, hardware, collection_id = self.model_box.currentData(), self._model.hardware, self._workspace.current_id
+        options: Options = self._model.options_for(name)
+        if name == self._model.options.model or hardware is None:
+            self._other = None
+            self._refresh()
+            return
+
+        def work(library: Library) -> tuple[Profile, int]:
+            profile = describe_model(options, hub.fetch_description(name), hardware)
+            return profile, 0 if collection_id is None else count_tokens(library, profile.prompter, collection_id)
+
+        def ended(ending: Ending) -> None:
+            if (name, collection_id) != (self.model_box.currentData(), self._workspace.current_id):
+                return
+            if ending.finished:
+                self._other = ending.result
+                self._refresh()
+            else:
+                self._workspace.failed.emit(ending.error or "")
+                self.reset()
+
+        self.apply_button.setEnabled(False)
+        self._workspace.parser.submit(Job(work, ended))
+
+    def _refresh(self) -> None:
+        is_here = self._other is None or self._other[0].folder.has_weights()
+        self.apply_button.setText(self.tr("Apply") if is_here else self.tr("Download and apply"))
+        self.apply_button.setEnabled(True)
+        self.apply_button.setVisible(self.is_trying)
+        self.reset_button.setVisible(self.is_trying)
+        self.changed.emit()
+
+    def _apply(self) -> None:
+        if (shown := self.shown()) is not None:
+            self.apply_button.setEnabled(False)
+            self._model.use(shown[0].options)

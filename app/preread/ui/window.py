@@ -1,0 +1,302 @@
+"""The main window: its parts, its menus, drops, and its end."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QByteArray, QEvent, QMargins, QMimeData, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QAction,
+    QActionGroup,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QIcon,
+    QKeySequence,
+    QPaintEvent,
+)
+from PySide6.QtWidgets import QDialogButtonBox, QMainWindow, QMenu, QPlainTextEdit, QSplitter
+
+from preread.answering.events import Refused
+from preread.answering.prompt import DEFAULT_INSTRUCTIONS
+from preread.errors import PrereadError
+from preread.library.library import Library
+from preread.shipped import resource
+from preread.ui import dialogs
+from preread.ui.chat_list import ChatList
+from preread.ui.chat_pane import ChatPane
+from preread.ui.collection_list import CollectionList
+from preread.ui.conversation import Conversation
+from preread.ui.labels import label
+from preread.ui.memory_panel import MemoryPanel
+from preread.ui.model_control import ModelControl, State
+from preread.ui.models_dialog import ModelsDialog
+from preread.ui.theme import Theme
+from preread.ui.workspace import Workspace
+
+
+class MainWindow(QMainWindow):
+    first_painted = Signal()
+
+    def __init__(self, data_dir: Path, overrides: dict[str, Any]) -> None:
+        library = Library(data_dir)
+        super().__init__()
+        self.library = library
+        self._painted = self._closed = False
+        self._locked: deque[tuple[int, Refused]] = deque()
+        self.model = ModelControl(library, overrides, self)
+        self.workspace = Workspace(library, self.model, self)
+        self.conversation = Conversation(self.workspace, self)
+        self.theme = Theme(self, library.settings.get("appearance", "system"))
+        self.setWindowTitle("Preread")
+        self.setWindowIcon(QIcon(str(resource("icon.svg"))))
+        self.setAcceptDrops(True)
+        self.add_action = self._action(self.tr("&Add PDFs…"), "Ctrl+O", self._choose_files)
+        self.instructions_action = self._action(self.tr("&Instructions…"), "Ctrl+I", self._edit_instructions)
+        self.new_chat_action = self._action(self.tr("&New chat"), "Ctrl+N", self._new_chat)
+        self._build_parts()
+        self._build_menus()
+        self.workspace.password_needed.connect(self._queue_password)
+        self.model.token_needed.connect(self._ask_token)
+        for signal in (self.model.changed, self.model.model_opened, self.conversation.changed):
+            signal.connect(self._refresh)
+        # torch takes seconds to import, so nothing asks for it until the window is on the screen.
+        self.first_painted.connect(self.model.start, Qt.ConnectionType.QueuedConnection)
+        if not self.restoreGeometry(QByteArray.fromHex(library.settings.get("geometry", "").encode())):
+            self.resize(self.screen().availableSize().shrunkBy(QMargins(20, 30, 20, 30)).boundedTo(QSize(1320, 840)))
+        self._refresh()
+        self.chat.focus_next_step()
+
+    def _build_parts(self) -> None:
+        self.collections = CollectionList(self.workspace, self.conversation)
+        self.chats = ChatList(self.workspace, self.conversation, self.new_chat_action)
+        self.chat = ChatPane(
+            self.workspace, self.conversation, self.add_action, self.instructions_action, self.add_sample
+        )
+        self.chat.setup.others_asked.connect(self.show_models)
+        self.memory = MemoryPanel(self.workspace)
+        side = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
+        side.setObjectName("side")
+        side.setMinimumWidth(200)
+        side.addWidget(self.collections)
+        side.addWidget(self.chats)
+        columns = QSplitter(handleWidth=1, childrenCollapsible=False)
+        for part in (side, self.chat, self.memory):
+            columns.addWidget(part)
+        columns.setStretchFactor(1, 1)
+        columns.setSizes([250, 700, 300])
+        self.setCentralWidget(columns)
+        self.status = label(role="small", wrap=False)
+        self.status.setMinimumWidth(1)
+        self.status.setContentsMargins(12, 2, 0, 2)
+        self.statusBar().addWidget(self.status, 1)
+        self.statusBar().setSizeGripEnabled(False)
+        self._drop_hint = label(role="headline")
+        self._drop_hint.setParent(self)
+        self._drop_hint.setObjectName("drop")
+        self._drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._drop_hint.hide()
+
+    def _build_menus(self) -> None:
+        def menu(title: str, *actions: QAction | None) -> QMenu:
+            made = self.menuBar().addMenu(title)
+            for action in actions:
+                made.addSeparator() if action is None else made.addAction(action)
+            return made
+
+        act = self._action
+        menu(
+            self.tr("&File"),
+            self.add_action,
+            act(self.tr("Add a &folder…"), "Ctrl+Shift+O", self._choose_folder),
+            act(self.tr("Open the &sample"), "", self.add_sample),
+            None,
+            act(self.tr("&Quit"), "Ctrl+Q", self.close),
+        )
+        menu(
+            self.tr("C&ollection"),
+            act(self.tr("N&ew collection…"), "Ctrl+Shift+N", self.collections.create_collection),
+            self.instructions_action,
+            None,
+            self.collections.rename_action,
+            self.collections.remove_action,
+        )
+        menu(
+            self.tr("&Chat"),
+            self.new_chat_action,
+            act(self.tr("&Ask a question"), "Ctrl+L", self.chat.composer.setFocus),
+            act(self.tr("S&top"), "Esc", self._escape),
+            act(self.tr("&Search chats"), "Ctrl+F", self.chats.search.setFocus),
+            None,
+            self.chats.delete_action,
+        )
+        self.unload_action = act(self.tr("&Unload the model"), "", self.model.unload)
+        menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self.show_models), self.unload_action)
+        view, group = menu(self.tr("&View")), QActionGroup(self)
+        for name, text in (
+            ("system", self.tr("As the &system")),
+            ("light", self.tr("&Light")),
+            ("dark", self.tr("&Dark")),
+        ):
+            action = act(text, "", partial(self.set_appearance, name))
+            action.setCheckable(True)
+            action.setChecked(name == self.library.settings.get("appearance", "system"))
+            view.addAction(group.addAction(action))
+
+    def _action(self, text: str, keys: str, run: Callable[[], object]) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(keys))
+        action.triggered.connect(lambda: run())
+        return action
+
+    def set_appearance(self, name: str) -> None:
+        self.library.settings.set("appearance", name)
+        self.theme.choose(name)
+
+    def show_models(self) -> None:
+        dialogs.show(ModelsDialog(self.model, self.library.settings, self))
+
+    def add_sample(self) -> None:
+        if self.workspace.current is not None and not self.workspace.documents:
+            self.workspace.add([resource("sample.pdf")])
+        else:
+            self.workspace.add_to_new_collection([resource("sample.pdf")])
+
+    def _choose_files(self) -> None:
+        dialogs.choose_paths(
+            self, self.tr("Add PDFs"), self.workspace.add, self.tr("PDF files (*.pdf *.PDF);;All files (*)")
+        )
+
+    def _choose_folder(self) -> None:
+        dialogs.choose_paths(self, self.tr("Add a folder"), self.workspace.add)
+
+    def _new_chat(self) -> None:
+        self.conversation.open(None)
+        self.chat.composer.setFocus()
+
+    def _escape(self) -> None:
+        self.conversation.stop() if self.conversation.pending is not None else self.chat.composer.cancel_editing()
+
+    def _edit_instructions(self) -> None:
+        if (collection := self.workspace.current) is None:
+            return
+
+        def take(text: str) -> None:
+            self.library.collections.set_instructions(
+                collection, None if text.strip() == DEFAULT_INSTRUCTIONS else text
+            )
+
+        field = QPlainTextEdit(tabChangesFocus=True)
+        field.setPlainText(DEFAULT_INSTRUCTIONS if collection.instructions is None else collection.instructions)
+        prompt = self.tr("Told to the model before each question in “{}”. Changing it reads no document again.")
+        dialog = dialogs.TextDialog(self, self.tr("Instructions"), prompt.format(collection.name), field, take)
+        restore = dialog.buttons.addButton(QDialogButtonBox.StandardButton.RestoreDefaults)
+        restore.clicked.connect(lambda: field.setPlainText(DEFAULT_INSTRUCTIONS))
+
+    def _queue_password(self, collection_id: int, refused: Refused) -> None:
+        self._locked.append((collection_id, refused))
+        if len(self._locked) == 1:
+            self._ask_password()
+
+    def _ask_password(self) -> None:
+        collection_id, refused = self._locked[0]
+
+        def finished(accepted: int) -> None:
+            if not accepted:
+                self.chat.problems.add(self.tr("{} was not added: {}.").format(refused.name, refused.reason))
+            self._locked.popleft()
+            if self._locked:
+                self._ask_password()
+
+        prompt = self.tr(
+            "{}: {}.\n\nThe password is not stored. The text is then kept unencrypted in Preread's library."
+        )
+        dialog = dialogs.ask_secret(
+            self,
+            self.tr("Password"),
+            prompt.format(refused.name, refused.reason),
+            lambda password: self.workspace.add([refused.path], collection_id, password),
+        )
+        dialog.finished.connect(finished)
+
+    def _ask_token(self, model: str) -> None:
+        parent = self.findChild(ModelsDialog) or self
+        prompt = self.model.offer_problem + self.tr("\n\nAccess token:")
+        dialogs.ask_secret(parent, self.tr("Gated model"), prompt, lambda token: self.model.give_token(token, model))
+
+    def _refresh(self) -> None:
+        model, hardware, profile = self.model, self.model.hardware, self.model.profile
+        self.new_chat_action.setEnabled(self.workspace.current_id is not None and self.conversation.pending is None)
+        self.instructions_action.setEnabled(self.workspace.current_id is not None)
+        self.unload_action.setEnabled(model.state is State.READY)
+        states = {
+            State.STARTING: self.tr("Starting…"),
+            State.NO_MODEL: self.tr("No model yet"),
+            State.UNLOADED: self.tr("Not loaded; the next question loads it"),
+            State.LOADING: self.tr("Loading…"),
+            State.READY: self.tr("Ready"),
+        }
+        parts = [states[model.state]]
+        if profile is not None:
+            weights = profile.placement.weights
+            parts += [
+                profile.short_name,
+                self.tr("{} weights").format(weights if weights == "nf4" else f"{weights}-bit"),
+            ]
+            if weights == "nf4" and profile.options.weights == "auto":
+                parts[-1] += self.tr(", because 16-bit would not fit")
+        if hardware is not None:
+            parts.append(self.tr("on the {}, because {}").format(hardware.name, hardware.reason))
+        self.status.setText(" · ".join(parts))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self._painted:
+            self._painted = True
+            self.first_painted.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # never a move: the source would delete its file
+            event.accept()
+            collection = self.workspace.current
+            self._drop_hint.setText(
+                self.tr("Add to “{}”").format(collection.name) if collection else self.tr("Drop to add")
+            )
+            self._drop_hint.setGeometry(self.rect().adjusted(16, 16, -16, -16))
+            self._drop_hint.show()
+            self._drop_hint.raise_()
+
+    def dragLeaveEvent(self, event: QEvent) -> None:
+        self._drop_hint.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._drop_hint.hide()
+        if paths := _paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.workspace.add(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """Work stops within one layer of the model; finished segments and the answer so far are kept."""
+        if not self._closed:
+            self._closed = True
+            geometry = bytes(self.saveGeometry().data()).hex()
+            self.hide()
+            workers = (self.model.worker, self.model.downloader, self.workspace.parser)
+            for worker in workers:
+                worker.close()
+            for worker in workers:
+                worker.wait()
+            self.model.shut_down()
+            with suppress(PrereadError):  # a full disk must not keep the window from closing
+                self.library.settings.set("geometry", geometry)
+            self.library.close()
+        super().closeEvent(event)
+
+
+def _paths(data: QMimeData) -> Sequence[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()]
