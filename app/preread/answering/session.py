@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from preread.engine.cache import Cache, Mark
     from preread.engine.engine import Engine
 
+VERDICTS = "fast path verdicts"  # the name of a setting
+
 
 @dataclass
 class Held:
@@ -53,19 +55,19 @@ class Session:
             yield Loading(self.profile.folder.name)
             from preread.engine.engine import Engine
             from preread.engine.paths import choose_paths
+            from preread.engine.weights import SavedWeights
 
             profile = self.profile
-            paths = choose_paths(profile.shape, profile.placement)
-            yield from map(Notice, paths.notices)
-            self._engine = Engine(
-                profile.folder,
-                profile.config,
-                profile.shape,
-                profile.placement,
-                {"": profile.placement.device},
-                paths,
-                self._stop,
+            verdicts = (settings := self.library.settings).get(VERDICTS, {})
+            paths, notices = choose_paths(
+                profile.config, profile.shape, profile.placement, profile.hardware.name, verdicts, self._stop
             )
+            if profile.hardware.is_gpu:
+                settings.set(VERDICTS, verdicts)
+            for notice in notices:
+                yield Notice(notice)
+            weights = SavedWeights(profile.folder)
+            self._engine = Engine(weights, profile.config, profile.shape, profile.placement, paths, self._stop)
         return self._engine
 
     def unload(self) -> None:

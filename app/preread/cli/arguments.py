@@ -6,9 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from preread import __version__
-from preread.cli import add, ask, contents, estimate, text, window
+from preread.cli import add, ask, contents, doctor, estimate, models, text, window
 from preread.cli.console import Console
 from preread.library.library import default_data_dir
+from preread.measure.shapes import shape_names
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
 
@@ -35,6 +36,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         parser.error("--questions asks each question on its own, so it cannot go on with a --chat")
     if word == "estimate" and bool(arguments.files) == (arguments.tokens is not None):
         parser.error("give either files or --tokens N")
+    if word == "models" and (arguments.name is None) == (arguments.action in models.ACTIONS_ON_A_MODEL):
+        parser.error(f"{arguments.action} takes {'no' if arguments.name else 'a'} model's id or folder")
     return arguments
 
 
@@ -78,6 +81,14 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser = command("remove", contents.run_remove, "Remove a document, or a collection with its chats.")
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument("file", metavar="FILE", nargs="?", help="the document's name, as `list` shows it")
+
+    parser = command("models", models.run, "List, download, switch and delete models.", uses_model=True)
+    parser.add_argument("action", nargs="?", choices=models.ACTIONS, default="list", help="token reads standard input")
+    parser.add_argument("name", metavar="ID_OR_FOLDER", nargs="?")
+
+    parser = command("doctor", doctor.run, "Check this machine on random weights, without network.", uses_model=True)
+    parser.add_argument("--shape", choices=shape_names("full"), help="check at this size, and time stock transformers")
+    parser.add_argument("--tokens", metavar="N", type=_at_least(1), help="default: 4,096 on a GPU, 512 on the CPU")
     return commands
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from preread.engine.kernels import Kernels
 from preread.engine.layers import AttentionLayer, Cursor, FullLayer, LinearLayer, SlidingLayer
+from preread.engine.static_step import StaticStep
 from preread.engine.stores import ExactStore, QuantisedStore, Store
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Shape
@@ -33,6 +34,7 @@ class Cache:
         room: int,
     ) -> None:
         self.cursor = Cursor()
+        self.static_step: StaticStep | None = None  # made at the first decode; void once segments or room change
         self.segment_lengths = tuple(segment_lengths)
         self.room = max([room, *segment_lengths])  # a segment is prefilled in the open tokens too
         self._full: dict[int, FullLayer] = {}
@@ -70,13 +72,15 @@ class Cache:
 
     def seek(self, segments: int) -> None:
         """Stand behind this many segments, whose bytes, and the fixed state there, the caller has put in place."""
+        if segments != self.cursor.segments:
+            self.static_step = None
         self.cursor.segments, self.cursor.sealed, self.cursor.open = segments, sum(self.segment_lengths[:segments]), 0
 
     def grow(self, room: int) -> None:
         if room > self.room:
             for layer in self._full.values():
                 layer.grow(room)
-            self.room = room
+            self.room, self.static_step = room, None
 
     def mark(self) -> Mark:
         return Mark(replace(self.cursor), {name: held.to("cpu", copy=True) for name, held in self.state().items()})

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import psutil
@@ -12,11 +13,18 @@ from preread.engine.cache import Cache
 from preread.engine.kernels import KERNELS
 from preread.engine.loading import load_model, weights_in_memory
 from preread.engine.memory import memory_explained, release_memory
-from preread.engine.paths import FastPaths
+from preread.engine.static_step import StaticStep
+from preread.engine.weights import Weights
 from preread.errors import Cancelled, PrereadError
-from preread.models.folder import ModelFolder
 from preread.models.placement import Placement
 from preread.models.shape import Shape
+
+
+@dataclass(frozen=True)
+class FastPaths:
+    kernel: str = "plain"  # a name in KERNELS
+    graph: bool = False  # decode by a static step, which a GPU replays as a graph
+    pinned: bool = False  # restore through pinned memory
 
 
 class Engine:
@@ -24,11 +32,10 @@ class Engine:
 
     def __init__(
         self,
-        folder: ModelFolder,
+        weights: Weights,
         config: Any,
         shape: Shape,
         placement: Placement,
-        device_map: dict[str, str],
         paths: FastPaths,
         stop: threading.Event,
     ) -> None:
@@ -40,8 +47,8 @@ class Engine:
                 raise Cancelled
 
         self.check_stop = check_stop
-        with memory_explained(f"loading {folder.name}"):
-            self._model = load_model(folder, config, placement, device_map, check_stop)
+        with memory_explained(f"loading {weights.name}"):
+            self._model = load_model(weights, config, placement, check_stop)
         release_memory()
         self._devices = [next(block.parameters()).device for block in self._model.model.layers]
         for block in self._model.model.layers:
@@ -60,6 +67,11 @@ class Engine:
         """Feed `ids`; gives the logits [keep, vocabulary] of the last. After an error, rewind the cache."""
         if cache.cursor.open + len(ids) > cache.room:
             raise ValueError(f"{len(ids)} more tokens do not fit a room of {cache.room}")
+        if self.paths.graph and len(ids) == 1:
+            self.check_stop()  # a replay passes no hook
+            with memory_explained("answering"):
+                cache.static_step = cache.static_step or StaticStep(self.forward, cache, self._devices[0])
+                return cache.static_step(ids[0])
         start, device = cache.cursor.length, self._devices[0]
         positions = torch.arange(start, start + len(ids), device=device)
         with memory_explained("reading"):

@@ -1,40 +1,67 @@
-"""From a model's folder to a transformers model on its device, at its precision."""
+"""From a model's weights to a transformers model on its devices, at its precision."""
 
 import copy
 import importlib
 import logging
 import sys
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import AttentionInterface, AutoModelForCausalLM, BitsAndBytesConfig
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AttentionInterface, BitsAndBytesConfig
 
 from preread.engine.cache import attention
-from preread.engine.packing import TEXT_PREFIXES, load_packed
+from preread.engine.packing import load_packed
+from preread.engine.weights import Weights, lacking
 from preread.errors import PrereadError
 from preread.models.building import BUILDING
-from preread.models.folder import ModelFolder
 from preread.models.placement import Placement
+from preread.models.shape import empty_model
 
 ATTENTION = "preread"
 
 
-def load_model(
-    folder: ModelFolder, config: Any, placement: Placement, device_map: dict[str, str], check_stop: Callable[[], None]
-) -> Any:
+def load_model(weights: Weights, config: Any, placement: Placement, check_stop: Callable[[], None]) -> Any:
     AttentionInterface.register(ATTENTION, attention)
-    config = copy.deepcopy(config)  # transformers writes into it
     try:
         with BUILDING:
             if placement.on_cpu and placement.weights == "16":
-                model = load_packed(folder, config, ATTENTION, check_stop)
+                model = load_packed(weights, copy.deepcopy(config), ATTENTION, check_stop)
             else:
-                model = _load_stock(folder, config, placement, device_map)
+                model = load_stock(weights, config, placement, ATTENTION)
     except SafetensorError as error:
-        raise PrereadError(f"The weights of {folder.name} are damaged ({error}). Download the model again.") from error
+        raise PrereadError(f"The weights of {weights.name} are damaged ({error}). Download the model again.") from error
     return model.eval().requires_grad_(False)
+
+
+def load_stock(weights: Weights, config: Any, placement: Placement, attention_name: str) -> Any:
+    model_class: Any = MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
+    model, report = model_class.from_pretrained(
+        **weights.stock_arguments(),
+        config=copy.deepcopy(config),  # transformers writes into it
+        dtype=getattr(torch, placement.compute),
+        device_map=spread(config, placement.shares) if placement.shares else {"": placement.device},
+        quantization_config=quantisation(placement),
+        attn_implementation=attention_name,
+        output_loading_info=True,
+    )
+    if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
+        raise lacking(weights, missing[0])
+    return model
+
+
+def spread(config: Any, shares: Sequence[tuple[str, int]]) -> dict[str, str]:
+    """accelerate's device map: runs of layers in proportion to `shares`, and all else on the first card."""
+    body = empty_model(config).model
+    ends = list(accumulate(share for _, share in shares))
+    names = ["lm_head", *(f"model.{name}" for name, _ in body.named_children() if name != "layers")]
+    return dict.fromkeys(names, shares[0][0]) | {
+        f"model.layers.{index}": shares[bisect_left(ends, ends[-1] * (index + 0.5) / len(body.layers))][0]
+        for index in range(len(body.layers))
+    }
 
 
 def quantisation(placement: Placement) -> BitsAndBytesConfig | None:
@@ -63,27 +90,6 @@ def import_bitsandbytes() -> Any:
             del sys.modules["kernels"]
         else:
             sys.modules["kernels"] = hidden
-
-
-def _load_stock(folder: ModelFolder, config: Any, placement: Placement, device_map: dict[str, str]) -> Any:
-    folder.weight_files()  # names what is missing in a user's words
-    loaded: Any = AutoModelForCausalLM.from_pretrained(
-        folder.path,
-        config=config,
-        dtype=getattr(torch, placement.compute),
-        device_map=device_map,
-        quantization_config=quantisation(placement),
-        attn_implementation=ATTENTION,
-        key_mapping=TEXT_PREFIXES,
-        use_safetensors=True,
-        trust_remote_code=False,
-        local_files_only=True,
-        output_loading_info=True,
-    )
-    model, report = loaded
-    if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
-        raise PrereadError(f"{folder.name} is not a whole model: its weights lack {missing[0]}.")
-    return model
 
 
 def weights_in_memory(model: Any) -> int:

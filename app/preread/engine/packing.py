@@ -1,22 +1,16 @@
 """16-bit weights on the CPU. The arithmetic stays fp32: most processors have no fast 16-bit products."""
 
-import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate import init_empty_weights
-from safetensors import safe_open
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 
+from preread.engine.weights import Weights
 from preread.errors import PrereadError
-from preread.models.folder import ModelFolder
-
-TEXT_PREFIXES = {r"^model\.language_model\.": "model.", r"^language_model\.": ""}
-"""Renames the text part of a multimodal checkpoint to that of a text model."""
 
 _SLICE_VALUES = 1 << 23  # a matrix is packed in slices of this size, since packing needs it in fp32
 _PACKING_THREADS = 4
@@ -70,23 +64,18 @@ def has_fbgemm() -> bool:
     return torch.backends.quantized.engine in ("x86", "fbgemm")
 
 
-def load_packed(folder: ModelFolder, config: Any, attention: str, check_stop: Callable[[], None]) -> Any:
+def load_packed(weights: Weights, config: Any, attention: str, check_stop: Callable[[], None]) -> Any:
     """Reads one tensor at a time, so that loading takes little more memory than the loaded model."""
     with init_empty_weights(include_buffers=False):
         model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, attn_implementation=attention)
-    places = _tensor_places(folder)
-    if config.tie_word_embeddings and "model.embed_tokens.weight" in places:
-        places["lm_head.weight"] = places["model.embed_tokens.weight"]
     expected = {name: tensor.shape for name, tensor in model.state_dict().items()}
 
     def read(name: str) -> Tensor:
         check_stop()
-        if name not in places:
-            raise PrereadError(f"{folder.name} is not a whole model: its weights lack {name}.")
-        with safe_open(places[name][0], "pt") as file:  # mapped anew each time: a mapping's pages count as resident
-            tensor: Tensor = file.get_tensor(places[name][1])
+        is_tied = name == "lm_head.weight" and config.tie_word_embeddings
+        tensor = weights.tensor("model.embed_tokens.weight" if is_tied else name)
         if tensor.shape != expected[name]:
-            raise PrereadError(f"{folder.name} is damaged: {name} does not have the shape that config.json gives.")
+            raise PrereadError(f"{weights.name} is damaged: {name} does not have the shape that config.json gives.")
         return tensor
 
     def convert(name: str) -> nn.Module:
@@ -104,15 +93,3 @@ def load_packed(folder: ModelFolder, config: Any, attention: str, check_stop: Ca
         for name, module in zip(large, list(pool.map(convert, large)), strict=True):
             model.set_submodule(name, module)
     return model
-
-
-def _tensor_places(folder: ModelFolder) -> dict[str, tuple[Path, str]]:
-    places = {}
-    for path in folder.weight_files():
-        with safe_open(path, "pt") as file:
-            for stored in file.keys():  # noqa: SIM118 (not a dict)
-                name = stored
-                for prefix, replacement in TEXT_PREFIXES.items():
-                    name = re.sub(prefix, replacement, name)
-                places[name] = path, stored
-    return places

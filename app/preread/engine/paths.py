@@ -1,27 +1,67 @@
-"""Choosing the fastest paths that work with this model on this device."""
+"""Choosing the fastest paths that work with this model, card and these libraries."""
 
-from dataclasses import dataclass
+import hashlib
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
 
-from preread.engine.probes import check_kernels
-from preread.errors import describe
+from preread import __version__
+from preread.child import Child
+from preread.engine.engine import FastPaths
+from preread.engine.probes import check_graph, check_kernels, check_restore, miniature
+from preread.errors import Cancelled, describe
 from preread.models.placement import Placement
 from preread.models.shape import Shape
 
+PROBE_TIMEOUT_S = 300
 
-@dataclass(frozen=True)
-class FastPaths:
-    kernel: str = "plain"  # a name in KERNELS
-    pinned: bool = False  # restore through pinned memory
-    notices: tuple[str, ...] = ()  # what was stepped down from, and why
+Verdicts = dict[str, str]
+"""By probe: why it failed, or an empty string."""
 
 
-def choose_paths(shape: Shape, placement: Placement) -> FastPaths:
-    notices = []
-    for kernel in ("compiled",) if placement.on_cpu else ("flash", "efficient"):
-        try:
-            check_kernels(kernel, shape, placement)
-        except Exception as error:
-            notices.append(f"The {kernel} attention kernel is not used ({describe(error)}). A slower one stands in.")
-        else:
-            return FastPaths(kernel, notices=tuple(notices))
-    return FastPaths(notices=tuple(notices))
+def candidate_kernels(placement: Placement) -> tuple[str, ...]:
+    return ("compiled",) if placement.on_cpu else ("flash", "efficient")
+
+
+def choose_paths(
+    config: Any, shape: Shape, placement: Placement, card: str, verdicts: Verdicts, stop: threading.Event
+) -> tuple[FastPaths, list[str]]:
+    """Also gives a notice for each step down. `verdicts` is updated; keep it, and a GPU is probed only once."""
+    versions = [__version__, *map(version, ("torch", "transformers", "bitsandbytes"))]
+    case = repr((config.model_type, shape, placement.weights, placement.compute, placement.kv_bits, card, versions))
+    prefix = hashlib.sha256(case.encode()).hexdigest()[:16]
+    notices: list[str] = []
+
+    def proves(name: str, probe: Callable[..., float], *arguments: object) -> bool:
+        key = f"{prefix}:{name}"
+        # The CPU's probe runs here at each load: it takes a moment, and it also loads the compiled code.
+        if placement.on_cpu or key not in verdicts:
+            try:
+                probe(*arguments) if placement.on_cpu else child.call(probe, *arguments)
+                verdicts[key] = ""
+            except Cancelled:
+                raise
+            except Exception as error:
+                verdicts[key] = describe(error)
+                child.close()  # a failed kernel or capture can spoil its process's CUDA context
+        if verdicts[key]:
+            notices.append(
+                f"The {name} is not used, because its check failed ({verdicts[key]}). A slower way stands in."
+            )
+        return not verdicts[key]
+
+    with Child(PROBE_TIMEOUT_S, stop) as child:
+        kernels = candidate_kernels(placement)
+        proven = (name for name in kernels if proves(f"{name} attention kernel", check_kernels, name, shape, placement))
+        paths = FastPaths(next(proven, "plain"))
+        if not placement.on_cpu:
+            small, one_card = miniature(config, shape), replace(placement, shares=())
+            pinned = proves(
+                "restore through pinned memory", check_restore, small, one_card, replace(paths, pinned=True)
+            )
+            # A graph is one card's.
+            graph = not placement.shares and proves("CUDA graph", check_graph, small, one_card, paths)
+            paths = replace(paths, graph=graph, pinned=pinned)
+    return paths, notices

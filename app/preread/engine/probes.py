@@ -1,14 +1,32 @@
-"""Each fast path proves itself against the plain one before it is used."""
+"""Each fast path proves itself against the plain one, on random weights. A probe gives the difference, or raises."""
+
+import threading
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
+from math import lcm
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from preread.engine.cache import Cache
+from preread.engine.engine import Engine, FastPaths
+from preread.engine.files import Label, load_tensors, save_tensors
 from preread.engine.kernels import KERNELS, masked
+from preread.engine.loading import import_bitsandbytes, load_stock
+from preread.engine.weights import RandomWeights
+from preread.errors import PrereadError
 from preread.models.placement import Placement
-from preread.models.shape import Kind, Shape
+from preread.models.shape import Kind, Shape, shape_of
+
+_SEGMENT_TOKENS, _DOCUMENT_TOKENS = 70, 110
+_MINIATURE_VOCABULARY = 1024
 
 
-class Disagreement(Exception):
+class Disagreement(PrereadError):
     """A fast path ran, and gave another result than the plain one."""
 
 
@@ -21,7 +39,8 @@ def require_close(found: Tensor, expected: Tensor, tolerance: float) -> float:
 
 
 def tolerance_of(placement: Placement) -> float:
-    return {"float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}[placement.compute]
+    """What rounding explains. Where the arithmetic is fp32, the cache is still fp16."""
+    return {"float32": 5e-3, "float16": 1e-2, "bfloat16": 5e-2}[placement.compute]
 
 
 def check_kernels(name: str, shape: Shape, placement: Placement) -> float:
@@ -42,3 +61,95 @@ def check_kernels(name: str, shape: Shape, placement: Placement) -> float:
             found = kernel(query, keys, values, size**-0.5, causal)
             errors += [require_close(*pair, tolerance_of(placement)) for pair in zip(found, expected, strict=True)]
     return max(errors)
+
+
+def check_nf4(placement: Placement) -> float:
+    """bitsandbytes can import cleanly and still fail its first kernel."""
+    bnb, dtype, errors = import_bitsandbytes(), getattr(torch, placement.compute), []
+    generator = torch.Generator().manual_seed(0)
+    weight = torch.randn(256, 512, generator=generator).to(placement.device, dtype)
+    packed, state = bnb.functional.quantize_4bit(weight, quant_type="nf4", compress_statistics=True)
+    unpacked = bnb.functional.dequantize_4bit(packed, state).float()
+    require_close(unpacked, weight, 0.2)  # half of nf4's widest step is 15% of a block's largest weight
+    for rows in (1, 40):  # one row has a kernel of its own
+        inputs = torch.randn(rows, 512, generator=generator).to(placement.device, dtype)
+        found = bnb.matmul_4bit(inputs, packed.t(), quant_state=state)
+        errors.append(require_close(found, inputs.float() @ unpacked.T, tolerance_of(placement)))
+    return max(errors)
+
+
+def check_graph(config: Any, placement: Placement, paths: FastPaths) -> float:
+    """Twice over the same cache, as for two questions."""
+    engine, ids = random_engine(config, placement, paths), random_ids(config, _DOCUMENT_TOKENS + 8)
+    cache = read_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
+    end, runs = cache.mark(), []
+    for graph in (False, True, True):
+        engine.paths = replace(paths, graph=graph)
+        runs.append(_answer(engine, cache, ids[_DOCUMENT_TOKENS:]))
+        cache.rewind(end)
+    return max(require_close(run, runs[0], tolerance_of(placement)) for run in runs[1:])
+
+
+def check_restore(config: Any, placement: Placement, paths: FastPaths) -> float:
+    engine, ids = random_engine(config, placement, paths), random_ids(config, _DOCUMENT_TOKENS + 8)
+    first = read_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
+    second, segments = engine.new_cache(first.segment_lengths, 128), range(len(first.segment_lengths))
+    with TemporaryDirectory() as folder:
+        parts = [[*map(cache.segment, segments), cache.state()] for cache in (first, second)]
+        for number, (saved, restored) in enumerate(zip(*parts, strict=True)):
+            path, label = Path(folder, str(number)), Label("probe", str(number))
+            save_tensors(path, label, saved)
+            load_tensors(path, label, restored, paths.pinned)
+            if not all(torch.equal(saved[name], restored[name]) for name in saved):
+                raise Disagreement("the restored cache is not the saved one")
+    second.seek(len(segments))
+    found, expected = (_answer(engine, cache, ids[_DOCUMENT_TOKENS:]) for cache in (second, first))
+    return require_close(found, expected, tolerance_of(placement))
+
+
+def check_stock(config: Any, placement: Placement, paths: FastPaths) -> float:
+    """Segments, a question and single steps, against one pass of stock transformers. The cache has 16 bits."""
+    placement = replace(placement, kv_bits=16)
+    engine, ids = random_engine(config, placement, paths), random_ids(config, 3 * _DOCUMENT_TOKENS + 8)
+    found = _answer(engine, read_segments(engine, ids[:-8], _SEGMENT_TOKENS, 128), ids[-8:])
+    stock = load_stock(RandomWeights(config, getattr(torch, placement.compute)), config, placement, "sdpa")
+    with torch.inference_mode():
+        expected = stock(torch.tensor([ids], device=placement.device)).logits[0, -len(found) :]
+    # LLM.int8 scales activations over a step's tokens, so its result depends on the chunks.
+    return require_close(found, expected, 0.1 if placement.weights == "8" else tolerance_of(placement))
+
+
+def miniature(config: Any, shape: Shape) -> Any:
+    """The same layers and heads around narrow matrices: the same kernels, in a moment and in little memory."""
+    small = deepcopy(config)
+    if not getattr(small, "model_type", "").startswith("gemma4"):  # there it differs by layer, and is always given
+        small.head_dim = max(layer.head_size for layer in shape.layers)
+    small.hidden_size, small.intermediate_size = lcm(128, shape.heads), 256
+    small.vocab_size, small.pad_token_id = _MINIATURE_VOCABULARY, None
+    if hasattr(small, "vocab_size_per_layer_input"):
+        small.vocab_size_per_layer_input = _MINIATURE_VOCABULARY
+    return small
+
+
+def random_engine(config: Any, placement: Placement, paths: FastPaths) -> Engine:
+    weights = RandomWeights(config, torch.bfloat16)
+    return Engine(weights, config, shape_of(config), placement, paths, threading.Event())
+
+
+def random_ids(config: Any, count: int) -> list[int]:
+    return torch.randint(config.vocab_size, (count,), generator=torch.Generator().manual_seed(0)).tolist()
+
+
+def read_segments(engine: Engine, ids: Sequence[int], segment_tokens: int, room: int) -> Cache:
+    segments = [ids[start : start + segment_tokens] for start in range(0, len(ids), segment_tokens)]
+    cache = engine.new_cache([len(segment) for segment in segments], room)
+    for segment in segments:
+        for _ in engine.prefill(cache, segment):
+            pass
+        cache.seal()
+    return cache
+
+
+def _answer(engine: Engine, cache: Cache, ids: Sequence[int]) -> Tensor:
+    """The logits behind a question of four tokens, and behind each further token alone."""
+    return torch.cat([engine.step(cache, step).clone() for step in (ids[:4], *([token] for token in ids[4:]))])

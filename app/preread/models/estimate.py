@@ -62,7 +62,7 @@ def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int
         kv_bytes=growing + fixed_state_bytes(shape, placement),
         weights_bytes=weights_bytes(shape, placement),
         working_bytes=_working_bytes(shape, placement),
-        free_bytes=hardware.free_bytes,
+        free_bytes=hardware.free_bytes if placement.shares else hardware.free_by_device[0][1],
         disk_bytes=growing
         + _header_bytes(shape, placement, tokens)
         + bool(tokens) * fixed_state_bytes(shape, placement),
@@ -81,12 +81,16 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
         raise PrereadError(f"A reserve of {reserve:,} tokens leaves no room for documents in a context of {context:,}.")
     compute = ("bfloat16" if hardware.bf16 else "float16") if hardware.is_gpu else "float32"
     weights = "16" if options.weights == "auto" else options.weights
-    placement = Placement(hardware.device, weights, compute, options.kv_bits, context, reserve)
+    (first, free), *others = hardware.free_by_device
+    tried = [Placement(first, weights, compute, options.kv_bits, context, reserve)]
     if options.weights == "auto" and hardware.is_gpu:  # on the CPU nf4 is several times slower, so it is never chosen
-        tokens = min(placement.document_limit, AUTO_WEIGHTS_TOKENS)
-        if not estimate(shape, placement, hardware, tokens).fits_memory:
-            return replace(placement, weights="nf4")
-    return placement
+        tried.append(replace(tried[0], weights="nf4"))
+    if others:  # one card is faster than several, which cannot replay a graph; precision comes before that
+        plain = 2 * (shape.other_parameters + (0 if shape.tied_head else shape.head_parameters))
+        shares = (first, max(free - plain, 1)), *others
+        tried = [held for alone in tried for held in (alone, replace(alone, shares=shares))]
+    tokens = min(context - reserve, AUTO_WEIGHTS_TOKENS)
+    return next((held for held in tried if estimate(shape, held, hardware, tokens).fits_memory), tried[-1])
 
 
 def nearest_fit(shape: Shape, hardware: Hardware, options: Options, tokens: int) -> Options | None:
@@ -161,4 +165,4 @@ def _working_bytes(shape: Shape, placement: Placement) -> int:
     unpacked = 0 if placement.weights == "16" else shape.hidden * shape.intermediate * _compute_bytes(placement)
     if placement.on_cpu:  # the two copies of the fixed state that a chat goes back to lie in RAM
         return reserve + activations + unpacked + CPU_RUNTIME_BYTES + 2 * fixed_state_bytes(shape, placement)
-    return reserve + activations + unpacked + CUDA_RUNTIME_BYTES
+    return reserve + activations + unpacked + CUDA_RUNTIME_BYTES * max(1, len(placement.shares))

@@ -33,6 +33,7 @@ class Placement:
     kv_bits: int
     context: int
     reserve: int  # of the context's tokens, kept for the chat
+    shares: tuple[tuple[str, int], ...] = ()  # over several cards: each, and the bytes it has for layers
 
     @property
     def on_cpu(self) -> bool:

@@ -85,6 +85,8 @@ def read_config(folder: ModelFolder) -> Any:
             config = CONFIG_MAPPING[model_type].from_dict(raw).get_text_config()
     except Exception as error:
         raise PrereadError(f"{folder.name} has a config.json that cannot be used ({describe(error)}).") from error
+    if "tie_word_embeddings" in raw and "tie_word_embeddings" not in (raw.get("text_config") or raw):
+        config.tie_word_embeddings = raw["tie_word_embeddings"]  # a multimodal config may say it at its root alone
     if strange := set(getattr(config, "layer_types", None) or ()) - _LAYER_TYPES:
         raise _unsupported(folder, f'it is a "{model_type}" model with {" and ".join(sorted(strange))} layers')
     if config.model_type not in FAMILIES:
@@ -110,16 +112,21 @@ def _unsupported(folder: ModelFolder, cause: str) -> PrereadError:
     return PrereadError(f"{folder.name} cannot be used: {cause}. Preread runs these families: {families}.")
 
 
-def shape_of(config: Any) -> Shape:
-    """Builds the model without storage, so that transformers' own code says what each layer holds."""
+def empty_model(config: Any) -> Any:
+    """The model without storage for its weights."""
     with BUILDING:
         import torch
         from transformers import AutoModelForCausalLM
 
         with torch.device("meta"):
-            body = AutoModelForCausalLM.from_config(
-                deepcopy(config), dtype=torch.float32, trust_remote_code=False
-            ).model
+            return AutoModelForCausalLM.from_config(deepcopy(config), dtype=torch.float32, trust_remote_code=False)
+
+
+def shape_of(config: Any) -> Shape:
+    """transformers' own code says what each layer holds."""
+    body = empty_model(config).model
+    import torch
+
     linear = sum(module.weight.numel() for module in body.modules() if isinstance(module, torch.nn.Linear))
     return Shape(
         layers=tuple(_layer(config, block) for block in body.layers),

@@ -1,0 +1,92 @@
+"""A child process for work that may crash, hang or spoil its process."""
+
+import multiprocessing
+import pickle
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, Self
+
+from preread.errors import Cancelled, PrereadError, describe
+
+_POLL_S = 0.05
+
+
+class ChildLost(PrereadError):
+    """The child crashed or hung. The message is a predicate: "crashed"."""
+
+
+class Child:
+    """Started at the first call, and anew after `close` or a loss."""
+
+    def __init__(self, timeout_s: float, stop: threading.Event | None = None) -> None:
+        self._timeout_s, self._stop = timeout_s, stop or threading.Event()
+        self._running: tuple[BaseProcess, Connection] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def call(self, function: Callable[..., Any], *arguments: object, beats: bool = False) -> Any:
+        """With `beats` the function gets one more argument, which it calls to put the timeout off."""
+        pipe = self._pipe()
+        try:
+            pipe.send((function, arguments, beats))
+            while (reply := self._receive(pipe)) is None:
+                pass
+        except (EOFError, OSError):
+            self.close()
+            raise ChildLost("crashed") from None
+        except BaseException:
+            self.close()
+            raise
+        result, error = reply
+        if error is not None:
+            raise error
+        return result
+
+    def close(self) -> None:
+        if self._running is not None:
+            (process, pipe), self._running = self._running, None
+            process.kill()
+            process.join()
+            pipe.close()
+
+    def _pipe(self) -> Connection:
+        if self._running is None:
+            context = multiprocessing.get_context("spawn")  # a fork would copy Qt's and torch's threads mid-flight
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs,), daemon=True)
+            process.start()
+            theirs.close()
+            self._running = process, ours
+        return self._running[1]
+
+    def _receive(self, pipe: Connection) -> Any:
+        deadline = time.monotonic() + self._timeout_s
+        while not self._stop.is_set():
+            if pipe.poll(_POLL_S):
+                return pipe.recv()
+            if time.monotonic() > deadline:
+                raise ChildLost(f"made no progress for {self._timeout_s:g} seconds")
+        raise Cancelled
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    with suppress(EOFError, OSError):  # the parent has gone
+        while True:
+            request = pipe.recv_bytes()
+            reply: tuple[object, PrereadError | None]
+            try:
+                function, arguments, beats = pickle.loads(request)  # from the parent alone; it imports the function
+                reply = function(*arguments, *([lambda: pipe.send(None)] if beats else [])), None
+            except Exception as error:
+                reply = None, error if isinstance(error, PrereadError) else PrereadError(describe(error))
+            pipe.send(reply)

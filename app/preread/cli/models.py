@@ -1,0 +1,76 @@
+"""`preread models`."""
+
+import argparse
+import getpass
+import sys
+from dataclasses import replace
+from typing import Any
+
+from preread.answering.profile import open_model, other_models, remember_model, save_options, saved_options
+from preread.cli.console import Console
+from preread.cli.model_options import given_options
+from preread.library.library import Library
+from preread.models.catalogue import recommendations
+from preread.models.hardware import detect_hardware
+from preread.models.installed import Listed, delete_model, list_models, save_token
+from preread.units import format_bytes
+
+ACTIONS = ("list", "download", "use", "delete", "token")
+ACTIONS_ON_A_MODEL = ("download", "use", "delete")
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    with Library(arguments.data_dir) as library:
+        if arguments.action == "list":
+            _list(arguments, console, library)
+        elif arguments.action == "token":
+            save_token(getpass.getpass("Hugging Face access token: ") if sys.stdin.isatty() else sys.stdin.readline())
+            console.result({"saved": True}, "The token is saved where Hugging Face's programs look for it.")
+        elif arguments.action == "delete":
+            freed = delete_model(arguments.name)
+            if saved_options(library.settings).model == arguments.name:  # or the next question would download it again
+                save_options(
+                    library.settings, replace(saved_options(library.settings), model=None, context=None, reserve=None)
+                )
+            console.result(
+                {"model": arguments.name, "freed_bytes": freed}, f"Deleted {arguments.name}: {format_bytes(freed)}."
+            )
+        else:
+            options = saved_options(library.settings, **given_options(arguments) | {"model": arguments.name})
+            profile = console.follow(open_model(options, with_weights=True))
+            profile.folder.weight_files()  # a folder without them is refused now, not at the next question
+            remember_model(library.settings, name := profile.folder.name)
+            if arguments.action == "use":
+                save_options(library.settings, profile.options)
+            text = f"{name} is now the model in use." if arguments.action == "use" else f"{name} is on this computer."
+            console.result({"model": name, "folder": str(profile.folder.path)}, text)
+    return 0
+
+
+def _list(arguments: argparse.Namespace, console: Console, library: Library) -> None:
+    options = saved_options(library.settings, **given_options(arguments))
+    recommended = recommendations(detect_hardware(options.device))[0].id
+    models = list_models([*other_models(library.settings), *filter(None, [options.model])])
+    rows = [_row(listed, options.model, recommended) for listed in models]
+    width = max(len(row["id"]) for row in rows) + 2
+    lines = [f"{'Model':<{width}}{'Size':<10}{'Handles well':<16}{'Tested with':<16}State"]
+    for row in rows:
+        states = ("in_use", "downloaded", "partly_downloaded", "recommended", "gated")
+        context = f"{row['useful_context'] // 1024}k of {row['context'] // 1024}k" if row["context"] else ""
+        tested = {True: "real weights", False: "random weights", None: ""}[row["run_with_real_weights"]]
+        size = format_bytes(size) if (size := row["download_bytes"] or row["disk_bytes"]) else ""
+        state = ", ".join(name.replace("_", " ") for name in states if row[name])
+        lines.append(f"{row['id']:<{width}}{size:<10}{context:<16}{tested:<16}{state}".rstrip())
+    console.result({"models": rows, "in_use": options.model, "recommended": recommended}, "\n".join(lines))
+
+
+def _row(listed: Listed, in_use: str | None, recommended: str) -> dict[str, Any]:
+    facts = ("download_bytes", "context", "useful_context", "gated", "run_with_real_weights")
+    return {
+        "id": listed.name,
+        "in_use": listed.name == in_use,
+        "recommended": listed.name == recommended,
+        "downloaded": listed.downloaded,
+        "partly_downloaded": listed.partly_downloaded,
+        "disk_bytes": listed.disk_bytes,
+    } | {name: getattr(listed.entry, name, None) for name in facts}
