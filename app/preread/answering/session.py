@@ -1,5 +1,6 @@
 """One model and the cache that it holds. It belongs to one thread."""
 
+import gc
 import threading
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -73,10 +74,11 @@ class Session:
     def unload(self) -> None:
         """Free the device. The next question loads the model again."""
         if self._engine is not None:
-            self._engine = None
-            self.drop_cache()
+            self._engine = self._held = None
+            gc.collect()  # a model's modules refer to each other
+            self._drop_cache()
 
-    def drop_cache(self) -> None:
+    def _drop_cache(self) -> None:
         from preread.engine.memory import release_memory
 
         self._held = None
@@ -106,7 +108,7 @@ class Session:
 
             if held is not None:
                 held = None
-                self.drop_cache()  # two caches may not fit at once
+                self._drop_cache()  # two caches may not fit at once
             if not afresh and (known := segments.fingerprints(volume.collection)) and self.fingerprint not in known:
                 yield Notice("The saved cache was made by another model, or at another precision. Reading again.")
             if caution := self.profile.caution(volume.tokens):

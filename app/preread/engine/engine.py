@@ -71,7 +71,7 @@ class Engine:
             self.check_stop()  # a replay passes no hook
             with memory_explained("answering"):
                 cache.static_step = cache.static_step or StaticStep(self.forward, cache, self._devices[0])
-                return cache.static_step(ids[0])
+                return cache.static_step(cache, ids[0])
         start, device = cache.cursor.length, self._devices[0]
         positions = torch.arange(start, start + len(ids), device=device)
         with memory_explained("reading"):

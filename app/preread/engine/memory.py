@@ -1,7 +1,6 @@
 """Running out of memory, as an error that can be explained and recovered from."""
 
 import ctypes
-import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -32,7 +31,6 @@ def memory_explained(activity: str) -> Iterator[None]:
 
 def release_memory() -> None:
     """Hand what is no longer used back to the system."""
-    gc.collect()
     if torch.cuda.is_initialized():
         torch.cuda.empty_cache()
     if sys.platform == "linux":

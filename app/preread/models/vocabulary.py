@@ -1,6 +1,7 @@
 """A model's tokenizer and chat template, with the line kept between text and the template's markers."""
 
 import datetime
+import json
 import re
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +13,7 @@ from preread.models.building import BUILDING
 from preread.models.folder import TOKENIZER_FILES, ModelFolder
 
 _MARKER = re.compile(r"<.+>|\[.+\]")  # added tokens such as <think>, which their tokenizers do not call special
-_TEMPLATE_DATE = datetime.date(2026, 1, 1)  # today's date in the prompt would void every saved cache at midnight
+_TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 
 
 class Vocabulary:
@@ -67,7 +68,7 @@ class Vocabulary:
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=False,
-                strftime_now=_TEMPLATE_DATE.strftime,
+                chat_template=_TODAY.sub(_fixed_date, self._stock.get_chat_template()),
             )
         )
 
@@ -91,6 +92,11 @@ class TextStream:
 
     def add(self, id_: int) -> str:
         return self._stream.step(self._tokenizer, id_) or ""
+
+
+def _fixed_date(call: re.Match[str]) -> str:
+    """Today's date in the prompt would void every saved cache at midnight."""
+    return json.dumps(datetime.date(2026, 1, 1).strftime(call[2]))
 
 
 def _named_end_ids(folder: ModelFolder) -> Iterable[int]:

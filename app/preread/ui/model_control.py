@@ -34,7 +34,7 @@ class ModelControl(QObject):
     happened = Signal(object)  # an event of any job of the model's thread
     noticed = Signal(str)
     failed = Signal(str)
-    token_needed = Signal(str)  # by this model
+    token_needed = Signal()  # `offer_problem` says why
 
     def __init__(self, library: Library, overrides: dict[str, Any], parent: QObject) -> None:
         super().__init__(parent)
@@ -50,6 +50,7 @@ class ModelControl(QObject):
         self.worker = Worker(library.folder, self)  # the one thread that owns the model
         self.downloader = Worker(library.folder, self)
         self._session: Session | None = None  # touched by `worker` alone
+        self._gated: tuple[str, Callable[[], None]] | None = None
         self._idle = QTimer(self, singleShot=True)
         self._idle.timeout.connect(self._unload_if_idle)
 
@@ -109,15 +110,18 @@ class ModelControl(QObject):
                     self.offers = self.offers[1:] or [entry.id for entry in recommendations(hardware)]
                 self._report(ending.error)
                 if ending.error_type is hub.GatedModel:
-                    self.token_needed.emit(model)
+                    self._gated = model, then
+                    self.token_needed.emit()
             self.changed.emit()
 
         self.download, self.offer_problem = hub.Downloading(model, 0, 0), ""
         self.downloader.submit(Job(lambda library: fetch_model(options, model, hardware, True), ended, progressed))
         self.changed.emit()
 
-    def give_token(self, token: str, model: str) -> None:
-        self.downloader.submit(Job(lambda library: save_token(token), self._then(lambda: self.fetch(model))))
+    def give_token(self, token: str) -> None:
+        """Save it, and go on with the download that asked for it."""
+        if (gated := self._gated) is not None:
+            self.downloader.submit(Job(lambda library: save_token(token), self._then(lambda: self.fetch(*gated))))
 
     def delete(self, model: str) -> None:
         self.downloader.submit(Job(lambda library: delete_model(model), self._then(self.changed.emit)))

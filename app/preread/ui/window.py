@@ -222,10 +222,10 @@ class MainWindow(QMainWindow):
         )
         dialog.finished.connect(finished)
 
-    def _ask_token(self, model: str) -> None:
+    def _ask_token(self) -> None:
         parent = self.findChild(ModelsDialog) or self
         prompt = self.model.offer_problem + self.tr("\n\nAccess token:")
-        dialogs.ask_secret(parent, self.tr("Gated model"), prompt, lambda token: self.model.give_token(token, model))
+        dialogs.ask_secret(parent, self.tr("Gated model"), prompt, self.model.give_token)
 
     def _refresh(self) -> None:
         model, hardware, profile = self.model, self.model.hardware, self.model.profile

@@ -1,0 +1,241 @@
+import json
+import shutil
+from collections import namedtuple
+
+import pytest
+import torch
+from safetensors import safe_open
+
+from preread.answering.events import Added, Reading, Refused
+from preread.engine.engine import Engine
+from preread.errors import Cancelled, PrereadError
+from tests.pdfs import filler, write_pdf
+from tests.tiny import KINDS, save_model
+
+PROBE = [20, 30]
+
+
+def test_segments_are_labelled_safetensors_that_end_with_their_documents(desk):
+    desk.add("a.pdf", filler(250))
+    desk.add("b.pdf", filler(10))
+    desk.prepare()
+    pieces = desk.plan().pieces
+    assert [(piece.document.name, len(piece.ids) == 1024) for piece in pieces] == [
+        ("a.pdf", True),
+        ("a.pdf", False),
+        ("b.pdf", False),
+    ]
+    assert desk.files() == sorted(desk.library.segments.path(piece.link.key) for piece in pieces)
+    with safe_open(desk.library.segments.path(pieces[0].link.key), "pt") as file:
+        assert set(file.metadata()) == {"format", "fingerprint", "key", "xxh3_128"}
+        assert file.get_tensor("1.keys").shape == (1024, 2, 64)
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_the_estimate_is_within_a_fifth_of_a_percent_of_the_files_at_4096_tokens(open_desk, tiny, family):
+    desk = open_desk(tiny(family))
+    probe = desk.add("a.pdf", "x")
+    missing = 4096 - desk.plan().tokens
+    desk.library.remove_document(probe)
+    lines, rest = divmod(missing, 100)
+    desk.add("a.pdf", "x" * (rest + 1) + ("\n" + "y" * 99) * lines)
+    assert desk.prepare().tokens == 4096
+    size = sum(path.stat().st_size for path in desk.files() + desk.files("checkpoints"))
+    assert desk.profile.estimate(4096).disk_bytes == pytest.approx(size, rel=0.002)
+    assert desk.library.segments.disk_bytes(desk.collection.id) == size
+
+
+def flip(position):
+    def damage(path, other):
+        content = bytearray(path.read_bytes())
+        content[position] ^= 0x10
+        path.write_bytes(content)
+
+    return damage
+
+
+def relabel(field):
+    def damage(path, other):
+        with safe_open(path, "pt") as file:
+            value = file.metadata()[field].encode()
+        path.write_bytes(path.read_bytes().replace(value, b"0" * len(value), 1))
+
+    return damage
+
+
+DAMAGE = {
+    "checksum is wrong": flip(-1000),
+    "damaged": flip(9),
+    "cut off": lambda path, other: path.write_bytes(path.read_bytes()[:-5]),
+    "is missing": lambda path, other: path.unlink(),
+    "belongs to other text": lambda path, other: shutil.copyfile(other, path),
+    "another model": relabel("fingerprint"),
+    "another format": relabel("format"),
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+@pytest.mark.parametrize("family", ["llama", "qwen3.5"])
+def test_a_bad_segment_is_named_and_rebuilt(open_desk, tiny, family, cause):
+    desk = open_desk(tiny(family))
+    desk.add("a.pdf", filler(420))
+    expected = desk.next_logits(PROBE)
+    first, second, _ = (desk.library.segments.path(link.key) for link in desk.plan().links)
+    DAMAGE[cause](second, first)
+    desk.restart()
+    # Fixed state is known only at the end, so a hybrid reads from the start up to the damage.
+    assert desk.prepare().prefilled_tokens == (1024 if family == "llama" else 2048)
+    assert len(desk.notices) == 1
+    assert "a.pdf" in desk.notices[0]
+    assert cause in desk.notices[0]
+    assert torch.equal(desk.next_logits(PROBE), expected)
+    desk.restart()
+    assert (desk.prepare().prefilled_tokens, desk.notices) == (0, [])
+
+
+@pytest.mark.parametrize("family", ["gemma4", "qwen3.5"])
+def test_a_bad_checkpoint_is_rebuilt_from_the_one_before(open_desk, tiny, family):
+    desk = open_desk(tiny(family))
+    desk.add("a.pdf", filler(220))
+    desk.add("b.pdf", filler(30))
+    expected, last = desk.next_logits(PROBE), desk.plan().pieces[-1]
+    flip(-10)(desk.library.segments.checkpoint_path(last.link.key), None)
+    desk.restart()
+    assert desk.prepare().prefilled_tokens == len(last.ids)
+    assert "checkpoint of b.pdf is damaged" in desk.notices[0]
+    assert torch.equal(desk.next_logits(PROBE), expected)
+
+
+def test_checkpoints_are_few_and_another_collections_last_one_stays(open_desk, tiny):
+    desk = open_desk(tiny("qwen3.5"))
+    desk.add("0.pdf", filler(220))
+    desk.prepare()
+    assert len(desk.files("checkpoints")) == 1
+    short, desk.collection = desk.collection, desk.library.collections.create("long")
+    desk.add_paths(desk.folder / "0.pdf")
+    for number in range(1, 8):
+        desk.add(f"{number}.pdf", filler(10, number))
+    desk.prepare()
+    assert len(desk.files("checkpoints")) == 5
+    desk.library.remove_document(desk.plan().documents[-1])
+    assert desk.prepare().prefilled_tokens == 0
+    desk.collection = short
+    assert desk.prepare().prefilled_tokens == 0
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_a_cancelled_prefill_resumes_at_its_last_segment(open_desk, tiny, tmp_path, family):
+    desk, undisturbed = open_desk(tiny(family)), open_desk(tiny(family), tmp_path / "other")
+    for each in (desk, undisturbed):
+        each.add("a.pdf", filler(420))
+    work = desk.preparing()
+    progress = next(event for event in work if isinstance(event, Reading) and event.done_tokens > 1024)
+    assert (progress.total_tokens, progress.seconds_left > 0) == (desk.plan().tokens, True)
+    desk.stop.set()
+    with pytest.raises(Cancelled):
+        next(work)
+    desk.stop.clear()
+    assert desk.prepare().prefilled_tokens == desk.plan().tokens - 1024
+    assert torch.equal(desk.next_logits(PROBE), undisturbed.next_logits(PROBE))
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_removing_a_document_deletes_what_encodes_it_under_every_model(open_desk, tiny, family):
+    desk = open_desk(tiny(family, 1))
+    _, middle, _ = (desk.add(f"{number}.pdf", filler(20, number)) for number in range(3))
+    desk.prepare()
+    desk.restart(tiny(family))
+    desk.prepare()
+    assert "another model" in desk.notices[0]
+    assert len(desk.files()) == 6
+    desk.library.remove_document(middle)
+    assert len(desk.files()) == 2
+    assert desk.prepare().prefilled_tokens == len(desk.plan().pieces[-1].ids)
+    assert desk.ask("Who?").turn.answer_ids == desk.ask("Who?", afresh=True).turn.answer_ids
+
+
+def test_a_document_removed_during_its_prefill_leaves_no_segment(desk):
+    document = desk.add("a.pdf", filler(20))
+    work = desk.preparing()
+    next(event for event in work if isinstance(event, Reading))
+    desk.library.remove_document(document)
+    with pytest.raises(PrereadError, match="was removed"):
+        list(work)
+    assert desk.files() == []
+
+
+def test_the_cache_is_bound_to_weights_config_and_precision_and_found_again(open_desk, tmp_path):
+    model = save_model(tmp_path / "model")
+    original = shutil.copytree(model, tmp_path / "moved")
+    desk = open_desk(model)
+    desk.add("a.pdf", filler(20))
+    tokens = desk.prepare().prefilled_tokens
+
+    def read_again(folder=model, **options):
+        desk.restart(folder, **options)
+        return desk.prepare().prefilled_tokens
+
+    assert read_again(kv_bits=8) == read_again(weights="nf4") == tokens
+    save_model(model, seed=1)
+    assert read_again() == tokens
+    config = json.loads((model / "config.json").read_text())
+    (model / "config.json").write_text(json.dumps(config | {"rms_norm_eps": 1e-3}))
+    assert read_again() == tokens
+    assert read_again(original) == read_again(original, context=4096) == 0
+
+
+def test_too_much_text_is_refused_with_the_numbers_and_the_rest_goes_on(open_desk, tiny, tmp_path):
+    desk = open_desk(tiny(), context=1024)
+    events = desk.add_paths(
+        write_pdf(tmp_path / "long.pdf", "x" * 100, *["y" * 100] * 9), write_pdf(tmp_path / "short.pdf", "z")
+    )
+    [refused], [added] = ([event for event in events if isinstance(event, kind)] for kind in (Refused, Added))
+    assert (refused.name, added.document.name) == ("long.pdf", "short.pdf")
+    assert "its 1,131 tokens do not fit" in refused.reason
+    assert "room for 768 (a context of 1,024, less 256 for the chat)" in refused.reason
+    desk.restart(tiny(), context=128)
+    with pytest.raises(PrereadError, match="room for 96"):
+        desk.ask("Who?")
+    assert (desk.files(), desk.session.is_loaded) == ([], False)
+
+
+def test_too_little_memory_is_refused_unless_overruled(desk, tiny, free_memory):
+    desk.add("a.pdf", "text")
+    free_memory(1 << 20)
+    desk.restart(tiny())
+    with pytest.raises(PrereadError, match="of RAM, and 1 MiB is free"):
+        desk.prepare()
+    desk.restart(tiny(), ignore_estimate=True)
+    assert desk.prepare().prefilled_tokens > 0
+
+
+def test_too_little_disk_is_said_before_the_prefill(desk, monkeypatch):
+    desk.add("a.pdf", "text")
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(1024))
+    with pytest.raises(PrereadError, match="where 1 KiB is free"):
+        desk.prepare()
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_running_out_of_memory_retries_in_smaller_chunks_then_explains(open_desk, tiny, monkeypatch, family):
+    desk, forward, most = open_desk(tiny(family)), Engine.forward, 0
+    desk.add("a.pdf", filler(300))
+
+    def short_of_memory(engine, cache, ids, *rest):
+        logits = forward(engine, cache, ids, *rest)  # the fixed state has moved by the time it fails
+        if cache.cursor.segments and len(ids) > most:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return logits
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Engine, "forward", short_of_memory)
+        with pytest.raises(PrereadError, match=r"Memory ran out.*fewer cache bits"):
+            desk.prepare()
+        assert len(desk.files()) == 1
+        most = 64
+        assert desk.prepare().prefilled_tokens == desk.plan().tokens - 1024
+        assert "64 tokens at a time" in desk.notices[-1]
+    found = desk.next_logits(PROBE)
+    fresh = open_desk(tiny(family), desk.folder / "fresh")
+    fresh.add("a.pdf", filler(300))
+    torch.testing.assert_close(found, fresh.next_logits(PROBE), atol=2e-3, rtol=0)

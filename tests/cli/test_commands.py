@@ -1,0 +1,211 @@
+import json
+import shutil
+import socket
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from preread.cli.main import main
+from tests.pdfs import filler, pdf_writer, write_pdf
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path, tiny):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PREREAD_MODEL", str(tiny()))
+    write_pdf(tmp_path / "a.pdf", filler(30), "page two")
+
+    def run_one(*arguments, status=0):
+        try:
+            found = main([str(argument) for argument in arguments])
+        except SystemExit as exit_:
+            found = exit_.code
+        out, err = capsys.readouterr()
+        assert found == status, err
+        assert "Traceback" not in err
+        lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(out=out, err=err, lines=lines, json=lines[0] if lines else None)
+
+    return run_one
+
+
+def test_add_ask_list_remove(run, tmp_path):
+    estimated = run("estimate", "a.pdf", "--json").json
+    added = run("add", "lease", "a.pdf", "--json").json
+    assert (added["documents"][0]["file"], added["documents"][0]["pages"], added["failed"]) == ("a.pdf", 2, [])
+    assert added["tokens"] == added["prefilled_tokens"] == estimated["tokens"]
+    assert added["cache_bytes"] == sum(path.stat().st_size for path in (tmp_path / "data" / "segments").iterdir())
+    assert run("add", "lease", "a.pdf", "--json").json == added | {"prefilled_tokens": 0}
+
+    asked = run("ask", "lease", "Who?", "--json", "--max-tokens", 6, "--show-prompt", "--no-focus").json
+    assert (asked["question"], asked["citations"], asked["coverage"]) == (
+        "Who?",
+        [],
+        {"pages_read": 2, "pages_total": 2},
+    )
+    assert (
+        asked["stats"]["cached_tokens"]
+        == added["tokens"]
+        == len(asked["prompt_ids"]) - asked["stats"]["prefilled_tokens"]
+    )
+    assert len(asked["answer_ids"]) == asked["stats"]["generated_tokens"] == 6
+    plain = run("ask", "lease", "Who?", "--max-tokens", 6, "--no-cache")
+    assert plain.out.strip() == asked["answer"]
+    assert "cut at 6 tokens" in plain.err
+    assert "Who?" in run("ask", "lease", "Why?", "--chat", asked["chat"], "--max-tokens", 2, "--show-prompt").out
+
+    listed = run("--json", "list", "lease").json
+    assert (listed["chats"][0], listed["documents"][0]["file"]) == (
+        {"id": asked["chat"], "title": "Who?", "turns": 2},
+        "a.pdf",
+    )
+    assert "no document named b.pdf" in run("remove", "lease", "b.pdf", status=1).err
+    run("remove", "lease", "a.pdf")
+    assert "has no documents" in run("ask", "lease", "Who?", status=1).err
+    run("remove", "lease")
+    assert run("list", "--json").json == {"collections": []}
+
+
+def test_each_bad_file_fails_alone_by_name_and_cause(run, tmp_path):
+    (tmp_path / "empty.pdf").touch()
+    (tmp_path / "cut.pdf").write_bytes((tmp_path / "a.pdf").read_bytes()[:700])
+    (tmp_path / "word.pdf").write_bytes(b"PK\x03\x04 a zip file")
+    (tmp_path / "bare").mkdir()
+    write_pdf(tmp_path / "scan.pdf", "")
+    locked = pdf_writer(["secret"])
+    locked.encrypt("sesame")
+    locked.write(tmp_path / "locked.pdf")
+    causes = {
+        "missing.pdf": "does not exist",
+        "empty.pdf": "empty",
+        "cut.pdf": "cut off",
+        "word.pdf": "not a PDF",
+        "bare": "no PDF files",
+        "scan.pdf": "no text",
+        "locked.pdf": "password",
+    }
+    result = run("add", "c", *causes, "a.pdf", "--json", status=1)
+    assert [document["file"] for document in result.json["documents"]] == ["a.pdf"]
+    assert [failure["file"] for failure in result.json["failed"]] == list(causes)
+    for failure in result.json["failed"]:
+        assert causes[failure["file"]] in failure["reason"]
+        assert f"preread: {failure['file']}: {failure['reason']}.\n" in result.err
+    run("add", "c", "locked.pdf", "--password", "sesame")
+    assert b"sesame" not in (tmp_path / "data" / "library.sqlite3").read_bytes()
+    run("add", "nothing", "missing.pdf", status=1)
+    assert [found["name"] for found in run("list", "--json").json["collections"]] == ["c"]
+
+
+def test_a_copy_is_one_document_and_two_files_of_one_name_are_two(run, tmp_path):
+    shutil.copy("a.pdf", "copy.pdf")
+    write_pdf(tmp_path / "other" / "a.pdf", "different")
+    result = run("add", "c", "a.pdf", "copy.pdf", "other", "--json")
+    assert [document["file"] for document in result.json["documents"]] == ["a.pdf", "a (2).pdf"]
+    assert run("remove", "c", "other/a.pdf", "--json").json["removed"] == ["a (2).pdf"]
+
+
+def test_a_path_stands_for_a_collection_and_follows_its_file(run, tmp_path):
+    def ask(path):
+        return run("ask", path, "Who?", "--max-tokens", 1, "--json")
+
+    assert ask("a.pdf").json["stats"]["cached_tokens"] == 0
+    assert ask(tmp_path / "a.pdf").json["stats"]["cached_tokens"] > 0
+    assert ask(write_pdf(tmp_path / "other" / "a.pdf", "1", "2", "3")).json["coverage"]["pages_total"] == 3
+    write_pdf(tmp_path / "a.pdf", "a new draft")
+    changed = ask("a.pdf")
+    assert (changed.json["coverage"]["pages_total"], "has changed" in changed.err) == (1, True)
+    run("add", "b.pdf", write_pdf(tmp_path / "four.pdf", *"1234"))
+    assert ask(write_pdf(tmp_path / "b.pdf", "one").name).json["coverage"]["pages_total"] == 4
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_of_questions(run, tmp_path, encoding):
+    (tmp_path / "questions").write_bytes(f"A?\r\n\r\nB?\r\n{'x' * 9000}\r\nA?".encode(encoding))
+    first, second, too_long, again = run(
+        "ask", "a.pdf", "--questions", "questions", "--max-tokens", 6, "--json", status=1
+    ).lines
+    assert (first["question"], second["question"], first["answer"]) == ("A?", "B?", again["answer"])
+    assert len({first["chat"], second["chat"], again["chat"]}) == 3
+    assert "does not fit" in too_long["error"]
+
+
+def test_text_needs_no_model_and_prints_no_escape(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREREAD_MODEL", "not a model")
+    result = run("text", write_pdf(tmp_path / "b\x1b[2J.pdf", "one", ""), "--json")
+    assert result.json["pages"][0] == {"page": 1, "label": "1", "text": "one", "ocr": False}
+    assert result.json["warnings"][0].startswith("Page 2: no text")
+    assert "b\\x1b[2J.pdf" in result.err
+    assert run("text", "a.pdf").out.endswith("[Page 2]\npage two\n")
+
+
+def test_estimate_needs_the_config_alone(run, tmp_path):
+    from preread.measure.shapes import named_config
+
+    named_config("full", "llama-8b").save_pretrained(tmp_path / "llama")
+    found = run("estimate", "--tokens", 4096, "--model", "llama", "--json").json
+    assert (found["kv_bytes_per_token"], found["kv_bytes"]) == (128 << 10, 512 << 20)
+    assert found["total_bytes"] == found["weights_bytes"] + found["kv_bytes"] + found["working_bytes"]
+    assert found["fits"] == (found["total_bytes"] <= found["free_bytes"])
+    assert (
+        "Fits     no: the collection would be 200,000 tokens"
+        in run("estimate", "--tokens", 200_000, "--model", "llama").out
+    )
+
+
+def test_models_are_listed_downloaded_chosen_and_deleted(run, hub_server, tiny, monkeypatch):
+    monkeypatch.delenv("PREREAD_MODEL")
+    hub_server.models["some/model"] = tiny()
+    run("models", "download", "some/model")
+    listed = run("models", "--json").json
+    assert (listed["in_use"], listed["models"][-1]["downloaded"]) == (None, True)
+    assert [row["id"] for row in listed["models"] if row["run_with_real_weights"]] == [
+        f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("1.7B", "360M", "135M")
+    ]
+    run("models", "use", "some/model", "--kv-bits", 8)
+    found = run("estimate", "--tokens", 1, "--json").json
+    assert (found["model"], found["kv_bits"]) == ("some/model", 8)
+    assert "32k of 128k" in run("models").out
+    assert run("models", "delete", "some/model", "--json").json["freed_bytes"] > 0
+    assert run("models", "--json").json["in_use"] is None
+
+
+def test_once_the_model_is_here_nothing_opens_a_connection(run, hub_server, tiny, monkeypatch):
+    hub_server.models["some/model"] = tiny()
+    run("models", "download", "some/model")
+    attempts = []
+    monkeypatch.setattr(socket.socket, "connect", lambda *arguments: attempts.append(arguments))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *arguments, **more: attempts.append(arguments))
+    run("ask", "a.pdf", "Who?", "--max-tokens", 2, "--model", "some/model", "--weights", "nf4")
+    assert attempts == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["ask", "nowhere", "Who?"], 1, 'no collection named "nowhere"'),
+        (["ask", "a.pdf", " "], 1, "question is empty"),
+        (["ask", "a.pdf", "Who?", "--chat", "zz"], 1, 'no chat "zz"'),
+        (["ask", "a.pdf", "--questions", "absent"], 1, "absent"),
+        (["add", "c", "a.pdf", "--model", "/no/folder"], 1, "neither a folder nor"),
+        (["add", "c", "a.pdf", "--model", "."], 1, "no config.json"),
+        (["add", "c", "a.pdf", "--device", "cuda:99"], 1, "cuda:99 cannot be used"),
+        (["list", "--data-dir", "a.pdf"], 1, "data directory"),
+        (["text", "absent.pdf"], 1, "absent.pdf: the file does not exist"),
+        (["ask", "c"], 2, "either a question"),
+        (["ask", "c", "Who?", "--max-tokens", "0"], 2, "at least 1"),
+        (["estimate"], 2, "either files"),
+        (["models", "use"], 2, "takes a model"),
+        (["lsit"], 2, "neither a command nor a file"),
+    ],
+)
+def test_mistakes_get_one_plain_line(run, arguments, status, message):
+    assert message in run(*arguments, status=status).err.splitlines()[-1]
+
+
+def test_commands_without_a_model_load_neither_torch_nor_qt(run):
+    code = "import sys; from preread.cli.main import main; main(['text', 'a.pdf']); main(['list']); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "preread.cli.text" in modules
+    assert not {"torch", "transformers", "PySide6"}.intersection(modules)

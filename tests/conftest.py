@@ -1,0 +1,124 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from preread.startup import configure_process
+
+SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def pytest_configure():
+    configure_process()
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_users_data(monkeypatch, tmp_path):
+    monkeypatch.setenv("PREREAD_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.delenv("PREREAD_MODEL", raising=False)
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """Gives a family's tiny model, as a folder that no test may change."""
+    from tests.tiny import save_model
+
+    return cache(lambda family="llama", seed=0: save_model(tmp_path_factory.mktemp(family), family, seed))
+
+
+@pytest.fixture(scope="session")
+def smol_folder():
+    from preread.models import hub
+
+    folder = hub.fetch_description(SMOL)
+    for _ in hub.fetch_weights(folder):
+        pass
+    return folder
+
+
+@pytest.fixture(scope="session")
+def _loaded():
+    return {}
+
+
+@pytest.fixture
+def smol(smol_folder, _loaded, monkeypatch):
+    """The real model's id. Its weights are loaded once for all tests, however often the app starts."""
+    from preread.engine import engine, loading
+
+    def load_once(weights, config, placement, check_stop):
+        if placement not in _loaded:
+            _loaded[placement] = loading.load_model(weights, config, placement, check_stop)
+        for block in _loaded[placement].model.layers:
+            block._forward_pre_hooks.clear()  # the last engine's
+        return _loaded[placement]
+
+    monkeypatch.setattr(engine, "load_model", load_once)
+    return SMOL
+
+
+@pytest.fixture
+def open_desk(tmp_path):
+    from tests.desk import Desk
+
+    desks = []
+
+    def open_one(model, folder=tmp_path, **options):
+        desks.append(Desk(folder, model, **options))
+        return desks[-1]
+
+    yield open_one
+    for desk in desks:
+        desk.library.close()
+
+
+@pytest.fixture
+def desk(open_desk, tiny):
+    return open_desk(tiny())
+
+
+@pytest.fixture
+def hub_server(monkeypatch, tmp_path):
+    """A stand-in hub, an empty hub cache and no token."""
+    from huggingface_hub import constants, hf_api
+
+    from tests.stand_in_hub import StandInHub
+
+    server = StandInHub()
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(
+        constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    )
+    monkeypatch.setattr(hf_api.api, "endpoint", server.url)
+    for name in ("HF_HUB_CACHE", "HF_TOKEN_PATH", "HF_STORED_TOKENS_PATH"):
+        monkeypatch.setattr(constants, name, str(tmp_path / "hub" / name))
+    monkeypatch.delenv("HF_TOKEN", raising=False)
+    yield server
+    server.gate.set()
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def free_memory(monkeypatch):
+    """Sets how much RAM the machine seems to have free."""
+    from dataclasses import replace
+
+    from preread.models import hardware
+
+    real = hardware._cpu
+
+    def set_free(size):
+        monkeypatch.setattr(hardware, "_cpu", lambda why: replace(real(why), free_by_device=(("cpu", size),), cores=2))
+
+    return set_free
+
+
+@pytest.fixture
+def real_documents():
+    folder = Path(__file__).parents[2] / "shared" / "data" / "documents"
+    if not folder.is_dir():
+        pytest.skip("the real documents in ../shared/data are not here")
+    return folder

@@ -1,0 +1,85 @@
+"""The use cases over one data directory, in few words."""
+
+import threading
+
+from preread.answering.asking import Question, ask
+from preread.answering.events import Notice, Prepared
+from preread.answering.importing import add_files
+from preread.answering.profile import describe_model
+from preread.answering.session import Session
+from preread.documents.pdf import read_pdf
+from preread.library.library import Library
+from preread.models.hardware import detect_hardware
+from preread.models.hub import fetch_description
+from preread.models.placement import Options
+from tests.pdfs import write_pdf
+
+
+class InProcessParser:
+    parse = staticmethod(read_pdf)
+
+
+def profile_of(model, **options):
+    return describe_model(Options(**options), fetch_description(str(model)), detect_hardware("cpu"))
+
+
+def finish(work):
+    try:
+        while True:
+            next(work)
+    except StopIteration as end:
+        return end.value
+
+
+class Desk:
+    def __init__(self, folder, model, **options):
+        self.folder = folder
+        self.library = Library(folder / "data")
+        self.collection = self.library.collections.find("c") or self.library.collections.create("c")
+        self.restart(model, **options)
+
+    def restart(self, model=None, **options):
+        self.stop = threading.Event()
+        self.profile = self.profile if model is None else profile_of(model, **options)
+        self.session = Session(self.library, self.profile, self.stop)
+
+    def add(self, name, *pages):
+        return self.add_paths(write_pdf(self.folder / name, *pages))[-1].document
+
+    def add_paths(self, *paths):
+        return list(add_files(self.library, InProcessParser(), self.collection.id, paths, self.profile))
+
+    def plan(self):
+        return self.session.plan(self.collection.id)
+
+    def preparing(self):
+        return self.session.prepare(self.plan())
+
+    def prepare(self):
+        return next(event for event in self._follow(self.preparing()) if isinstance(event, Prepared))
+
+    def asking(self, text, max_tokens=8, **more):
+        return ask(self.session, Question(self.collection.id, text, max_tokens=max_tokens, **more))
+
+    def ask(self, text, **more):
+        return self._follow(self.asking(text, **more))[-1]
+
+    def next_logits(self, ids):
+        """Behind the documents, as the session holds them."""
+        held, _ = finish(self.preparing())
+        held.cache.rewind(held.documents_end)
+        logits = finish(self.session.load()).step(held.cache, ids, len(ids))
+        held.cache.rewind(held.documents_end)
+        held.turns, held.turns_end = [], held.documents_end
+        return logits
+
+    def document_ids(self):
+        return [id_ for piece in self.plan().pieces for id_ in piece.ids]
+
+    def files(self, kind="segments"):
+        return sorted((self.library.folder / kind).iterdir())
+
+    def _follow(self, work):
+        self.events = list(work)
+        self.notices = [event.text for event in self.events if isinstance(event, Notice)]
+        return self.events

@@ -1,0 +1,99 @@
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from preread.engine.engine import FastPaths
+from preread.engine.files import Label, save_tensors
+from preread.engine.kernels import KERNELS, masked
+from preread.engine.probes import random_ids, read_segments
+from preread.errors import PrereadError
+from tests.desk import finish
+from tests.tiny import KINDS
+
+
+class Watch(TorchDispatchMode):
+    """Notes each operator, and the largest tensor that any of them allocates."""
+
+    def __init__(self):
+        super().__init__()
+        self.largest, self.calls = 0, []
+
+    def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
+        result = operator(*arguments, **(keywords or {}))
+        given = {a.untyped_storage().data_ptr() for a in arguments if isinstance(a, torch.Tensor)}
+        if isinstance(result, torch.Tensor) and result.untyped_storage().data_ptr() not in given:
+            self.largest = max(self.largest, result.numel())
+        plain = [tuple(a.shape) if isinstance(a, torch.Tensor) else a for a in arguments]
+        self.calls.append((str(operator), [a for a in plain if isinstance(a, int | float | tuple)]))
+        return result
+
+
+def test_decoding_neither_copies_nor_moves_the_cache(desk):
+    engine = finish(desk.session.load())
+    cache = read_segments(engine, random_ids(desk.profile.config, 3000), 1024, 64)
+    places = [tensor.data_ptr() for tensor in cache.segment(0).values()]
+    with Watch() as watch:
+        engine.step(cache, [9])
+    assert 0 < watch.largest < 1000  # one layer's keys are 384,000 values
+    assert [tensor.data_ptr() for tensor in cache.segment(0).values()] == places
+
+
+def test_prefill_goes_in_chunks_and_keeps_one_row_of_logits(desk):
+    engine, seen = finish(desk.session.load()), []
+    engine._model.register_forward_hook(
+        lambda module, inputs, named, output: seen.append((named["input_ids"].shape[1], output.logits.shape[1])),
+        with_kwargs=True,
+    )
+    read_segments(engine, random_ids(desk.profile.config, 600), 1024, 8)
+    assert seen == [(256, 1), (256, 1), (88, 1)]
+
+
+@pytest.mark.parametrize("kernel", ["compiled", "plain"])
+def test_prefills_working_memory_does_not_grow_with_the_text(desk, kernel):
+    engine, largest = finish(desk.session.load()), []
+    engine.paths = FastPaths(kernel)
+    for segments in (8, 32):
+        cache = engine.new_cache([1024] * segments, 8)
+        for index in range(segments):
+            for tensor in cache.segment(index).values():
+                tensor.zero_()
+        cache.seek(segments)
+        with Watch() as watch:
+            engine.step(cache, [9] * 256)
+        largest.append(watch.largest)
+    assert largest[0] == largest[1]
+
+
+@pytest.mark.parametrize("bits", [16, 8])
+@pytest.mark.parametrize("family", KINDS)
+def test_a_static_step_could_be_replayed(open_desk, tiny, family, bits):
+    """A graph replays operators with the shapes and numbers that they had, and cannot read a value back."""
+    desk = open_desk(tiny(family), kv_bits=bits)
+    engine = finish(desk.session.load())
+    engine.paths = FastPaths("plain", graph=True)
+    cache = read_segments(engine, random_ids(desk.profile.config, 40), 1024, 64)
+    runs = []
+    for token in range(9, 21):  # across the end of the sliding window
+        engine.step(cache, [token])
+        with Watch() as watch:
+            mark = cache.mark()
+            watch.calls.clear()
+            cache.static_step._run(cache)
+        runs.append(list(watch.calls))
+        cache.rewind(mark)
+    assert all(run == runs[0] for run in runs)
+    assert not [name for name, _ in runs[0] if any(sign in name for sign in ("item", "local_scalar", "nonzero"))]
+
+
+@pytest.mark.parametrize("tokens", [1, 2, 3, 5, 1000])
+def test_the_compiled_kernel_at_every_remainder(tokens):
+    torch.manual_seed(0)
+    query, (keys, values) = torch.randn(2, 2, 64) * 30, torch.randn(2, tokens, 2, 64).half()
+    found = KERNELS["compiled"].token(query, keys, values, 0.125, False)
+    torch.testing.assert_close(found, masked(query, keys, values, 0.125, None), atol=1e-4, rtol=1e-4)
+
+
+def test_an_overflowed_cache_is_never_saved(tmp_path):
+    with pytest.raises(PrereadError, match="overflowed"):
+        save_tensors(tmp_path / "segment", Label("f", "k"), {"keys": torch.tensor([1.0, 1e6]).half()})
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,106 @@
+"""Quantised weights and caches, on the real kernels."""
+
+import pytest
+import torch
+from accelerate.hooks import AlignDevicesHook, add_hook_to_module
+from transformers import AutoModelForCausalLM
+
+from preread.engine.loading import quantisation, spread
+from preread.engine.stores import QuantisedStore
+from preread.models.placement import Placement
+from preread.models.shape import Kind, Layer
+from tests.desk import finish
+from tests.pdfs import filler
+from tests.tiny import KINDS, assert_greedy, stock_model, tiny_config
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_nf4_answers_as_stock_transformers_does_in_nf4(open_desk, tiny, family):
+    desk = open_desk(tiny(family), weights="nf4")
+    desk.add("a.pdf", filler(60))
+    prepared = desk.prepare()
+    desk.restart()
+    answered = desk.ask("Who?")
+    assert answered.turn.stats.cached_tokens == prepared.tokens
+    config = quantisation(desk.profile.placement)
+    stock = AutoModelForCausalLM.from_pretrained(tiny(family), dtype=torch.float32, quantization_config=config)
+    assert_greedy(stock.requires_grad_(False), answered.prompt_ids, answered.turn.answer_ids)
+    assert desk.profile.estimate(0).weights_bytes == pytest.approx(prepared.measured.weights_bytes, rel=0.02)
+
+
+def test_nf4_on_a_gpu_is_doubly_quantised_and_computes_in_16_bits():
+    config = quantisation(Placement("cuda:0", "nf4", "bfloat16", 16, 8192, 2048))
+    assert (config.bnb_4bit_quant_type, config.bnb_4bit_use_double_quant) == ("nf4", True)
+    assert config.bnb_4bit_compute_dtype == torch.bfloat16
+
+
+def test_8_bit_weights(open_desk, tiny):
+    desk = open_desk(tiny(), weights="8")
+    desk.add("a.pdf", filler(60))
+    answered = desk.ask("Who?")
+    assert_greedy(stock_model(tiny()), answered.prompt_ids, answered.turn.answer_ids, slack=0.1)
+
+
+@pytest.mark.parametrize(("bits", "most", "least_likeness"), [(8, 0.55, 0.9999), (4, 0.33, 0.99)])
+@pytest.mark.parametrize("family", KINDS)
+def test_a_quantised_cache_is_smaller_in_file_and_memory_and_restores_exactly(
+    open_desk, tiny, family, bits, most, least_likeness
+):
+    desk = open_desk(tiny(family))
+    desk.add("a.pdf", filler(300))
+    desk.add("b.pdf", filler(100, 1))
+
+    def measure():
+        held, _ = finish(desk.preparing())
+        fixed = sum(tensor.nbytes for tensor in held.cache.state().values())
+        files = sum(desk.library.segments.path(link.key).stat().st_size for link in held.volume.links)
+        return files, held.cache.document_bytes() - fixed, fixed, desk.next_logits([20, 30])
+
+    exact = measure()
+    desk.restart(tiny(family), kv_bits=bits)
+    small = measure()
+    assert small[0] <= most * exact[0]
+    assert small[1] <= most * exact[1]
+    assert small[2] == exact[2]
+    assert torch.cosine_similarity(small[3], exact[3]).min() > least_likeness
+    assert desk.profile.estimate(desk.plan().tokens).kv_bytes == pytest.approx(small[1] + small[2], rel=0.005)
+    desk.restart()
+    assert desk.prepare().prefilled_tokens == 0
+    assert torch.equal(measure()[3], small[3])
+
+
+@pytest.mark.parametrize("bits", [8, 4])
+def test_outlying_channels_and_first_tokens_cost_the_rest_nothing(bits):
+    lengths = [1024, 70, 3, 600]
+    torch.manual_seed(0)
+    keys, values = torch.randn(2, sum(lengths), 2, 64).half()
+    keys[:, :, 5] *= 300
+    keys[0] *= 20
+    values[0] *= 20
+    store = QuantisedStore(Layer(Kind.FULL, 2, 64), lengths, torch.float16, torch.device("cpu"), bits)
+    for segment, block in enumerate(zip(keys.split(lengths), values.split(lengths), strict=True)):
+        store.write(segment, *block)
+    blocks = list(store.blocks(len(lengths), torch.float32))
+    assert max(len(block) for block, _ in blocks) == 512
+    found_keys, found_values = (torch.cat(part) for part in zip(*blocks, strict=True))
+    assert torch.equal(found_keys[:4], keys[:4].float())
+    assert torch.equal(found_values[:4], values[:4].float())
+    half_step = 8 / (2**bits - 1) / 2  # a group of normal values spans less than 8
+    assert (found_keys - keys)[:, :, 6:].abs().max() < half_step * 1.1
+    assert (found_values - values).abs().max() < half_step * 1.1
+
+
+def test_layers_are_spread_over_cards_by_their_shares():
+    places = spread(tiny_config("llama", num_hidden_layers=8), [("cuda:0", 100), ("cuda:1", 300)])
+    assert [places.pop(f"model.layers.{index}") for index in range(8)] == ["cuda:0"] * 2 + ["cuda:1"] * 6
+    assert places == dict.fromkeys(["lm_head", "model.embed_tokens", "model.norm", "model.rotary_emb"], "cuda:0")
+
+
+@pytest.mark.parametrize("family", KINDS)
+def test_the_cache_passes_through_the_hooks_of_a_device_map(open_desk, tiny, family):
+    desk = open_desk(tiny(family))
+    for block in finish(desk.session.load())._model.model.layers:
+        add_hook_to_module(block, AlignDevicesHook(execution_device="cpu"))
+    desk.add("a.pdf", filler(40))
+    answered = desk.ask("Who?")
+    assert_greedy(stock_model(tiny(family)), answered.prompt_ids, answered.turn.answer_ids)

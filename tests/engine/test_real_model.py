@@ -1,0 +1,67 @@
+"""SmolLM2-135M's real weights, against stock transformers."""
+
+import pytest
+
+from preread.engine.files import Label, load_tensors, save_tensors
+from preread.engine.probes import read_segments
+from preread.models.placement import SEGMENT_TOKENS
+from preread.shipped import resource
+from tests.desk import finish
+from tests.tiny import assert_greedy, stock_logits, stock_model
+
+TOLERANCE = 0.1  # on logits that reach 30: the cache is fp16, and stock transformers' is fp32
+LENGTHS = [1, 255, 256, 257, 1023, 1024, 1025]
+QUESTION = 6
+
+
+@pytest.fixture(scope="module")
+def stock(smol_folder):
+    return stock_model(smol_folder.path)
+
+
+def test_logits_from_a_restored_cache_match_one_stock_pass_around_chunk_and_segment_edges(open_desk, smol, stock):
+    desk = open_desk(smol)
+    engine = finish(desk.session.load())
+    assert engine.chunk_tokens == 256
+    text = (resource("catalogue.toml").read_text() + resource("shapes.toml").read_text())[:4000]
+    ids = desk.profile.prompter.vocabulary.text_ids(text)[: max(LENGTHS) + QUESTION]
+    expected = stock_logits(stock, ids, len(ids))
+    for length in LENGTHS:
+        read = read_segments(engine, ids[:length], SEGMENT_TOKENS, 8)
+        restored = engine.new_cache(read.segment_lengths, 8)
+        for index in range(len(read.segment_lengths)):
+            save_tensors(desk.folder / "segment", Label("f", "k"), read.segment(index))
+            load_tensors(desk.folder / "segment", Label("f", "k"), restored.segment(index))
+        restored.seek(len(read.segment_lengths))
+        together = engine.step(restored, ids[length : length + QUESTION - 1], keep=QUESTION - 1)
+        alone = engine.step(restored, [ids[length + QUESTION - 1]])
+        assert (together - expected[length : length + QUESTION - 1]).abs().max() < TOLERANCE, length
+        assert (alone - expected[length + QUESTION - 1]).abs().max() < TOLERANCE, length
+
+
+def test_answers_are_right_greedy_and_leave_no_trace(open_desk, smol, stock):
+    desk = open_desk(smol)
+    desk.add_paths(resource("sample.pdf"))
+    first, other, again = (
+        desk.ask(question, max_tokens=40)
+        for question in ("Where is the service centre?", "How long is the warranty?", "Where is the service centre?")
+    )
+    assert "Rotterdam" in first.turn.answer
+    assert "7 years" in other.turn.answer or "seven years" in other.turn.answer
+    assert first.turn.answer_ids == again.turn.answer_ids
+    assert first.turn.finish == "complete"
+    assert_greedy(stock, first.prompt_ids, first.turn.answer_ids, TOLERANCE)
+
+    desk.library.documents.rename(desk.plan().documents[0], "handbook.pdf")
+    desk.library.collections.set_instructions(desk.collection, "Be brief.")
+    before = desk.plan().tokens
+    desk.add("note.pdf", "The spare key lies under the blue flowerpot.")
+    desk.restart()
+    assert desk.prepare().prefilled_tokens == desk.plan().tokens - before < 40
+
+    chat, read = None, []
+    for _ in range(10):
+        answered = desk.ask("Where does the spare key lie?", chat=chat, max_tokens=4)
+        chat = answered.chat
+        read.append(answered.turn.stats.prefilled_tokens)
+    assert read[9] <= read[1] < 60

@@ -1,0 +1,116 @@
+import pytest
+from transformers import AutoConfig
+
+from preread.errors import PrereadError
+from preread.measure.shapes import named_config
+from preread.models.catalogue import catalogue, recommendations
+from preread.models.estimate import estimate, fixed_state_bytes, formula, kv_bytes_per_token, nearest_fit, place
+from preread.models.hardware import Hardware
+from preread.models.placement import Options
+from preread.models.shape import shape_of
+
+GIB = 1 << 30
+
+
+def gpu(*free_gib, bf16=True):
+    cards = tuple((f"cuda:{index}", int(free * GIB)) for index, free in enumerate(free_gib))
+    return Hardware("cuda", "a card", "", cards, 8, bf16, 1e13)
+
+
+def shape(model_type, layers, hidden, intermediate, heads, kv_heads, **more):
+    sizes = {"num_hidden_layers": layers, "hidden_size": hidden, "intermediate_size": intermediate}
+    config = {"num_attention_heads": heads, "num_key_value_heads": kv_heads, "max_position_embeddings": 262_144}
+    return shape_of(AutoConfig.for_model(model_type, **sizes, **config, **more))
+
+
+@pytest.fixture(scope="module")
+def llama():
+    return shape_of(named_config("full", "llama-8b"))
+
+
+@pytest.fixture(scope="module")
+def shapes(llama):
+    gemma = {"head_dim": 256, "global_head_dim": 512, "num_global_key_value_heads": 1, "attention_k_eq_v": True}
+    small_qwen = {"linear_num_value_heads": 16, "tie_word_embeddings": True}
+    return {
+        "meta-llama/Llama-3.1-8B-Instruct": llama,
+        "llama-70b": shape("llama", 80, 8192, 28672, 64, 8),
+        "Qwen/Qwen3-4B-Instruct-2507": shape("qwen3", 36, 2560, 9728, 32, 8, head_dim=128, tie_word_embeddings=True),
+        "Qwen/Qwen3.5-2B": shape("qwen3_5_text", 24, 2048, 6144, 8, 2, **small_qwen),
+        "Qwen/Qwen3.5-4B": shape_of(named_config("full", "qwen3.5-4b")),
+        "Qwen/Qwen3.5-9B": shape("qwen3_5_text", 32, 4096, 12288, 16, 4),
+        "google/gemma-4-12B-it": shape("gemma4_unified_text", 48, 3840, 15360, 16, 8, **gemma),
+    }
+
+
+def test_kib_a_token_of_real_shapes(shapes):
+    assert [kv_bytes_per_token(found, 16) / 1024 for found in shapes.values()] == [128, 320, 144, 12, 32, 32, 16]
+
+
+def test_the_formula_shows_the_models_numbers(llama):
+    assert formula(llama, 16, 4096) == "2 × 32 layers × 8 KV heads × 128 head size × 4,096 tokens × 2 bytes = 512 MiB"
+    assert kv_bytes_per_token(llama, 4) == 32 * 1024
+
+
+def test_fixed_state_of_real_shapes(shapes):
+    for name, mib in (("google/gemma-4-12B-it", 320), ("Qwen/Qwen3.5-4B", 49.5)):
+        assert fixed_state_bytes(shapes[name], place(shapes[name], gpu(24), Options())) == mib * (1 << 20)
+
+
+def test_nf4_leaves_embeddings_and_head_as_they_are(llama):
+    def weights(kind):
+        return estimate(llama, place(llama, gpu(80), Options(weights=kind)), gpu(80), 0).weights_bytes
+
+    assert weights("16") == 2 * 8_030_261_248
+    assert weights("nf4") == pytest.approx(2 * 2 * 128256 * 4096 + 6_979_321_856 * 4.127 / 8, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("hardware", "weights", "compute", "cards"),
+    [
+        (gpu(24), "16", "bfloat16", 0),
+        (gpu(12), "nf4", "bfloat16", 0),
+        (gpu(12, bf16=False), "nf4", "float16", 0),
+        (gpu(24, 24), "16", "bfloat16", 0),
+        (gpu(12, 12), "16", "bfloat16", 2),
+        (gpu(6, 6), "nf4", "bfloat16", 2),
+    ],
+)
+def test_automatic_placement(llama, hardware, weights, compute, cards):
+    placement = place(llama, hardware, Options())
+    assert (placement.weights, placement.compute, len(placement.shares)) == (weights, compute, cards)
+
+
+def test_the_reserve_is_a_quarter_of_the_context_up_to_4096(llama):
+    assert [place(llama, gpu(24), Options(context=size)).reserve for size in (8192, None)] == [2048, 4096]
+    with pytest.raises(PrereadError, match="131,072"):
+        place(llama, gpu(24), Options(context=200_000))
+    with pytest.raises(PrereadError, match="no room for documents"):
+        place(llama, gpu(24), Options(context=2048, reserve=2048))
+
+
+@pytest.mark.parametrize(("free", "expected"), [(24, ("16", 8)), (20, ("nf4", 16)), (14, ("nf4", 8)), (11, ("nf4", 4))])
+def test_the_nearest_setting_that_fits(llama, free, expected):
+    options = Options(weights="16")
+    assert not estimate(llama, place(llama, gpu(free), options), gpu(free), 80_000).fits
+    nearest = nearest_fit(llama, gpu(free), options, 80_000)
+    assert (nearest.weights, nearest.kv_bits) == expected
+    assert nearest_fit(llama, gpu(4), options, 80_000) is None
+
+
+@pytest.mark.parametrize(
+    ("free", "model"),
+    [(3.3, "Qwen3.5-2B"), (5.2, "Qwen3.5-4B"), (7.2, "Qwen3.5-4B"), (11, "Qwen3.5-9B"), (15, "gemma-4")],
+)
+def test_recommendations_follow_free_memory_down_to_smollm2(free, model):
+    names = [entry.id for entry in recommendations(gpu(free))]
+    assert model in names[0]
+    assert names[-1].endswith("SmolLM2-135M-Instruct")
+
+
+def test_a_recommended_model_has_room_for_a_document(shapes):
+    entries = [entry for entry in catalogue() if entry.id in shapes and entry.gpu_gib]
+    assert len(entries) == 5
+    for entry in entries:
+        hardware, found = gpu(entry.gpu_gib), shapes[entry.id]
+        assert estimate(found, place(found, hardware, Options()), hardware, 16_000).fits, entry.id

@@ -1,0 +1,130 @@
+import shutil
+from collections import namedtuple
+
+import pytest
+
+from preread.answering.events import Notice
+from preread.answering.profile import open_model
+from preread.errors import PrereadError
+from preread.models import hub
+from preread.models.installed import delete_model, list_models, save_token
+from preread.models.placement import Options
+from tests.desk import finish
+from tests.stand_in_hub import TOKEN
+from tests.tiny import save_tokenizer, stock_model
+
+MODEL = "some/model"
+
+
+@pytest.fixture
+def served(hub_server, tiny):
+    hub_server.models[MODEL] = tiny()
+    return hub_server
+
+
+def download(model=MODEL):
+    return finish(open_model(Options(model=model, device="cpu"), with_weights=True))
+
+
+def listed():
+    return list_models([MODEL])[-1]
+
+
+def test_a_download_lands_in_the_standard_cache_and_then_needs_no_hub(served, tiny):
+    from huggingface_hub import try_to_load_from_cache
+
+    original = (tiny() / "model.safetensors").read_bytes()
+    events = list(open_model(Options(model=MODEL, device="cpu"), with_weights=True))
+    assert [event.done_bytes for event in (events[0], events[-1])] == [0, len(original)]
+    with open(try_to_load_from_cache(MODEL, "model.safetensors"), "rb") as file:  # noqa: PTH123
+        assert file.read() == original
+    served.models.clear()
+    assert download().folder.has_weights()
+    assert served.transfers == [("model.safetensors", 0)]
+    assert delete_model(MODEL) > len(original)
+    assert not listed().downloaded
+
+
+def test_a_cut_off_download_goes_on_from_its_last_byte(served):
+    served.cut_after = 100_000
+    with pytest.raises(hub.ModelUnavailable, match="what has arrived is kept"):
+        download()
+    assert (listed().downloaded, listed().partly_downloaded) == (False, True)
+    download()
+    assert served.transfers == [("model.safetensors", 0), ("model.safetensors", 100_000)]
+    assert (listed().downloaded, listed().partly_downloaded) == (True, False)
+
+
+def test_a_cancelled_download_is_resumed(served):
+    served.gate.clear()
+    work = hub.fetch_weights(hub.fetch_description(MODEL))
+    held = next(event.done_bytes for event in work if event.done_bytes)
+    work.close()
+    served.gate.set()
+    assert download().folder.has_weights()
+    assert served.transfers[-1] == ("model.safetensors", held)
+
+
+def test_damaged_weights_are_discarded(served):
+    served.spoil = True
+    with pytest.raises(PrereadError, match="arrived damaged"):
+        download()
+    assert (listed().downloaded, listed().partly_downloaded) == (False, False)
+
+
+def test_shards(hub_server, tiny, tmp_path):
+    stock_model(tiny()).save_pretrained(tmp_path / "shards", max_shard_size="300KB")
+    save_tokenizer(tmp_path / "shards")
+    hub_server.models[MODEL] = tmp_path / "shards"
+    assert len(download().folder.weight_files()) == len(hub_server.transfers) > 1
+
+
+def test_a_gated_model_is_explained_and_opens_with_a_token(served):
+    served.gated.add(MODEL)
+    with pytest.raises(hub.GatedModel, match=f"accept its licence at https://huggingface.co/{MODEL}"):
+        download()
+    with pytest.raises(PrereadError, match="not accepted"):
+        save_token("hf_wrong")
+    save_token(TOKEN)
+    assert download().folder.has_weights()
+
+
+def test_another_kind_of_model_is_refused_before_its_weights(hub_server, tiny, tmp_path):
+    hub_server.models[MODEL] = folder = shutil.copytree(tiny(), tmp_path / "copy")
+    (folder / "config.json").write_text('{"model_type": "jamba"}')
+    with pytest.raises(PrereadError, match="jamba"):
+        download()
+    assert hub_server.transfers == []
+
+
+def test_pickled_weights_are_not_fetched(hub_server, tiny, tmp_path):
+    hub_server.models[MODEL] = folder = shutil.copytree(tiny(), tmp_path / "copy")
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(PrereadError, match="safetensors weights only"):
+        download()
+
+
+def test_too_little_disk_is_said_before_the_download(served, monkeypatch):
+    folder = hub.fetch_description(MODEL)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: namedtuple("Usage", "free")(2048))
+    with pytest.raises(PrereadError, match="where 2 KiB is free"):
+        list(hub.fetch_weights(folder))
+    assert served.transfers == []
+
+
+def test_a_refused_recommendation_gives_way_to_the_next_but_a_named_model_does_not(hub_server, tiny, free_memory):
+    free_memory(16 << 30)
+    hub_server.models["HuggingFaceTB/SmolLM2-135M-Instruct"] = tiny()
+    notices = [event.text for event in open_model(Options(device="cpu"), True) if isinstance(event, Notice)]
+    assert "will not serve Qwen/Qwen3.5-2B (HTTP 403). Taking HuggingFaceTB/SmolLM2-360M-Instruct" in notices[1]
+    assert notices[2].endswith("Taking HuggingFaceTB/SmolLM2-135M-Instruct instead.")
+    with pytest.raises(hub.ModelUnavailable, match="HTTP 403"):
+        download("Qwen/Qwen3.5-2B")
+
+
+@pytest.mark.parametrize("name", ["../..", "a/../b", "no such folder", ""])
+def test_deleting_reaches_nothing_but_a_cached_model(hub_server, tiny, name):
+    with pytest.raises(PrereadError, match=r"not been downloaded|folder of yours"):
+        delete_model(name)
+    with pytest.raises(PrereadError, match="folder of yours"):
+        delete_model(str(tiny()))

@@ -1,0 +1,119 @@
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
+
+from preread.ui.application import open_window
+from preread.ui.model_control import State
+
+PATIENCE_MS = 120_000
+
+
+class User:
+    """Works the real window through its widgets."""
+
+    def __init__(self, qtbot, data_dir):
+        self.qtbot, self.data_dir, self.window = qtbot, data_dir, None
+
+    def start(self, model=None, files=(), **options):
+        if self.window is not None:
+            self.window.close()
+        self.window = open_window(self.data_dir, files, {"model": model and str(model), "device": "cpu", **options})
+        self.qtbot.addWidget(self.window)
+        self.wait(lambda: self.window.model.state is not State.STARTING)
+        return self.window
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def settle(self):
+        """Until no thread has work, and none has been given any by what the last job reported."""
+        window = self.window
+        workers = window.model.worker, window.model.downloader, window.workspace.parser
+        quiet = 0
+        while quiet < 3:
+            quiet = quiet + 1 if all(worker.is_idle() for worker in workers) else 0
+            self.wait(lambda: all(worker.is_idle() for worker in workers))
+            self.qtbot.wait(5)
+
+    def drop(self, *paths, on=None):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        point = QPoint(5, 5) if on is None else on.mapTo(self.window, on.rect().center())
+        rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        for event in (QDragEnterEvent(point, *rest), QDropEvent(QPointF(point), *rest)):
+            QApplication.sendEvent(self.window.windowHandle(), event)  # Qt finds the widget under the point
+
+    def type_question(self, text):
+        field = self.window.chat.composer.field
+        field.clear()
+        self.qtbot.keyClicks(field, text)
+        self.qtbot.keyClick(field, Qt.Key.Key_Return)
+
+    def ask(self, text):
+        self.type_question(text)
+        assert self.window.conversation.pending is not None
+        return self.answer()
+
+    def answer(self):
+        self.wait(lambda: self.window.conversation.pending is None)
+        return self.last_view()
+
+    def last_view(self):
+        views = self.window.chat.transcript.views
+        return views[max(views)]
+
+    def click(self, text, within=None):
+        buttons = (within or self.dialog() or self.window).findChildren(QAbstractButton)
+        [found] = [button for button in buttons if button.isVisible() and button.text().replace("&", "") == text]
+        assert found.isEnabled()
+        self.qtbot.mouseClick(found, Qt.MouseButton.LeftButton)
+
+    def dialog(self):
+        return next((d for d in reversed(self.window.findChildren(QDialog)) if d.isVisible()), None)
+
+    def enter(self, text):
+        field = self.dialog().field
+        field.selectAll()
+        self.qtbot.keyClicks(field, text)
+        self.click("OK")
+
+    def rows(self):
+        return {row.title: row.state for row in self.window.collections.list.rows}
+
+    def problems(self):
+        return self.window.chat.problems.messages
+
+
+@pytest.fixture
+def user(qtbot, tmp_path):
+    made = User(qtbot, tmp_path / "data")
+    yield made
+    if made.window is not None:
+        made.window.close()
+
+
+@pytest.fixture
+def brake(monkeypatch):
+    """Holds the model's thread before a step, once `after` steps have passed, until released or cancelled."""
+    import threading
+
+    from preread.engine.engine import Engine
+
+    class Brake:
+        after = None
+        holding = threading.Event()
+
+    step = Engine.step
+
+    def held_step(engine, *arguments):
+        while Brake.after == 0:
+            Brake.holding.set()
+            engine.check_stop()
+            threading.Event().wait(0.01)
+        Brake.holding.clear()
+        Brake.after = Brake.after and Brake.after - 1
+        return step(engine, *arguments)
+
+    monkeypatch.setattr(Engine, "step", held_step)
+    return Brake

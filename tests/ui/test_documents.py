@@ -1,0 +1,136 @@
+import pytest
+from PySide6.QtWidgets import QFileDialog
+
+from tests.pdfs import filler, pdf_writer, write_pdf
+
+
+@pytest.fixture
+def window(user, tiny):
+    window = user.start(tiny())
+    user.settle()
+    return window
+
+
+def segments(user):
+    return list((user.data_dir / "segments").iterdir())
+
+
+def test_every_part_of_the_window_takes_a_drop(user, window, tmp_path):
+    user.drop(write_pdf(tmp_path / "papers" / "deep" / "0.pdf", "zero").parents[1])
+    user.settle()
+    parts = [window.collections.list, window.chats.search, window.chat.composer.field, window.memory.bar]
+    for number, part in enumerate(parts, start=1):
+        user.drop(write_pdf(tmp_path / f"{number}.pdf", str(number)), on=part)
+    user.settle()
+    assert user.rows() == {"papers": "5 documents"} | {f"{number}.pdf": "Ready · 1 page" for number in range(5)}
+    assert window.chat.composer.field.toPlainText() == window.chats.search.text() == ""
+
+
+def test_files_come_by_argument_and_by_dialog(user, tiny, tmp_path):
+    window = user.start(tiny(), [write_pdf(tmp_path / "lease.pdf", "one", "")])
+    window.add_action.trigger()
+    dialog = window.findChild(QFileDialog)
+    dialog.hide()
+    dialog.selectFile(str(write_pdf(tmp_path / "letter.pdf", "two")))
+    dialog.accept()
+    user.settle()
+    assert user.rows() == {
+        "lease": "2 documents",
+        "lease.pdf": "Ready · text on 1 of 2 pages",
+        "letter.pdf": "Ready · 1 page",
+    }
+
+
+def test_bad_files_are_named_and_the_rest_goes_on(user, window, tmp_path):
+    (tmp_path / "<b>empty.pdf").touch()
+    locked = pdf_writer(["secret"])
+    locked.encrypt("sesame")
+    locked.write(tmp_path / "locked.pdf")
+    long = write_pdf(tmp_path / "long.pdf", filler(2000))
+    user.drop(tmp_path / "<b>empty.pdf", long, tmp_path / "locked.pdf", write_pdf(tmp_path / "good.pdf", "text"))
+    user.settle()
+    assert user.problems()[0] == "<b>empty.pdf was not added: the file is empty."
+    assert "room for 6,144" in user.problems()[1]
+    for password in ("wrong", "sesame"):
+        user.enter(password)
+        user.settle()
+    assert list(user.rows())[1:] == ["good.pdf", "locked.pdf"]
+
+
+def test_the_panel_shows_a_drop_at_once_even_while_the_model_is_busy(user, window, brake, tmp_path):
+    brake.after = 0
+    user.drop(write_pdf(tmp_path / "a.pdf", filler(100)))
+    user.wait(brake.holding.is_set)
+    first = window.workspace.current_tokens
+    assert window.memory.tokens.text() == f"{first:,} of 8,192 tokens"
+    user.drop(write_pdf(tmp_path / "b.pdf", filler(200)))
+    user.wait(lambda: window.workspace.current_tokens > first)
+    tokens, panel = window.workspace.current_tokens, window.memory
+    assert f"2 × 2 layers × 2 KV heads × 64 head size × {tokens:,} tokens × 2 bytes" in panel.formula.text()
+    assert dict(panel.bar.parts)["cache"] == tokens * 1024
+    assert (panel.heading.text(), panel.measured["cache"].text(), segments(user)) == ("Memory (RAM)", "–", [])
+    brake.after = None
+    user.settle()
+    assert panel.measured["cache"].text() == panel.estimated["cache"].text()
+    assert panel.disk.text() == f"On disk: {panel.measured['cache'].text()}"
+    assert "on the CPU, because" in window.status.text()
+
+
+@pytest.mark.parametrize("interruption", ["cancel", "close"])
+def test_an_interrupted_prefill_keeps_its_segments_and_goes_on(user, window, brake, tmp_path, interruption):
+    brake.after = 5
+    user.drop(write_pdf(tmp_path / "a.pdf", filler(400)))
+    user.wait(lambda: "1,280 of" in window.chat.activity.text.text())
+    assert "left" in window.chat.activity.text.text()
+    assert user.rows()["a.pdf"].startswith("Reading, ")
+    if interruption == "cancel":
+        user.click("Cancel")
+        user.settle()
+        assert user.rows()["a.pdf"].startswith("Not read yet")
+    else:
+        window.close()
+        assert not window.model.worker.isRunning()
+    assert len(segments(user)) == 1
+    brake.after = None
+    if interruption == "cancel":
+        user.click("Resume")
+    else:
+        window = user.start()
+    user.settle()
+    assert window.workspace._prepared.prefilled_tokens == window.workspace.current_tokens - 1024
+    assert (user.rows()["a.pdf"], user.problems()) == ("Ready · 1 page", [])
+
+
+def test_collections_and_documents_are_made_renamed_and_removed(user, window, tmp_path):
+    user.drop(*(write_pdf(tmp_path / "case" / name, name) for name in ("a.pdf", "b.pdf")))
+    user.settle()
+    before, collections = segments(user), window.collections
+    collections.list.setCurrentRow(1)
+    collections.rename_action.trigger()
+    user.enter("b.pdf")
+    assert "already has" in user.dialog().problem.text()
+    user.enter("Lease")
+    user.click("New", within=collections)
+    user.enter("Second")
+    assert user.rows() == {"case": "2 documents", "Second": "0 documents"}
+    collections.list.setCurrentRow(0)
+    user.settle()
+    assert (list(user.rows()), segments(user)) == (["case", "Lease", "b.pdf", "Second"], before)
+    for row, left, files in ((1, ["case", "b.pdf", "Second"], 1), (0, ["Second"], 0)):
+        collections.list.setCurrentRow(row)
+        collections.remove_action.trigger()
+        user.click("Remove")
+        user.settle()
+        assert (list(user.rows()), len(segments(user))) == (left, files)
+    assert user.problems() == []
+
+
+def test_removing_a_collection_while_it_is_read_leaves_nothing(user, window, brake, tmp_path):
+    brake.after = 5
+    user.drop(write_pdf(tmp_path / "a.pdf", filler(400)))
+    user.wait(brake.holding.is_set)
+    window.collections.remove_action.trigger()
+    user.click("Remove")
+    user.settle()
+    assert (user.rows(), segments(user), user.problems()) == ({}, [], [])
+    assert window.chat.pages.currentWidget() is window.chat.welcome

@@ -1,0 +1,62 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from preread.engine.engine import Engine
+from preread.shipped import resource
+
+QUESTION = "Where is the service centre?"
+
+FIRST_PAINT = """
+import sys
+from PySide6.QtGui import QGuiApplication
+from preread.cli.main import main
+from preread.ui.window import MainWindow
+
+def painted(window, event):
+    print(QGuiApplication.platformName(), *sorted({"torch", "transformers"} & set(sys.modules)))
+    QGuiApplication.exit()
+
+MainWindow.paintEvent = painted
+sys.exit(main([]))
+"""
+
+
+def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch):
+    window = user.start(smol)
+    user.drop(resource("sample.pdf"), on=window.chat.pages)
+    user.settle()
+    assert user.rows() == {"sample": "1 document", "sample.pdf": "Ready · 3 pages"}
+    seen = []
+    window.conversation.streamed.connect(lambda: seen.append(user.last_view().answer.toPlainText()))
+    answer = user.ask(QUESTION).answer.toPlainText()
+    assert "Rotterdam" in answer
+    assert len(set(seen)) > 5
+    assert all(answer.startswith(piece) for piece in seen)
+    tokens = window.workspace.current_tokens
+
+    positions, forward = [], Engine.forward
+    monkeypatch.setattr(Engine, "forward", lambda *given: positions.extend(given[3].tolist()) or forward(*given))
+    window = user.start()
+    user.settle()
+    assert user.last_view().answer.toPlainText() == answer
+    window.new_chat_action.trigger()
+    view = user.ask(QUESTION)
+    assert view.answer.toPlainText() == answer
+    assert min(positions) == tokens == window.conversation.turns[0].stats.cached_tokens > 300
+    assert all(figure in view.figures.text() for figure in ("First token in", "tokens/s", "the cache saved"))
+    assert (len(window.chats.list.rows), user.problems()) == (2, [])
+
+
+@pytest.mark.parametrize("platform", ["offscreen", "xcb"])
+def test_the_window_is_painted_before_torch_is_imported(platform):
+    if platform == "xcb" and not shutil.which("xvfb-run"):
+        pytest.skip("needs xvfb-run")
+    command = [*(["xvfb-run", "-a"] if platform == "xcb" else []), sys.executable, "-c", FIRST_PAINT]
+    result = subprocess.run(
+        command, env=os.environ | {"QT_QPA_PLATFORM": platform}, capture_output=True, text=True, timeout=120
+    )
+    assert (result.returncode, set(result.stdout.splitlines())) == (0, {platform}), result.stderr

@@ -1,0 +1,138 @@
+import pytest
+
+from preread.ui.model_control import State
+from tests.pdfs import filler, write_pdf
+from tests.stand_in_hub import TOKEN
+
+SMALL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+@pytest.fixture
+def window(user, tiny, tmp_path):
+    window = user.start(tiny(), [write_pdf(tmp_path / "a.pdf", filler(400))])
+    user.settle()
+    return window
+
+
+def choose(box, value):
+    box.setCurrentIndex(box.findData(value))
+    box.activated.emit(box.currentIndex())
+
+
+def test_first_run(user, hub_server, tiny, free_memory):
+    free_memory(16 << 30)
+    hub_server.models[SMALL] = tiny()
+    window = user.start()
+    page = window.chat.setup
+    assert (window.chat.pages.currentWidget(), page.offer.text()) == (page, "Recommended: Qwen3.5-2B")
+    user.click("Download 4.2 GiB")
+    user.settle()
+    assert "will not serve Qwen/Qwen3.5-2B" in page.problem.text()
+    assert page.offer.text() == "Next best: SmolLM2-360M-Instruct"
+
+    hub_server.gate.clear()
+    user.click("Download 690 MiB")
+    user.wait(lambda: window.model.download.done_bytes)
+    assert page.progress.text.text().startswith("Downloading SmolLM2-360M-Instruct: ")
+    user.click("Cancel")
+    hub_server.gate.set()
+    user.settle()
+    assert window.model.state is State.NO_MODEL
+    user.click("Download 690 MiB")
+    user.settle()
+    user.click("Try the sample")
+    user.settle()
+    assert user.rows()["sample.pdf"] == "Ready · 3 pages"
+    hub_server.models.clear()
+    assert user.start().model.options.model == SMALL
+
+
+def test_a_folder_that_is_no_model_is_refused_and_another_can_be_chosen(user, tiny, tmp_path):
+    window = user.start(tmp_path)
+    assert "no config.json" in window.chat.setup.problem.text()
+    window.model.use(window.model.options_for(str(tiny())))
+    user.settle()
+    assert window.model.state is State.READY
+
+
+def test_what_if_moves_the_bar_and_switching_back_finds_the_old_cache(user, window, tiny):
+    panel, boxes = window.memory, window.memory.what_if
+    exact = dict(panel.bar.parts)
+    choose(boxes.bits_box, 4)
+    choose(boxes.weights_box, "nf4")
+    assert dict(panel.bar.parts)["cache"] < exact["cache"] / 3
+    assert dict(panel.bar.parts)["weights"] < exact["weights"]
+    assert (window.model.profile.placement.kv_bits, panel.measured["total"].text()) == (16, "–")
+    user.click("Back")
+    assert dict(panel.bar.parts) == exact
+
+    window.model.use(window.model.options_for(str(tiny("qwen3.5"))))
+    user.settle()
+    assert window.workspace._prepared.prefilled_tokens == window.workspace.current_tokens
+    assert "of fixed state" in panel.fixed_state.text()
+    choose(boxes.model_box, str(tiny()))
+    user.settle()
+    assert dict(panel.bar.parts) == exact
+    user.click("Apply")
+    user.settle()
+    assert (window.workspace._prepared.prefilled_tokens, boxes.is_trying, user.problems()) == (0, False, [])
+
+
+@pytest.mark.parametrize(("button", "bits"), [("Use 8-bit cache", 8), ("Read it anyway", 16)])
+def test_where_it_does_not_fit_one_click_finds_a_way(user, window, free_memory, tmp_path, button, bits):
+    free_memory(window.model.profile.estimate(window.workspace.current_tokens).total_bytes + 1)
+    window = user.start()
+    user.drop(write_pdf(tmp_path / "b.pdf", filler(20)))
+    user.settle()
+    assert user.rows()["b.pdf"].startswith("Does not fit")
+    assert "more than is free" in window.memory.warning.text()
+    user.click(button)
+    user.settle()
+    assert (user.rows()["b.pdf"], window.model.profile.placement.kv_bits) == ("Ready · 1 page", bits)
+
+
+def test_the_panel_warns_between_the_useful_and_the_advertised_context(user, window, monkeypatch):
+    from preread.answering import profile
+    from preread.models.catalogue import Entry
+
+    assert not window.memory.warning.isVisible()
+    monkeypatch.setattr(profile, "entry_for", lambda name: Entry(name, 1, 8192, 1024, False))
+    window.memory.refresh()
+    assert "handles about 1,024 well" in window.memory.warning.text()
+
+
+@pytest.mark.parametrize("by_hand", [True, False])
+def test_an_unloaded_model_is_freed_and_comes_back_for_a_question(user, window, by_hand):
+    import weakref
+
+    loaded = weakref.ref(window.model._session._engine._model)
+    window.unload_action.trigger() if by_hand else window.model.set_idle_minutes(0.001)
+    user.wait(lambda: window.model.state is State.UNLOADED)
+    assert (loaded(), window.memory.measured["weights"].text()) == (None, "–")
+    window.model.set_idle_minutes(0)
+    window.model._session.profile.prompter.end_ids = range(1000)  # any token ends the answer
+    user.ask("Who?")
+    assert window.model.state is State.READY
+    assert window.conversation.turns[0].stats.cached_tokens == window.workspace.current_tokens
+
+
+def test_the_models_page_takes_a_gated_id_and_its_token_and_deletes(user, window, hub_server, tiny):
+    hub_server.models["some/gated"] = tiny("qwen3")
+    hub_server.gated.add("some/gated")
+    window.show_models()
+    page = user.dialog()
+    user.click("From Hugging Face…")
+    user.enter("some/gated")
+    user.settle()
+    assert "accept its licence" in page.problem.text()
+    user.enter(TOKEN)
+    user.settle()
+    assert window.model.options.model == "some/gated"
+    page.choose(str(tiny()))
+    user.click("Use")
+    user.settle()
+    page.choose("some/gated")
+    user.click("Delete…")
+    user.click("Delete")
+    user.settle()
+    assert (page.delete_button.isEnabled(), page.download_button.isEnabled()) == (False, True)
