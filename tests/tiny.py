@@ -76,18 +76,23 @@ def save_tokenizer(folder, template=CHATML):
     PreTrainedTokenizerFast(tokenizer_object=backend, chat_template=template, **tokens).save_pretrained(folder)
 
 
+@torch.no_grad()
+def make_lifelike(model):
+    """transformers' fresh weights hide faults (zero biases, no memory) or amplify rounding (very sharp attention)."""
+    for name, parameter in model.named_parameters():
+        if name.endswith("A_log"):
+            parameter.fill_(-5)
+        elif name.endswith(("q_norm.weight", "k_norm.weight")):
+            parameter.fill_(0.4)
+        elif name.endswith("bias"):
+            parameter.normal_(0, 0.1)
+    model.lm_head.weight[: len(SPECIAL)] *= 0.01  # it never ends its answer
+    return model
+
+
 def save_model(folder, family="llama", seed=0, **changes):
     torch.manual_seed(seed)
-    model = AutoModelForCausalLM.from_config(tiny_config(family, **changes))
-    with torch.no_grad():
-        for name, parameter in model.named_parameters():
-            if name.endswith("A_log"):
-                parameter.fill_(-5)  # a linear layer that forgets slowly, so that a wrong state shows
-            elif name.endswith(("q_norm.weight", "k_norm.weight")):
-                parameter.fill_(0.4)
-            elif name.endswith("bias"):
-                parameter.normal_(0, 0.1)
-        model.lm_head.weight[: len(SPECIAL)] *= 0.01  # it never ends its answer
+    model = make_lifelike(AutoModelForCausalLM.from_config(tiny_config(family, **changes)))
     model.to(torch.bfloat16).save_pretrained(folder)
     save_tokenizer(folder)
     return folder

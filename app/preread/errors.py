@@ -5,8 +5,8 @@ class PrereadError(Exception):
     """A failure whose message tells the user what happened and what to do next."""
 
 
-class Cancelled(Exception):
-    """The user stopped the work. Not a failure."""
+class Cancelled(BaseException):
+    """The user stopped the work. It is no failure, so no handler of `Exception` may take it for one."""
 
 
 def describe(error: BaseException) -> str:

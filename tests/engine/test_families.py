@@ -12,6 +12,7 @@ from transformers import AutoConfig, AutoModelForImageTextToText
 
 from preread.engine import packing
 from preread.engine.engine import FastPaths
+from preread.engine.loading import quantisation
 from preread.errors import PrereadError
 from tests.desk import finish
 from tests.pdfs import filler
@@ -19,6 +20,7 @@ from tests.tiny import (
     FAMILIES,
     KINDS,
     assert_greedy,
+    make_lifelike,
     save_model,
     save_tokenizer,
     stock_logits,
@@ -101,14 +103,14 @@ def test_the_text_part_of_a_multimodal_checkpoint(open_desk, tmp_path, family, w
     text = tiny_config(family, initializer_range=0.03, pad_token_id=0)
     config = AutoConfig.for_model(wrapper, text_config=text.to_dict(), vision_config=vision, tie_word_embeddings=False)
     torch.manual_seed(0)
-    whole = AutoModelForImageTextToText.from_config(config).eval().requires_grad_(False)
+    whole = make_lifelike(AutoModelForImageTextToText.from_config(config)).eval().requires_grad_(False)
     whole.save_pretrained(tmp_path / "model")
     save_tokenizer(tmp_path / "model")
     desk = open_desk(tmp_path / "model", weights=weights)
     desk.add("a.pdf", filler(20))
-    expected = stock_logits(whole, [*desk.document_ids(), *PROBE], len(PROBE))
-    likeness = torch.cosine_similarity(desk.next_logits(PROBE), expected).min()
-    assert likeness > (0.9999 if weights == "16" else 0.9)
+    if (quantised := quantisation(desk.profile.placement)) is not None:
+        whole = AutoModelForImageTextToText.from_pretrained(tmp_path / "model", quantization_config=quantised)
+    assert difference(desk, whole.requires_grad_(False)) < TOLERANCE
 
 
 def test_a_processor_without_fbgemm(open_desk, tiny, monkeypatch):

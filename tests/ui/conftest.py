@@ -41,7 +41,7 @@ class User:
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         point = QPoint(5, 5) if on is None else on.mapTo(self.window, on.rect().center())
         rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-        for event in (QDragEnterEvent(point, *rest), QDropEvent(QPointF(point), *rest)):
+        for event in (QDragEnterEvent(QPointF(point), *rest), QDropEvent(QPointF(point), *rest)):
             QApplication.sendEvent(self.window.windowHandle(), event)  # Qt finds the widget under the point
 
     def type_question(self, text):

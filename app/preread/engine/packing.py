@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM
 
 from preread.engine.weights import Weights
 from preread.errors import PrereadError
+from preread.models.shape import packed_size
 
 _SLICE_VALUES = 1 << 23  # a matrix is packed in slices of this size, since packing needs it in fp32
 _PACKING_THREADS = 4
@@ -22,7 +23,7 @@ class PackedLinear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         self.bias = bias
-        self.weight_bytes = 2 * weight.numel()
+        self.weight_bytes = 2 * packed_size(*weight.shape)
         rows = max(1, _SLICE_VALUES // weight.shape[1])
         self._slices = [torch.ops.quantized.linear_prepack_fp16(part.float(), None) for part in weight.split(rows)]
 

@@ -11,7 +11,7 @@ from preread import __version__
 from preread.child import Child
 from preread.engine.engine import FastPaths
 from preread.engine.probes import check_graph, check_kernels, check_restore, miniature
-from preread.errors import Cancelled, describe
+from preread.errors import describe
 from preread.models.placement import Placement
 from preread.models.shape import Shape
 
@@ -41,8 +41,6 @@ def choose_paths(
             try:
                 probe(*arguments) if placement.on_cpu else child.call(probe, *arguments)
                 verdicts[key] = ""
-            except Cancelled:
-                raise
             except Exception as error:
                 verdicts[key] = describe(error)
                 child.close()  # a failed kernel or capture can spoil its process's CUDA context

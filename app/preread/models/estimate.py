@@ -17,7 +17,7 @@ from preread.models.shape import Kind, Shape
 from preread.units import format_bytes
 
 MIB = 1 << 20
-CPU_RUNTIME_BYTES = 480 * MIB  # Python, torch, transformers and a tokenizer, measured
+CPU_RUNTIME_BYTES = 500 * MIB  # Python, torch, transformers, Numba and a tokenizer, measured
 CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
 AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
 MIN_CONTEXT = 64
@@ -132,10 +132,10 @@ def fixed_state_bytes(shape: Shape, placement: Placement) -> int:
 
 def weights_bytes(shape: Shape, placement: Placement) -> int:
     """bitsandbytes quantises the layers' matrices only: embeddings and the output head stay as they are."""
-    packed = placement.on_cpu and placement.weights == "16"  # the head is then a packed copy, even where it is tied
-    plain = shape.other_parameters + (shape.head_parameters if packed or not shape.tied_head else 0)
-    plain_bytes = 2 if packed else _compute_bytes(placement)
-    return round(shape.linear_parameters * _BYTES_PER_WEIGHT[placement.weights]) + plain * plain_bytes
+    if placement.on_cpu and placement.weights == "16":  # the head is a packed copy, even where it is tied
+        return 2 * (shape.packed_parameters + shape.other_parameters)
+    plain = shape.other_parameters + (0 if shape.tied_head else shape.head_parameters)
+    return round(shape.linear_parameters * _BYTES_PER_WEIGHT[placement.weights]) + plain * _compute_bytes(placement)
 
 
 def _compute_bytes(placement: Placement) -> int:

@@ -4,6 +4,7 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import StrEnum
+from math import ceil
 from typing import Any
 
 from preread.errors import PrereadError, describe
@@ -50,6 +51,7 @@ class Shape:
     vocabulary: int
     context: int
     linear_parameters: int  # in the layers' matrices: what quantisation shrinks
+    packed_parameters: int  # those and the head's, as the CPU's 16-bit kernel lays them out
     other_parameters: int  # embeddings and norms
     tied_head: bool
 
@@ -69,6 +71,11 @@ class Shape:
         middle = (start + end) / 2
         seen = sum(layer.head_size * min(middle, layer.window or middle) for layer in self.layers)
         return (end - start) * (2 * self.linear_parameters + 4 * self.heads * seen)
+
+
+def packed_size(rows: int, columns: int) -> int:
+    """FBGEMM pads each row to whole blocks of 512."""
+    return rows * ceil(columns / 512) * 512
 
 
 def read_config(folder: ModelFolder) -> Any:
@@ -124,10 +131,12 @@ def empty_model(config: Any) -> Any:
 
 def shape_of(config: Any) -> Shape:
     """transformers' own code says what each layer holds."""
-    body = empty_model(config).model
+    model = empty_model(config)
     import torch
 
-    linear = sum(module.weight.numel() for module in body.modules() if isinstance(module, torch.nn.Linear))
+    body = model.model
+    matrices = [module.weight for module in body.modules() if isinstance(module, torch.nn.Linear)]
+    linear = sum(matrix.numel() for matrix in matrices)
     return Shape(
         layers=tuple(_layer(config, block) for block in body.layers),
         heads=config.num_attention_heads,
@@ -136,6 +145,7 @@ def shape_of(config: Any) -> Shape:
         vocabulary=config.vocab_size,
         context=config.max_position_embeddings,
         linear_parameters=linear,
+        packed_parameters=sum(packed_size(*matrix.shape) for matrix in (*matrices, model.lm_head.weight)),
         other_parameters=sum(parameter.numel() for parameter in body.parameters()) - linear,
         tied_head=bool(config.tie_word_embeddings),
     )
