@@ -5,7 +5,9 @@ import torch
 from accelerate.hooks import AlignDevicesHook, add_hook_to_module
 from transformers import AutoModelForCausalLM
 
+from preread.engine import integer_product
 from preread.engine.loading import quantisation, spread
+from preread.engine.packing import IntegerLinear
 from preread.engine.stores import QuantisedStore
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Layer
@@ -37,8 +39,28 @@ def test_nf4_on_a_gpu_is_doubly_quantised_and_computes_in_16_bits():
 def test_8_bit_weights(open_desk, tiny):
     desk = open_desk(tiny(), weights="8")
     desk.add("a.pdf", filler(60))
+    measured = desk.prepare().measured
     answered = desk.ask("Who?")
     assert_greedy(stock_model(tiny()), answered.prompt_ids, answered.turn.answer_ids, slack=0.1)
+    assert desk.profile.estimate(0).weights_bytes == pytest.approx(
+        measured.weights_bytes, rel=0.08
+    )  # tiny rows' scales
+
+
+@pytest.mark.parametrize("avx2", [False, True])
+def test_the_8_bit_product_loses_only_the_rounding_of_its_weights(monkeypatch, avx2):
+    if avx2 and not integer_product.has_avx2():
+        pytest.skip("this processor has no AVX2")
+    monkeypatch.setattr(integer_product, "has_avx2", lambda: avx2)
+    torch.manual_seed(0)
+    codes = torch.randint(-127, 128, (37, 2049)).float()  # neither size fills its last block
+    codes[:, 0], codes[1] = 127, 127
+    weight, bias, inputs = codes * torch.rand(37, 1), torch.randn(37), torch.randn(1, 13, 2049)
+    inputs[0, 0], inputs[0, 1], inputs[0, 2, 7] = 0, 1000, 300  # nothing, the greatest sum, an outlying channel
+    found, expected = IntegerLinear(weight, bias)(inputs), inputs @ weight.T + bias
+    assert ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max() < 1e-3
+    inputs[0, 5, 5] = torch.inf
+    assert not IntegerLinear(weight, bias)(inputs)[0, 5].isfinite().any()
 
 
 @pytest.mark.parametrize(("bits", "most", "least_likeness"), [(8, 0.55, 0.9999), (4, 0.33, 0.99)])

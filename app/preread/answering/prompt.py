@@ -6,7 +6,7 @@ saved on disk            kept in memory  dropped after the turn
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from preread.documents.text import Page
 from preread.errors import PrereadError, describe
@@ -31,11 +31,16 @@ class Prompter:
         self._to_answer, self._to_question, self._to_new_answer = to_answer, to_question, to_new_answer
         self._documents: dict[tuple[str, str], Sequence[int]] = {}
 
+    @staticmethod
+    def document_texts(name: str, pages: Iterable[Page]) -> Iterator[tuple[Page | None, str]]:
+        """What is tokenised, piece by piece. A page's piece ends with the page's text."""
+        yield None, f"\n\nDocument: {name}"
+        yield from ((page, f"\n\n{page.with_heading()}") for page in pages if page.text)
+
     def encode_document(self, name: str, pages: Iterable[Page]) -> Sequence[int]:
-        ids = array("I", self.vocabulary.text_ids(f"\n\nDocument: {name}"))
-        for page in pages:
-            if page.text:
-                ids.extend(self.vocabulary.text_ids(f"\n\n{page.with_heading()}"))
+        ids = array("I")
+        for _, text in self.document_texts(name, pages):
+            ids.extend(self.vocabulary.text_ids(text))
         return ids
 
     def document_ids(self, document: Document, pages_of: Callable[[Document], Iterable[Page]]) -> Sequence[int]:
@@ -47,6 +52,10 @@ class Prompter:
     def turn_ids(self, question: str, answer: str) -> list[int]:
         text_ids = self.vocabulary.text_ids
         return [*text_ids(question), *self._to_answer, *text_ids(answer), *self._to_question]
+
+    def look_ids(self, question: str) -> list[int]:
+        """The bare question, whose attention shows where its answer stands."""
+        return [*self.vocabulary.text_ids(question), *self._to_new_answer]
 
     def question_ids(self, instructions: str | None, question: str) -> list[int]:
         lead = DEFAULT_INSTRUCTIONS if instructions is None else instructions

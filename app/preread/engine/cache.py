@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from preread.engine.gaze import Gaze, Head
 from preread.engine.kernels import Kernels
 from preread.engine.layers import AttentionLayer, Cursor, FullLayer, LinearLayer, SlidingLayer
 from preread.engine.static_step import StaticStep
@@ -34,6 +37,8 @@ class Cache:
         room: int,
     ) -> None:
         self.cursor = Cursor()
+        self.watched: tuple[Head, ...] = ()
+        self._heads = shape.heads
         self.static_step: StaticStep | None = None  # made at the first decode; void once segments or room change
         self.segment_lengths = tuple(segment_lengths)
         self.room = max([room, *segment_lengths])  # a segment is prefilled in the open tokens too
@@ -81,6 +86,18 @@ class Cache:
             for layer in self._full.values():
                 layer.grow(room)
             self.room, self.static_step = room, None
+
+    def watch(self, heads: Sequence[Head]) -> None:
+        """From now on keep these heads' queries, for `attention`."""
+        self.watched, self.static_step = tuple(sorted(heads)), None
+        for index, layer in self._full.items():
+            own, (_, kv_heads, size) = [head for at, head in self.watched if at == index], layer.keys.shape
+            layer.gaze = Gaze(own, self._heads // kv_heads, size, layer.keys, self.room) if own else None
+
+    def attention(self, rows: range) -> NDArray[np.float32]:
+        """[watched heads, sealed tokens]: where these open tokens look in the documents, on average."""
+        found = [layer.attention(rows).cpu() for layer in self._full.values() if layer.gaze is not None]
+        return torch.cat([torch.zeros((0, self.cursor.sealed)), *found]).numpy()
 
     def mark(self) -> Mark:
         return Mark(replace(self.cursor), {name: held.to("cpu", copy=True) for name, held in self.state().items()})

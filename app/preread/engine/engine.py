@@ -2,11 +2,14 @@
 
 import threading
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import psutil
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from preread.engine.cache import Cache
@@ -25,6 +28,10 @@ class FastPaths:
     kernel: str = "plain"  # a name in KERNELS
     graph: bool = False  # decode by a static step, which a GPU replays as a graph
     pinned: bool = False  # restore through pinned memory
+
+
+class _SeenEnough(Exception):
+    """The layers behind the last watched head change nothing that it sees."""
 
 
 class Engine:
@@ -72,12 +79,15 @@ class Engine:
             with memory_explained("answering"):
                 cache.static_step = cache.static_step or StaticStep(self.forward, cache, self._devices[0])
                 return cache.static_step(cache, ids[0])
+        logits = self._forward_ids(cache, ids, keep)
+        cache.advance(len(ids))
+        return logits
+
+    def _forward_ids(self, cache: Cache, ids: Sequence[int], keep: int) -> Tensor:
         start, device = cache.cursor.length, self._devices[0]
         positions = torch.arange(start, start + len(ids), device=device)
         with memory_explained("reading"):
-            logits = self.forward(cache, torch.tensor(ids, device=device), positions, keep)
-        cache.advance(len(ids))
-        return logits
+            return self.forward(cache, torch.tensor(ids, device=device), positions, keep)
 
     @torch.inference_mode()
     def forward(self, cache: Cache, ids: Tensor, positions: Tensor, keep: int = 1) -> Tensor:
@@ -91,6 +101,31 @@ class Engine:
         """Feed `ids` a chunk at a time; after each, gives its last token's logits."""
         for start in range(0, len(ids), self.chunk_tokens):
             yield self.step(cache, ids[start : start + self.chunk_tokens])[0]
+
+    def feed(self, cache: Cache, ids: Sequence[int]) -> None:
+        for _ in self.prefill(cache, ids):
+            pass
+
+    def look(self, cache: Cache, ids: Sequence[int]) -> NDArray[np.float32]:
+        """Where the watched heads would look from `ids`, as `Cache.attention` gives it. The cache stays as it was."""
+        if not cache.watched:
+            return cache.attention(range(0))
+
+        def end_step(*_: object) -> None:
+            raise _SeenEnough
+
+        before = cache.mark()
+        try:
+            with self._model.model.layers[cache.watched[-1][0]].self_attn.register_forward_hook(end_step):
+                for start in range(0, len(ids), self.chunk_tokens):
+                    chunk = ids[start : start + self.chunk_tokens]
+                    with suppress(_SeenEnough):
+                        self._forward_ids(cache, chunk, 1)
+                    cache.advance(len(chunk))
+            with memory_explained("looking for the answer"):
+                return cache.attention(range(before.cursor.open, cache.cursor.open))
+        finally:
+            cache.rewind(before)
 
     def decode(self, cache: Cache, prompt: Sequence[int], end_ids: Container[int]) -> Iterator[int]:
         """The greedy continuation of the cache and `prompt`, until an end token or until the caller stops."""

@@ -8,6 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from preread.engine.gaze import Gaze
 from preread.engine.kernels import Kernels, Partial, heads_first, masked, merge
 from preread.engine.stores import Block, Store
 from preread.models.shape import Layer
@@ -55,12 +56,15 @@ class FullLayer(AttentionLayer):
     def __init__(self, layer: Layer, cursor: Cursor, store: Store, kernels: Kernels, like: Tensor, room: int) -> None:
         self._cursor, self._kernels, self._new = cursor, kernels, 0
         self.store = store
+        self.gaze: Gaze | None = None
         self.keys = like.new_zeros((room, layer.kv_heads, layer.head_size))
         self.values = torch.zeros_like(self.keys)
 
     def grow(self, room: int) -> None:
         more = self.keys.new_zeros((room - len(self.keys), *self.keys.shape[1:]))
         self.keys, self.values = torch.cat([self.keys, more]), torch.cat([self.values, more])
+        if self.gaze is not None:
+            self.gaze.grow(room)
 
     def seal(self) -> None:
         self.store.write(self._cursor.segments, self.keys[: self._cursor.open], self.values[: self._cursor.open])
@@ -74,7 +78,19 @@ class FullLayer(AttentionLayer):
                 held.index_copy_(0, cursor.position - cursor.sealed, new.to(held.dtype))
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
+        if self.gaze is not None:
+            cursor = self._cursor
+            self.gaze.record(query, scale, cursor.open if cursor.position is None else cursor.position - cursor.sealed)
         return reduce(merge, self._partials(query, scale))[0].reshape(query.shape).to(query.dtype)
+
+    def attention(self, rows: range) -> Tensor:
+        """Of the watched heads over the documents."""
+
+        def keys() -> Iterator[Tensor]:
+            return (block[0] for block in self.store.blocks(self._cursor.segments, self.keys.dtype))
+
+        assert self.gaze is not None
+        return self.gaze.attention(keys, self._cursor.sealed, rows)
 
     def _partials(self, query: Tensor, scale: float) -> Iterator[Partial]:
         cursor, folded, rows = self._cursor, self._folded(query), query.shape[1]

@@ -28,8 +28,8 @@ def load_model(weights: Weights, config: Any, placement: Placement, check_stop: 
     AttentionInterface.register(ATTENTION, attention)
     try:
         with BUILDING:
-            if placement.on_cpu and placement.weights == "16":
-                model = load_packed(weights, copy.deepcopy(config), ATTENTION, check_stop)
+            if placement.on_cpu and not placement.uses_bitsandbytes:
+                model = load_packed(weights, copy.deepcopy(config), placement.weights, ATTENTION, check_stop)
             else:
                 model = load_stock(weights, config, placement, ATTENTION)
     except SafetensorError as error:
@@ -65,7 +65,7 @@ def spread(config: Any, shares: Sequence[tuple[str, int]]) -> dict[str, str]:
 
 
 def quantisation(placement: Placement) -> BitsAndBytesConfig | None:
-    if placement.weights == "16":
+    if not placement.uses_bitsandbytes:
         return None
     import_bitsandbytes()
     if placement.weights == "8":

@@ -1,9 +1,11 @@
-"""16-bit weights on the CPU. The arithmetic stays fp32: most processors have no fast 16-bit products."""
+"""16-bit and 8-bit weights on the CPU. Activations stay fp32: most processors have no fast 16-bit products."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from math import ceil
 from typing import Any
 
+import numpy as np
 import torch
 from accelerate import init_empty_weights
 from torch import Tensor, nn
@@ -47,6 +49,35 @@ class WideningLinear(nn.Module):
         return output if self.bias is None else output + self.bias
 
 
+class IntegerLinear(nn.Module):
+    """8-bit weights, with a scale for each output."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        from preread.engine.integer_product import PANEL, compile_product, has_avx2  # only the CPU needs Numba
+
+        super().__init__()
+        self.bias, self._product = bias, compile_product(has_avx2())
+        self._outputs, columns = weight.shape
+        codes = torch.zeros((ceil(self._outputs / PANEL) * PANEL, columns + columns % 2), dtype=torch.int8)
+        scales, self._longest, rows = torch.zeros(len(codes)), 0.0, max(1, _SLICE_VALUES // 8 // columns)
+        for start in range(0, self._outputs, rows):
+            part = weight[start : start + rows].float()
+            steps = (part.abs().amax(1, keepdim=True) / 127).clamp_(min=1e-30)
+            rounded = (part / steps).round_()
+            codes[start : start + len(part), :columns], scales[start : start + len(part)] = rounded, steps[:, 0]
+            self._longest = max(self._longest, float(rounded.norm(dim=1).max()))
+        self._panels = codes.view(len(codes) // PANEL, PANEL, -1, 2).transpose(1, 2).flatten(1).numpy()
+        self._scales = scales.view(-1, PANEL).numpy()
+        self.weight_bytes = self._panels.nbytes + self._scales.nbytes
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.contiguous().numpy().reshape(-1, inputs.shape[-1])
+        padded = np.empty((len(rows), self._scales.size), np.float32)
+        self._product(rows, self._panels, self._scales, self._longest, padded)
+        output = torch.from_numpy(padded[:, : self._outputs].reshape(*inputs.shape[:-1], -1))
+        return output if self.bias is None else output + self.bias
+
+
 class WideningEmbedding(nn.Module):
     def __init__(self, weight: Tensor, scale: float) -> None:
         super().__init__()
@@ -65,7 +96,7 @@ def has_fbgemm() -> bool:
     return torch.backends.quantized.engine in ("x86", "fbgemm")
 
 
-def load_packed(weights: Weights, config: Any, attention: str, check_stop: Callable[[], None]) -> Any:
+def load_packed(weights: Weights, config: Any, bits: str, attention: str, check_stop: Callable[[], None]) -> Any:
     """Reads one tensor at a time, so that loading takes little more memory than the loaded model."""
     with init_empty_weights(include_buffers=False):
         model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, attn_implementation=attention)
@@ -84,7 +115,7 @@ def load_packed(weights: Weights, config: Any, attention: str, check_stop: Calla
         if isinstance(module, nn.Embedding):
             return WideningEmbedding(weight, getattr(module, "scalar_embed_scale", 1.0))
         bias = None if module.bias is None else read(f"{name}.bias").to(torch.float32, copy=True)
-        return (PackedLinear if has_fbgemm() else WideningLinear)(weight, bias)
+        return (IntegerLinear if bits == "8" else PackedLinear if has_fbgemm() else WideningLinear)(weight, bias)
 
     large = [name for name, module in model.named_modules() if isinstance(module, nn.Linear | nn.Embedding)]
     small = [name for name in expected if name.rpartition(".")[0] not in large]

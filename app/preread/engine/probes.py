@@ -115,7 +115,7 @@ def check_stock(config: Any, placement: Placement, paths: FastPaths) -> float:
     stock = load_stock(RandomWeights(config, getattr(torch, placement.compute)), config, placement, "sdpa")
     with torch.inference_mode():
         expected = stock(torch.tensor([ids], device=placement.device)).logits[0, -len(found) :]
-    # LLM.int8 scales activations over a step's tokens, so its result depends on the chunks.
+    # LLM.int8's result depends on the chunks, and the CPU's 8 bits are compared with unrounded weights.
     return require_close(found, expected, 0.1 if placement.weights == "8" else tolerance_of(placement))
 
 
@@ -144,8 +144,7 @@ def read_segments(engine: Engine, ids: Sequence[int], segment_tokens: int, room:
     segments = [ids[start : start + segment_tokens] for start in range(0, len(ids), segment_tokens)]
     cache = engine.new_cache([len(segment) for segment in segments], room)
     for segment in segments:
-        for _ in engine.prefill(cache, segment):
-            pass
+        engine.feed(cache, segment)
         cache.seal()
     return cache
 

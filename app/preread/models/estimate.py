@@ -134,6 +134,8 @@ def weights_bytes(shape: Shape, placement: Placement) -> int:
     """bitsandbytes quantises the layers' matrices only: embeddings and the output head stay as they are."""
     if placement.on_cpu and placement.weights == "16":  # the head is a packed copy, even where it is tied
         return 2 * (shape.packed_parameters + shape.other_parameters)
+    if placement.on_cpu and placement.weights == "8":
+        return shape.linear_parameters + shape.head_parameters + 2 * shape.other_parameters
     plain = shape.other_parameters + (0 if shape.tied_head else shape.head_parameters)
     return round(shape.linear_parameters * _BYTES_PER_WEIGHT[placement.weights]) + plain * _compute_bytes(placement)
 
@@ -162,7 +164,7 @@ def _working_bytes(shape: Shape, placement: Placement) -> int:
     reserve = max(placement.reserve, SEGMENT_TOKENS) * kv_bytes_per_token(shape, 16)
     activations = placement.chunk_tokens * (4 * shape.intermediate + 16 * shape.hidden) * _compute_bytes(placement)
     # bitsandbytes unpacks one matrix at a time.
-    unpacked = 0 if placement.weights == "16" else shape.hidden * shape.intermediate * _compute_bytes(placement)
+    unpacked = shape.hidden * shape.intermediate * _compute_bytes(placement) if placement.uses_bitsandbytes else 0
     if placement.on_cpu:  # the two copies of the fixed state that a chat goes back to lie in RAM
         return reserve + activations + unpacked + CPU_RUNTIME_BYTES + 2 * fixed_state_bytes(shape, placement)
     return reserve + activations + unpacked + CUDA_RUNTIME_BYTES * max(1, len(placement.shares))

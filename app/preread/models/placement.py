@@ -5,6 +5,7 @@ from dataclasses import dataclass
 SEGMENT_TOKENS = 1024
 EXACT_FIRST_TOKENS = 4  # attention sinks: a quantised cache keeps them at 16 bits
 QUANTISATION_GROUP = {8: 64, 4: 32}  # values that share one scale and offset, by bits
+WATCHED_HEADS = 16  # whose attention guides focus and citations
 
 WEIGHT_CHOICES = ("auto", "16", "8", "nf4")
 KV_BITS_CHOICES = (16, 8, 4)
@@ -38,6 +39,11 @@ class Placement:
     @property
     def on_cpu(self) -> bool:
         return self.device == "cpu"
+
+    @property
+    def uses_bitsandbytes(self) -> bool:
+        """The CPU has an 8-bit product of its own, which is far faster."""
+        return self.weights == "nf4" or (self.weights == "8" and not self.on_cpu)
 
     @property
     def cache_dtype(self) -> str:

@@ -66,6 +66,11 @@ class Shape:
     def growing_layers(self) -> Counter[Layer]:
         return Counter(layer for layer in self.layers if layer.kind is Kind.FULL)
 
+    def full_heads(self) -> list[tuple[int, int]]:
+        """Each query head that sees every token, as its layer's index and its own."""
+        full = [index for index, layer in enumerate(self.layers) if layer.kind is Kind.FULL]
+        return [(index, head) for index in full for head in range(self.heads)]
+
     def reading_flops(self, start: int, end: int) -> float:
         """The arithmetic of prefilling positions `start` to `end`; later tokens cost more, as they see more."""
         middle = (start + end) / 2

@@ -48,13 +48,17 @@ class Vocabulary:
 
     def text_ids(self, text: str) -> list[int]:
         """For documents, questions and answers: no spelling gives a marker's token."""
-        ids: list[int] = []
-        for id_ in self._text.encode(text, add_special_tokens=False).ids:
-            if id_ in self._markers:  # some vocabularies also hold their markers as ordinary pieces
-                ids += [i for c in self._markers[id_] for i in self.markup_ids(c)]
-            else:
-                ids.append(id_)
-        return ids
+        encoded = self._text.encode(text, add_special_tokens=False).ids
+        return [part for id_ in encoded for part in self._spelt(id_)]
+
+    def token_ends(self, text: str) -> list[int]:
+        """For each of `text_ids`, the character of `text` before which it ends."""
+        encoded = self._text.encode(text, add_special_tokens=False)
+        return [end for id_, (_, end) in zip(encoded.ids, encoded.offsets, strict=True) for _ in self._spelt(id_)]
+
+    def _spelt(self, id_: int) -> list[int]:
+        """Some vocabularies also hold their markers as ordinary pieces."""
+        return [i for c in self._markers[id_] for i in self.markup_ids(c)] if id_ in self._markers else [id_]
 
     def markup_ids(self, markup: str) -> list[int]:
         """For the template's own text. It writes the begin-of-text token itself."""

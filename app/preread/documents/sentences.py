@@ -1,0 +1,59 @@
+"""Where a page's sentences start and end. Headings, list items and table rows count as sentences."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from sentencex import get_sentence_boundaries
+
+MOST_CHARACTERS = 480
+_FULL_LINE = 0.7  # of the page's usual width: a shorter line was ended on purpose
+_ITEM = re.compile(r"[-–•▪◦*|]\s|\(?(\d{1,3}(\.\d+)*|[a-z]|[ivx]+)[.)]\s")
+_ENDED = re.compile(r"[.!?:;。！？؟][\"'”’)\]]*$")
+_PAUSES = (r"[;；]\s*", r"\n", r"[,，、:]\s*", r"\s+")
+_SHORTEST = 16  # a shorter piece ("4.2", "Term.") opens the next sentence
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """In order, without the white space around them. Together they hold every other character."""
+    spans: list[tuple[int, int]] = []
+    for first, last in pairwise(_block_edges(text)):
+        block = text[first:last].replace("\n", " ")
+        edges = [0]
+        for boundary in get_sentence_boundaries("en", block)[:-1]:  # its rules for other scripts hold in every language
+            if len(block[edges[-1] : boundary["end_index"]].strip().encode()) >= _SHORTEST:
+                edges.append(boundary["end_index"])
+        for start, end in pairwise([*edges, len(block)]):
+            spans += _bounded(text, first + start, first + end)
+    return spans
+
+
+def runs_on(before: str, after: str) -> bool:
+    """Whether the sentence that ends one page goes on at the top of the next."""
+    return not _ENDED.search(before) and (after[:1].islower() or before[-1:] in ",-")
+
+
+def _block_edges(text: str) -> list[int]:
+    lines = text.split("\n")
+    usual = sorted(map(len, lines))[len(lines) * 4 // 5]
+    edges, position = [0], 0
+    for line, following in pairwise(lines):
+        position += len(line) + 1
+        is_short = len(line) < _FULL_LINE * usual and not following[:1].islower()
+        if not line.strip() or is_short or _ITEM.match(following):
+            edges.append(position)
+    return [*edges, len(text)]
+
+
+def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """A long sentence is cut at its strongest pause near the middle."""
+    piece = text[start:end]
+    start, end = end - len(piece.lstrip()), start + len(piece.rstrip())
+    if end - start > MOST_CHARACTERS:
+        middle, reach = (start + end) // 2, min((end - start) // 4, MOST_CHARACTERS)
+        cuts = ([m.end() for m in re.compile(p).finditer(text, middle - reach, middle + reach)] for p in _PAUSES)
+        cut = min(next(filter(None, cuts), [middle]), key=lambda place: abs(place - middle))
+        yield from _bounded(text, start, cut)
+        yield from _bounded(text, cut, end)
+    elif start < end:
+        yield start, end
