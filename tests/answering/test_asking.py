@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from preread.answering.events import TextArrived
+from preread.answering.prompt import EMPTY_QUESTION
 from preread.engine.engine import Engine
 from preread.errors import Cancelled, PrereadError
 from tests.desk import finish
@@ -26,23 +27,26 @@ def turns(desk):
 
 
 def test_the_figures_count_what_went_through_the_model(desk, monkeypatch):
-    fed, forward = [], Engine.forward
+    finish(desk.session.load())
+    fed, forward, prompter = [], Engine.forward, desk.profile.prompter
+    resting = [*prompter.opening, *prompter.vocabulary.text_ids(EMPTY_QUESTION)]  # calibration, which is not counted
     monkeypatch.setattr(
         Engine,
         "forward",
         lambda engine, cache, ids, *rest: fed.extend(ids.tolist()) or forward(engine, cache, ids, *rest),
     )
-    first = desk.ask("Who built the mill?", max_tokens=5)
-    assert fed == [*first.prompt_ids, *first.turn.answer_ids[:-1]]
+    first = desk.ask("Who built the mill?", max_tokens=5, focus=False)
+    documents = desk.plan().tokens
+    assert fed == [*first.prompt_ids[:documents], *resting, *first.prompt_ids[documents:], *first.turn.answer_ids[:-1]]
     assert "".join(event.text for event in desk.events if isinstance(event, TextArrived)).strip() == first.turn.answer
     assert (first.turn.stats.cached_tokens, first.turn.stats.saved_s) == (0, 0)
-    assert (first.pages_read, first.pages_total, first.turn.finish) == (1, 2, "length")
+    assert (first.turn.grounds.pages_read, first.turn.grounds.pages_total, first.turn.finish) == (1, 2, "length")
     fed.clear()
     desk.restart()
     stats = desk.ask("Who built the mill?", max_tokens=5).turn.stats
     assert (stats.cached_tokens, stats.prefilled_tokens, stats.generated_tokens) == (
         desk.plan().tokens,
-        len(fed) - 4,
+        len(fed) - len(resting) - 4,
         5,
     )
     assert min(stats.saved_s, stats.restore_s, stats.first_token_s, stats.decode_tokens_per_s) > 0
@@ -53,7 +57,11 @@ def test_without_the_cache_nothing_is_saved_and_the_answer_is_the_same(desk):
     assert (desk.files(), afresh.turn.stats.cached_tokens) == ([], 0)
     assert desk.ask("Who?").turn.answer_ids == afresh.turn.answer_ids
     assert desk.files()
-    assert desk.ask("Who?", afresh=True).turn.stats.prefilled_tokens == len(afresh.prompt_ids)
+    assert (
+        desk.ask("Who?", afresh=True).turn.stats.prefilled_tokens
+        == afresh.turn.stats.prefilled_tokens
+        > len(afresh.prompt_ids)
+    )
 
 
 @pytest.mark.parametrize("ending", ["stopped", "abandoned", "failed"])
@@ -110,7 +118,8 @@ def test_a_follow_up_reads_only_the_last_turn_and_its_own_question(desk):
     for number in range(1, 10):
         turn, last = last.turn, desk.ask(f"Question {number}?", chat=last.chat)
         expected = len(prompter.turn_ids(turn.question, turn.answer) + prompter.question_ids(None, last.turn.question))
-        assert last.turn.stats.prefilled_tokens == expected + (len(prompter.opening) if number == 1 else 0)
+        stats = last.turn.stats
+        assert stats.prefilled_tokens - stats.focus_tokens == expected + (len(prompter.opening) if number == 1 else 0)
     assert all(f"Question {number}?" in prompter.vocabulary.decode(last.prompt_ids) for number in range(10))
 
 
@@ -153,4 +162,4 @@ def test_instructions_stand_behind_the_documents(desk):
     desk.library.collections.set_instructions(desk.collection, "Answer in Dutch.")
     answered = desk.ask("Who?")
     assert answered.turn.stats.cached_tokens == tokens
-    assert "Answer in Dutch.\n\nWho?" in desk.profile.prompter.vocabulary.decode(answered.prompt_ids[tokens:])
+    assert "Who?\n\nAnswer in Dutch." in desk.profile.prompter.vocabulary.decode(answered.prompt_ids[tokens:])

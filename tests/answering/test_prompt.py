@@ -30,7 +30,7 @@ def test_the_prompt_is_what_the_models_template_writes(smol_folder):
         ("system", DOCUMENTS),
         ("user", "Who?"),
         ("assistant", "Nobody."),
-        ("user", f"{DEFAULT_INSTRUCTIONS}\n\nWhy?"),
+        ("user", f"Question: Why?\n\n{DEFAULT_INSTRUCTIONS}"),
     ]
     stock = AutoTokenizer.from_pretrained(smol_folder.path).apply_chat_template(
         [{"role": role, "content": content} for role, content in messages], add_generation_prompt=True

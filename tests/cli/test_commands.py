@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -51,8 +52,8 @@ def test_add_ask_list_remove(run, tmp_path):
         == len(asked["prompt_ids"]) - asked["stats"]["prefilled_tokens"]
     )
     assert len(asked["answer_ids"]) == asked["stats"]["generated_tokens"] == 6
-    plain = run("ask", "lease", "Who?", "--max-tokens", 6, "--no-cache")
-    assert plain.out.strip() == asked["answer"]
+    plain = run("ask", "lease", "Who?", "--max-tokens", 6, "--no-cache", "--no-focus")
+    assert plain.out.splitlines()[0] == asked["answer"]
     assert "cut at 6 tokens" in plain.err
     assert "Who?" in run("ask", "lease", "Why?", "--chat", asked["chat"], "--max-tokens", 2, "--show-prompt").out
 
@@ -66,6 +67,20 @@ def test_add_ask_list_remove(run, tmp_path):
     assert "has no documents" in run("ask", "lease", "Who?", status=1).err
     run("remove", "lease")
     assert run("list", "--json").json == {"collections": []}
+
+
+def test_export(run, tmp_path):
+    run("add", "lease", "a.pdf")
+    assert "no chats yet" in run("export", "lease", status=1).err
+    first = run("ask", "lease", "First?", "--max-tokens", 3, "--json").json
+    run("ask", "lease", "Second?", "--max-tokens", 3)
+    assert run("export", "lease").out.startswith("# lease\n\n## Second?")
+    assert run("export", "lease", "--chat", first.pop("chat"), "--json").json["turns"] == [first]
+    assert "gone" in run("export", "lease", "-o", "gone/chat.md", status=1).err
+    run("export", "lease", "--format", "pdf", status=2)
+    without_display = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "QT_QPA_PLATFORM")}
+    subprocess.run([sys.executable, "-m", "preread", "export", "lease", "-o", "c.pdf"], env=without_display, check=True)
+    assert "Second?" in run("text", "c.pdf").out
 
 
 def test_each_bad_file_fails_alone_by_name_and_cause(run, tmp_path):

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtGui import QColor, QGuiApplication, QImage
 
+from preread.answering.markers import with_sources
 from preread.ui import theme
 from preread.ui.text_view import TextView
 from tests.pdfs import filler, write_pdf
@@ -18,19 +19,21 @@ def questions(window):
 
 
 def test_stop_continue_and_copy(user, window, brake):
-    whole = user.ask("Who?").answer.source_text
+    user.ask("Who?")
+    whole = window.conversation.turns[0].answer
     window.new_chat_action.trigger()
     brake.after = 6
     user.type_question("Who?")
     user.wait(brake.holding.is_set)
     user.click("Stop")
     view = user.answer()
-    assert 0 < len(view.answer.source_text) <= 6
+    assert 0 < len(window.conversation.turns[0].answer) <= 6
     assert view.figures.text().startswith("Stopped")
     brake.after = None
     user.click("Continue")
     user.click("Copy", within=user.answer())
-    assert QGuiApplication.clipboard().text().startswith(whole)
+    assert window.conversation.turns[0].answer.startswith(whole)
+    assert QGuiApplication.clipboard().text() == with_sources(window.conversation.turns[0])
     assert questions(window) == ["Who?"]
 
 

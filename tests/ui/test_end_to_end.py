@@ -34,6 +34,7 @@ def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch)
     window.conversation.streamed.connect(lambda: seen.append(user.last_view().answer.toPlainText()))
     answer = user.ask(QUESTION).answer.toPlainText()
     assert "Rotterdam" in answer
+    assert answer.split()[-3:] == ["sample,", "p.", "3"]
     assert len(set(seen)) > 5
     assert all(answer.startswith(piece) for piece in seen)
     tokens = window.workspace.current_tokens
@@ -47,7 +48,10 @@ def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch)
     view = user.ask(QUESTION)
     assert view.answer.toPlainText() == answer
     assert min(positions) == tokens == window.conversation.turns[0].stats.cached_tokens > 300
-    assert all(figure in view.figures.text() for figure in ("First token in", "tokens/s", "the cache saved"))
+    assert all(
+        figure in view.figures.text()
+        for figure in ("Read 3 of 3 pages", "first token in", "tokens/s", "the cache saved")
+    )
     assert (len(window.chats.list.rows), user.problems()) == (2, [])
 
 

@@ -1,21 +1,30 @@
 """Answering a question from a collection's cache."""
 
 import time
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
+from preread.answering import focus
+from preread.answering.citing import cite
 from preread.answering.events import Answered, Notice, Prepared, TextArrived, Work
+from preread.answering.heads import Gazed, by_passage
 from preread.answering.history import share_room
+from preread.answering.lexical import Scores
 from preread.answering.session import Held, Session
 from preread.answering.volume import Volume
 from preread.errors import Cancelled, PrereadError
 from preread.library.chats import Finish, Stats, Turn
+from preread.library.grounds import Grounds
 from preread.unicode import well_formed
 from preread.units import format_count
 
 if TYPE_CHECKING:
     from preread.engine.engine import Engine
+
+FOCUS = "focus"  # the name of a setting
+_LOOKING_TOKENS = 96  # of a longer question, its end
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class Question:
     continues: bool = False  # write on from where that turn's answer stopped
     max_tokens: int | None = None
     afresh: bool = False  # prefill the documents, whatever is saved
+    focus: bool | None = None  # None: as the setting says
 
 
 def ask(session: Session, question: Question) -> Work[Answered]:
@@ -49,11 +59,11 @@ def ask(session: Session, question: Question) -> Work[Answered]:
         if not answer.times:
             raise
         if not isinstance(error, Cancelled):
-            answer.keep(prepared)
+            answer.keep(held, prepared)
             raise
     finally:
         held.cache.rewind(held.turns_end)
-    answered = answer.keep(prepared)
+    answered = answer.keep(held, prepared)
     yield answered
     return answered
 
@@ -77,64 +87,113 @@ class _Answer:
             self._said = list(turn.answer_ids) if same_model else prompter.vocabulary.text_ids(turn.answer)
             already = turn.dropped_turns
         turns = [prompter.turn_ids(turn.question, turn.answer) for turn in self._earlier[already:]]
-        last = [
-            *prompter.question_ids(library.collections.get(question.collection).instructions, self._text),
-            *self._said,
-        ]
-        room = share_room(
-            session.profile.placement,
-            volume.tokens,
-            [len(ids) for ids in turns],
-            len(prompter.opening) + len(last),
-            question.max_tokens,
-        )
-        first, *rest = [*turns[room.dropped :], last]
-        *self._turns, self._last = [[*prompter.opening, *first], *rest]
+        self._instructions = library.collections.get(question.collection).instructions
+        self._opening: list[int] = prompter.opening
+        placement, lengths, own = session.profile.placement, [len(ids) for ids in turns], len(self._prompt(""))
+        room = share_room(placement, volume.tokens, lengths, own, question.max_tokens)
+        wanted = library.settings.get(FOCUS, True) if question.focus is None else question.focus
+        # The focus takes only what the question and its answer leave.
+        spare = min(focus.MOST_TOKENS, placement.context - volume.tokens - own - room.answer_tokens)
+        self._focus_room = spare if wanted and not focus.is_about_the_whole(self._text) else 0
+        if self._focus_room:
+            room = share_room(placement, volume.tokens, lengths, own + self._focus_room, room.answer_tokens)
+        self._turns = turns[room.dropped :]
+        if self._turns:
+            self._turns[0], self._opening = [*self._opening, *self._turns[0]], []
+        self._last = self._prompt("")
         self._limit, self.newly_dropped, self.dropped = room.answer_tokens, room.dropped, already + room.dropped
-        self._finish, self._prefilled = Finish.STOPPED, 0
+        self._finish = Finish.STOPPED
+        self._gazed: Gazed | None = None
+        self._prefilled = self._looked = self._focus_tokens = 0
+        self._focus_s = 0.0
         self.times: list[float] = []  # since the question: of each token, or of an end that came before any
         self._ids: list[int] = []
+        self._ends: list[int] = []  # for each token of the whole answer, the length of the text up to it
+
+    def _prompt(self, said_again: str) -> list[int]:
+        """What follows the earlier turns."""
+        asked = self._session.profile.prompter.question_ids(self._instructions, self._text, said_again)
+        return [*self._opening, *asked, *self._said]
 
     def write(self, engine: "Engine", held: Held, began: float) -> Work[None]:
         prompter, cache = self._session.profile.prompter, held.cache
-        engine.make_room(cache, sum(map(len, self._turns)) + len(self._last) + self._limit)
+        engine.make_room(cache, sum(map(len, self._turns)) + len(self._last) + self._focus_room + self._limit)
         if held.turns != self._turns[: len(held.turns)]:  # another chat, or this one without its oldest turns
             held.turns, held.turns_end = [], held.documents_end
             cache.rewind(held.turns_end)
         for ids in self._turns[len(held.turns) :]:  # each in steps of its own, as it was when the chat was live
-            for _ in engine.prefill(cache, ids):
-                pass
+            engine.feed(cache, ids)
             held.turns, held.turns_end = [*held.turns, ids], cache.mark()
             self._prefilled += len(ids)
+        if self._focus_room:
+            self._find_focus(engine, held)
         self._prefilled += len(self._last)
-        stream = prompter.vocabulary.stream()
-        shown = "".join(map(stream.add, self._said))
-        for token in islice(engine.decode(cache, self._last, prompter.end_ids), self._limit):
-            self.times.append(time.perf_counter() - began)
-            self._ids.append(token)
-            piece = stream.add(token)
-            if piece := piece if shown.strip() else piece.lstrip():
-                shown += piece
-                yield TextArrived(piece)
+        stream, shown = prompter.vocabulary.stream(), ""
+        for token in chain(self._said, islice(engine.decode(cache, self._last, prompter.end_ids), self._limit)):
+            piece = stream.add(token) if shown else stream.add(token).lstrip()
+            shown += piece
+            self._ends.append(len(shown))
+            if len(self._ends) > len(self._said):
+                self.times.append(time.perf_counter() - began)
+                self._ids.append(token)
+                if piece:
+                    yield TextArrived(piece)
         self.times = self.times or [time.perf_counter() - began]
         self._finish = Finish.LENGTH if len(self._ids) == self._limit else Finish.COMPLETE
 
-    def keep(self, prepared: Prepared) -> Answered:
+    def _find_focus(self, engine: "Engine", held: Held) -> None:
+        began, passages, plain = time.perf_counter(), held.passages, len(self._last)
+        seeing = self._session.profile.prompter.vocabulary.text_ids(self._text)[-_LOOKING_TOKENS:]
+        self._gazed = Gazed(by_passage(passages, engine.look(held.cache, self._opening, seeing)), held.resting)
+        chosen = focus.choose(passages, self._text, self._relevance(held), self._gazed)
+        prompts = (self._prompt(focus.said_again(passages, chosen[:count])) for count in range(len(chosen), -1, -1))
+        self._last = next(ids for ids in prompts if len(ids) <= plain + self._focus_room)
+        self._looked = len(self._opening) + len(seeing) if held.cache.watched else 0
+        self._focus_tokens, self._focus_s = self._looked + len(self._last) - plain, time.perf_counter() - began
+
+    def _relevance(self, held: Held) -> Scores:
+        previous = self._earlier[-1].question if self._earlier else ""
+        return focus.relevance(held.passages, self._text, previous, self._gazed)
+
+    def _grounds(self, held: Held, answer: str) -> Grounds:
+        # A token is chosen from the place before it. The heads' queries outlast the rewind.
+        before = sum(map(len, self._turns)) + len(self._last) - len(self._said) - 1
+
+        def attention(start: int, end: int) -> Gazed:
+            last = min(bisect_left(self._ends, end), len(self._ends) - 1)
+            rows = range(before + min(bisect_right(self._ends, start), last), before + last + 1)
+            try:
+                return Gazed(by_passage(held.passages, held.cache.attention(rows)), held.resting)
+            except RuntimeError:  # the device that failed mid-answer must not cost the user what was said
+                if self._finish is not Finish.STOPPED:
+                    raise
+                return Gazed(held.resting, held.resting)
+
+        documents = self._volume.documents
+        is_finished = self._finish is Finish.COMPLETE
+        claims = cite(held.passages, documents, self._text, answer, is_finished, self._relevance(held), attention)
+        return Grounds(sum(d.pages_with_text for d in documents), sum(d.page_count for d in documents), tuple(claims))
+
+    def keep(self, held: Held, prepared: Prepared) -> Answered:
         session, question = self._session, self._question
         prompt = tuple(chain(*(piece.ids for piece in self._volume.pieces), *self._turns, self._last))
         prefilled, decoding_s = prepared.prefilled_tokens + self._prefilled, self.times[-1] - self.times[0]
         stats = Stats(
             cached_tokens=len(prompt) - prefilled,
-            prefilled_tokens=prefilled,
+            prefilled_tokens=prefilled + self._looked,
             generated_tokens=len(self._ids),
             restore_s=prepared.restore_s,
             first_token_s=self.times[0],
             decode_tokens_per_s=(len(self._ids) - 1) / decoding_s if decoding_s else 0.0,
             saved_s=prepared.saved_s,
+            focus_s=self._focus_s,
+            focus_tokens=self._focus_tokens,
         )
         ids = (*self._said, *self._ids)
         text = session.profile.prompter.vocabulary.decode(ids).strip()
-        turn = Turn(self._text, text, self._finish, self.dropped, session.fingerprint, ids, stats)
+        turn = Turn(
+            self._text, text, self._finish, self.dropped, session.fingerprint, ids, stats, self._grounds(held, text)
+        )
         chats = session.library.chats
         session.library.collections.get(question.collection)  # says so if it was removed meanwhile
         if question.chat is None or len(self._earlier) < len(self._chat) - 1:
@@ -142,6 +201,4 @@ class _Answer:
         else:
             chat = chats.get(question.collection, question.chat).id
             chats.save_turn(chat, turn, question.replaces)
-        documents = self._volume.documents
-        pages_read, pages_total = sum(d.pages_with_text for d in documents), sum(d.page_count for d in documents)
-        return Answered(chat, turn, pages_read, pages_total, prompt)
+        return Answered(chat, turn, prompt)

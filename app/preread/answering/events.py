@@ -81,8 +81,6 @@ class TextArrived:
 class Answered:
     chat: str
     turn: Turn
-    pages_read: int
-    pages_total: int
     prompt_ids: tuple[int, ...]
 
 

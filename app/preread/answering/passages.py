@@ -58,6 +58,7 @@ class Passages:
                 if page is not None:
                     self._add(index, _parts(page, len(text) - len(page.text), ends, position))
                 position += len(ends)
+        self._name_terms = set(terms(" ".join(self.names)))
         self.terms = [terms(passage.text) for passage in self.all]
         self.lexicon = Lexicon(self.terms)
         self._surroundings = Lexicon([self.terms_around(index) for index in range(len(self.all))])
@@ -82,10 +83,26 @@ class Passages:
     def word_scores(self, query: Sequence[str]) -> Scores:
         return self.lexicon.scores(query) + self._surroundings.scores(query)
 
+    def presence(self, words: Sequence[str], nearby: float) -> Scores:
+        """[passages, words]: 1 where the passage holds the word, `nearby` where only its neighbours do, else 0."""
+        found = np.zeros((len(self.all), len(words)), np.float32)
+        for column, word in enumerate(words):
+            found[self._surroundings.holders(word), column] = nearby
+            found[self.lexicon.holders(word), column] = 1
+        return found
+
+    def weights(self, words: Sequence[str]) -> Scores:
+        """Each word's share of them all, by its rarity."""
+        rarities = np.array([self.lexicon.rarity(word) for word in words], np.float32)
+        return np.asarray(rarities / (rarities.sum() or 1), np.float32)
+
     def shares(self, attention: Scores) -> Scores:
         """From [..., tokens] to [..., passages]."""
         sums = np.cumsum(np.insert(attention, 0, 0, axis=-1), axis=-1, dtype=np.float64)
         return np.asarray(sums[..., self._edges[:, 1]] - sums[..., self._edges[:, 0]], np.float32)
+
+    def holds_term(self, term: str) -> bool:
+        return term in self.lexicon or term in self._name_terms
 
     def holds_quotation(self, quotation: str) -> bool:
         return letters(quotation) in self._letters

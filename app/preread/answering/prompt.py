@@ -1,6 +1,6 @@
 """The prompt's token ids, from the model's own chat template.
 
-system text, documents | earlier turns | instructions, question
+system text, documents | earlier turns | focus, question, instructions
 saved on disk            kept in memory  dropped after the turn
 """
 
@@ -13,8 +13,11 @@ from preread.errors import PrereadError, describe
 from preread.library.documents import Document
 from preread.models.vocabulary import Vocabulary
 
-SYSTEM_TEXT = "You answer questions about the documents below, using only what they say."
-DEFAULT_INSTRUCTIONS = "Answer from the documents above."
+SYSTEM_TEXT = (
+    "You answer questions about the documents below, using only what they say. If they do not hold the answer, say so."
+)
+DEFAULT_INSTRUCTIONS = "Answer directly and concisely, using the words of the text."
+EMPTY_QUESTION = "What is it?"  # where the heads look for this, they look for anything
 
 _SLOT = re.compile(r"@@(\w+)@@")
 
@@ -53,13 +56,11 @@ class Prompter:
         text_ids = self.vocabulary.text_ids
         return [*text_ids(question), *self._to_answer, *text_ids(answer), *self._to_question]
 
-    def look_ids(self, question: str) -> list[int]:
-        """The bare question, whose attention shows where its answer stands."""
-        return [*self.vocabulary.text_ids(question), *self._to_new_answer]
-
-    def question_ids(self, instructions: str | None, question: str) -> list[int]:
-        lead = DEFAULT_INSTRUCTIONS if instructions is None else instructions
-        return [*self.vocabulary.text_ids(f"{lead}\n\n{question}" if lead else question), *self._to_new_answer]
+    def question_ids(self, instructions: str | None, question: str, focus: str = "") -> list[int]:
+        """Small models follow best what they read last."""
+        told = DEFAULT_INSTRUCTIONS if instructions is None else instructions
+        parts = [focus and f"Context: {focus}", f"Question: {question}" if focus or told else question, told]
+        return [*self.vocabulary.text_ids("\n\n".join(filter(None, parts))), *self._to_new_answer]
 
 
 def _frame(vocabulary: Vocabulary, model: str) -> list[str]:

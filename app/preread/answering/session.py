@@ -7,7 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from preread.answering.events import Loading, Measured, Notice, Prepared, Work
+from preread.answering.heads import by_passage, pointing_heads
+from preread.answering.lexical import Scores
+from preread.answering.passages import Passages
 from preread.answering.profile import Profile
+from preread.answering.prompt import EMPTY_QUESTION
 from preread.answering.volume import Volume, plan_volume
 from preread.errors import PrereadError
 from preread.library.library import Library
@@ -16,6 +20,7 @@ from preread.models.fingerprint import fingerprint
 if TYPE_CHECKING:
     from preread.engine.cache import Cache, Mark
     from preread.engine.engine import Engine
+    from preread.engine.gaze import Head
 
 VERDICTS = "fast path verdicts"  # the name of a setting
 
@@ -26,6 +31,8 @@ class Held:
 
     volume: Volume
     cache: "Cache"
+    passages: Passages
+    resting: Scores  # the watched heads' attention by passage, for a question that asks nothing
     documents_end: "Mark"
     turns_end: "Mark"
     turns: list[list[int]] = field(default_factory=list)
@@ -36,6 +43,7 @@ class Session:
         self.library, self.profile = library, profile
         self._stop = stop or threading.Event()
         self._engine: Engine | None = None
+        self._heads: list[Head] | None = None
         self._held: Held | None = None
 
     @cached_property
@@ -69,6 +77,11 @@ class Session:
                 yield Notice(notice)
             weights = SavedWeights(profile.folder)
             self._engine = Engine(weights, profile.config, profile.shape, profile.placement, paths, self._stop)
+        if self._heads is None:
+            from preread.engine.memory import release_memory
+
+            self._heads = pointing_heads(self._engine, self.profile.prompter, self.library.settings, self.fingerprint)
+            release_memory()
         return self._engine
 
     def unload(self) -> None:
@@ -116,10 +129,18 @@ class Session:
             cache = engine.new_cache([len(piece.ids) for piece in volume.pieces], self.profile.placement.reserve)
             reader = Reader(self.library, self.profile, engine, volume, cache, afresh)
             yield from reader.run()
-            mark = cache.mark()
-            self._held = held = Held(volume, cache, mark, mark)
+            self._held = held = self._hold(engine, volume, cache)
             prefilled, restore_s, saved_s = reader.prefilled_tokens, reader.restore_s, reader.saved_s
         measured = Measured(engine.weights_bytes, held.cache.document_bytes(), engine.memory_in_use())
         prepared = Prepared(volume.collection, volume.tokens, prefilled, restore_s, saved_s, measured)
         yield prepared
         return held, prepared
+
+    def _hold(self, engine: "Engine", volume: Volume, cache: "Cache") -> Held:
+        prompter, pages = self.profile.prompter, self.library.documents.pages
+        passages = Passages(prompter, [(document.imported_as, pages(document)) for document in volume.documents])
+        empty = prompter.vocabulary.text_ids(EMPTY_QUESTION)
+        engine.make_room(cache, len(prompter.opening) + len(empty))
+        cache.watch(self._heads or ())
+        resting, mark = by_passage(passages, engine.look(cache, prompter.opening, empty)), cache.mark()
+        return Held(volume, cache, passages, resting, mark, mark)

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from preread import __version__
-from preread.cli import add, ask, contents, doctor, estimate, models, text, window
+from preread.cli import add, ask, contents, doctor, estimate, evaluate, export, models, text, window
 from preread.cli.console import Console
 from preread.library.library import default_data_dir
+from preread.measure.evaluation import ARMS
 from preread.measure.shapes import shape_names
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
+from preread.ui.export import FORMATS
 
 Command = Callable[[argparse.Namespace, Console], int]
 
@@ -36,6 +38,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         parser.error("--questions asks each question on its own, so it cannot go on with a --chat")
     if word == "estimate" and bool(arguments.files) == (arguments.tokens is not None):
         parser.error("give either files or --tokens N")
+    if word == "export" and arguments.format == "pdf" and arguments.output is None:
+        parser.error("a PDF needs --output FILE")
     if word == "models" and (arguments.name is None) == (arguments.action in models.ACTIONS_ON_A_MODEL):
         parser.error(f"{arguments.action} takes {'no' if arguments.name else 'a'} model's id or folder")
     return arguments
@@ -62,7 +66,9 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--chat", metavar="ID", help="go on with this chat")
     parser.add_argument("--max-tokens", metavar="N", type=_at_least(1), help="the answer's greatest length")
     parser.add_argument("--no-cache", action="store_true", help="read the documents afresh, and save nothing of that")
-    parser.add_argument("--no-focus", action="store_true", help="the plain cached method, which is also the default")
+    parser.add_argument(
+        "--focus", action=argparse.BooleanOptionalAction, help="say the key sentences again; default: as in the window"
+    )
     parser.add_argument("--show-prompt", action="store_true", help="show exactly what the model was given")
     _add_password(parser)
 
@@ -82,6 +88,15 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument("file", metavar="FILE", nargs="?", help="the document's name, as `list` shows it")
 
+    parser = command("export", export.run, "Export a chat with its citations, as Markdown or PDF.")
+    parser.add_argument("collection", metavar="COLLECTION")
+    parser.add_argument("--chat", metavar="ID", help="default: the latest")
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: Markdown to standard output")
+    parser.add_argument("--format", choices=FORMATS, help="default: by the file's ending")
+
+    parser = command("eval", evaluate.run, "Compare the cache, focus and retrieval on known answers.", uses_model=True)
+    _add_evaluation_options(parser)
+
     parser = command("models", models.run, "List, download, switch and delete models.", uses_model=True)
     parser.add_argument("action", nargs="?", choices=models.ACTIONS, default="list", help="token reads standard input")
     parser.add_argument("name", metavar="ID_OR_FOLDER", nargs="?")
@@ -90,6 +105,30 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--shape", choices=shape_names("full"), help="check at this size, and time stock transformers")
     parser.add_argument("--tokens", metavar="N", type=_at_least(1), help="default: 4,096 on a GPU, 512 on the CPU")
     return commands
+
+
+def _add_evaluation_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path, help="in SQuAD's or HotpotQA's format")
+    parser.add_argument("--questions", metavar="N", type=_at_least(1), default=100, help="default: %(default)s")
+    parser.add_argument("--off-topic", metavar="N", type=_at_least(0), default=0, help="more, about other articles")
+    parser.add_argument("--articles", metavar="FIRST-LAST", type=_span, help="counted from 1; default: all")
+    parser.add_argument("--words", metavar="N", type=_at_least(1), default=3000, help="of a SQuAD article, at most")
+    parser.add_argument("--arms", metavar="A,B", type=_arms, default=ARMS, help=f"default: {','.join(ARMS)}")
+    parser.add_argument("--max-tokens", metavar="N", type=_at_least(1), default=32, help="default: %(default)s")
+    parser.add_argument("--seed", metavar="N", type=_at_least(0), default=0)
+    parser.add_argument("--similarity", action="store_true", help="also by all-MiniLM-L6-v2, a download of 90 MB")
+    parser.add_argument("--results", metavar="FILE", type=Path, help="to keep the answers in, and to resume from")
+
+
+def _span(given: str) -> tuple[int, int]:
+    first, _, last = given.partition("-")
+    return _at_least(1)(first), _at_least(int(first))(last or first)
+
+
+def _arms(given: str) -> tuple[str, ...]:
+    if unknown := [arm for arm in given.split(",") if arm not in ARMS]:
+        raise argparse.ArgumentTypeError(f'"{unknown[0]}" is not one of {", ".join(ARMS)}')
+    return tuple(arm for arm in ARMS if arm in given.split(","))
 
 
 def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:

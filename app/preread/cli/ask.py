@@ -8,6 +8,7 @@ from typing import Any
 
 from preread.answering.asking import Question, ask
 from preread.answering.events import Answered, Event, TextArrived
+from preread.answering.markers import coverage, doubt, sources
 from preread.answering.profile import Profile
 from preread.answering.session import Session
 from preread.cli.add import import_paths
@@ -15,7 +16,7 @@ from preread.cli.console import Console
 from preread.cli.model_options import open_profile
 from preread.documents.discovery import display_name
 from preread.errors import PrereadError
-from preread.library.chats import Finish
+from preread.library.chats import Finish, Turn
 from preread.library.collections import Collection
 from preread.library.documents import file_digest
 from preread.library.library import Library
@@ -40,7 +41,12 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             session.plan(collection.id)  # a fault of the collection is said once, not for each question
         for text in questions:
             question = Question(
-                collection.id, text, arguments.chat, max_tokens=arguments.max_tokens, afresh=arguments.no_cache
+                collection.id,
+                text,
+                arguments.chat,
+                max_tokens=arguments.max_tokens,
+                afresh=arguments.no_cache,
+                focus=arguments.focus,
             )
             try:
                 _answer(arguments, console, session, question)
@@ -98,26 +104,48 @@ def _answer(arguments: argparse.Namespace, console: Console, session: Session, q
     if answered.turn.finish is Finish.LENGTH:
         console.notice(f"The answer was cut at {stats.generated_tokens:,} tokens; --max-tokens sets that limit.")
     if not console.as_json:
+        console.write(_grounds_as_text(answered.turn))
         if arguments.show_prompt:
             console.write(
                 f"\nThe prompt:\n{session.profile.prompter.vocabulary.decode(answered.prompt_ids, markers=True)}\n"
             )
         console.notice(
-            f"Read {answered.pages_read} of {answered.pages_total} pages. First token in "
+            f"{coverage(answered.turn.grounds)}. First token in "
             f"{format_duration(stats.first_token_s)}, {stats.decode_tokens_per_s:.1f} tokens/s, "
             f"{format_duration(stats.saved_s)} of reading saved. Go on with --chat {answered.chat}"
         )
 
 
+def _grounds_as_text(turn: Turn) -> str:
+    """The answer has streamed already, so its sources and doubts follow it."""
+    doubts = [f"[{doubt(c)}] {turn.answer[c.start : c.end]}" for c in turn.grounds.claims if doubt(c)]
+    return "".join(f"  {line}\n" for line in [*sources(turn), *doubts])
+
+
 def _as_json(answered: Answered, show_prompt: bool) -> dict[str, Any]:
-    turn = answered.turn
+    shown = {"prompt_ids": answered.prompt_ids, "answer_ids": answered.turn.answer_ids} if show_prompt else {}
+    return turn_as_json(answered.turn) | {"chat": answered.chat} | shown
+
+
+def turn_as_json(turn: Turn) -> dict[str, Any]:
+    grounds, citations = turn.grounds, turn.grounds.citations
     return {
         "question": turn.question,
         "answer": turn.answer,
-        "chat": answered.chat,
         "finish": turn.finish.value,
         "dropped_turns": turn.dropped_turns,
-        "citations": [],
-        "coverage": {"pages_read": answered.pages_read, "pages_total": answered.pages_total},
+        "citations": [{"file": c.file, "page": c.page, "label": c.label, "quote": c.quote} for c in citations],
+        "claims": [
+            {
+                "text": turn.answer[claim.start : claim.end],
+                "start": claim.start,
+                "end": claim.end,
+                "verdict": claim.verdict.value,
+                "citations": [citations.index(citation) for citation in claim.citations],
+                "missing": claim.missing,
+            }
+            for claim in grounds.claims
+        ],
+        "coverage": {"pages_read": grounds.pages_read, "pages_total": grounds.pages_total},
         "stats": asdict(turn.stats),
-    } | ({"prompt_ids": answered.prompt_ids, "answer_ids": turn.answer_ids} if show_prompt else {})
+    }

@@ -28,9 +28,13 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def has_ended(text: str) -> bool:
+    return _ENDED.search(text) is not None
+
+
 def runs_on(before: str, after: str) -> bool:
     """Whether the sentence that ends one page goes on at the top of the next."""
-    return not _ENDED.search(before) and (after[:1].islower() or before[-1:] in ",-")
+    return not has_ended(before) and (after[:1].islower() or before[-1:] in ",-")
 
 
 def _block_edges(text: str) -> list[int]:

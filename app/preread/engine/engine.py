@@ -106,15 +106,15 @@ class Engine:
         for _ in self.prefill(cache, ids):
             pass
 
-    def look(self, cache: Cache, ids: Sequence[int]) -> NDArray[np.float32]:
-        """Where the watched heads would look from `ids`, as `Cache.attention` gives it. The cache stays as it was."""
+    def look(self, cache: Cache, lead: Sequence[int], seeing: Sequence[int]) -> NDArray[np.float32]:
+        """Where the watched heads would look from `seeing`, behind `lead`. The cache stays as it was."""
         if not cache.watched:
             return cache.attention(range(0))
 
         def end_step(*_: object) -> None:
             raise _SeenEnough
 
-        before = cache.mark()
+        ids, before = [*lead, *seeing], cache.mark()
         try:
             with self._model.model.layers[cache.watched[-1][0]].self_attn.register_forward_hook(end_step):
                 for start in range(0, len(ids), self.chunk_tokens):
@@ -123,7 +123,7 @@ class Engine:
                         self._forward_ids(cache, chunk, 1)
                     cache.advance(len(chunk))
             with memory_explained("looking for the answer"):
-                return cache.attention(range(before.cursor.open, cache.cursor.open))
+                return cache.attention(range(before.cursor.open + len(lead), cache.cursor.open))
         finally:
             cache.rewind(before)
 

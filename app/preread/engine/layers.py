@@ -57,6 +57,7 @@ class FullLayer(AttentionLayer):
         self._cursor, self._kernels, self._new = cursor, kernels, 0
         self.store = store
         self.gaze: Gaze | None = None
+        self._is_own_turn = False  # the layers that share these keys attend later in the step
         self.keys = like.new_zeros((room, layer.kv_heads, layer.head_size))
         self.values = torch.zeros_like(self.keys)
 
@@ -70,7 +71,7 @@ class FullLayer(AttentionLayer):
         self.store.write(self._cursor.segments, self.keys[: self._cursor.open], self.values[: self._cursor.open])
 
     def write(self, keys: Tensor, values: Tensor) -> None:
-        cursor, self._new = self._cursor, len(keys)
+        cursor, self._new, self._is_own_turn = self._cursor, len(keys), True
         for held, new in ((self.keys, keys), (self.values, values)):
             if cursor.position is None:
                 held[cursor.open : cursor.open + len(new)] = new
@@ -78,8 +79,8 @@ class FullLayer(AttentionLayer):
                 held.index_copy_(0, cursor.position - cursor.sealed, new.to(held.dtype))
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
-        if self.gaze is not None:
-            cursor = self._cursor
+        if self.gaze is not None and self._is_own_turn:
+            cursor, self._is_own_turn = self._cursor, False
             self.gaze.record(query, scale, cursor.open if cursor.position is None else cursor.position - cursor.sealed)
         return reduce(merge, self._partials(query, scale))[0].reshape(query.shape).to(query.dtype)
 

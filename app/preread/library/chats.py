@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from preread.errors import PrereadError
 from preread.library.database import Database
+from preread.library.grounds import Grounds
 
 
 class Finish(StrEnum):
@@ -26,6 +27,8 @@ class Stats:
     first_token_s: float
     decode_tokens_per_s: float
     saved_s: float  # what reading the cached documents took when they were read
+    focus_s: float  # the part of `first_token_s` that went into finding the focus
+    focus_tokens: int  # what finding it and saying it again added to `prefilled_tokens`
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Turn:
     fingerprint: str  # of the model that `answer_ids` belong to
     answer_ids: tuple[int, ...]
     stats: Stats
+    grounds: Grounds
 
 
 @dataclass(frozen=True)
@@ -65,13 +69,22 @@ class Chats:
 
     def turns(self, chat_id: str) -> list[Turn]:
         rows = self._database.run(
-            "SELECT question, answer, finish, dropped_turns, fingerprint, answer_ids, stats "
+            "SELECT question, answer, finish, dropped_turns, fingerprint, answer_ids, stats, grounds "
             "FROM turns WHERE chat = ? ORDER BY position",
             chat_id,
         )
         return [
-            Turn(question, answer, Finish(finish), dropped, model, tuple(json.loads(ids)), Stats(**json.loads(stats)))
-            for question, answer, finish, dropped, model, ids, stats in rows
+            Turn(
+                question,
+                answer,
+                Finish(finish),
+                dropped,
+                model,
+                tuple(json.loads(ids)),
+                Stats(**json.loads(stats)),
+                Grounds.from_json(grounds),
+            )
+            for question, answer, finish, dropped, model, ids, stats, grounds in rows
         ]
 
     def create(self, collection_id: int, turns: Sequence[Turn]) -> str:
@@ -87,7 +100,7 @@ class Chats:
         with self._database.transaction():
             count = self._database.column("SELECT count(*) FROM turns WHERE chat = ?", chat_id)[0]
             self._database.run(
-                "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 chat_id,
                 count if replacing is None else replacing,
                 turn.question,
@@ -97,6 +110,7 @@ class Chats:
                 turn.fingerprint,
                 json.dumps(turn.answer_ids),
                 json.dumps(asdict(turn.stats)),
+                turn.grounds.to_json(),
             )
             self._database.run("UPDATE chats SET updated = ? WHERE id = ?", time.time(), chat_id)
 

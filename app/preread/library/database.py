@@ -59,6 +59,7 @@ CREATE TABLE turns (
     fingerprint TEXT NOT NULL,
     answer_ids TEXT NOT NULL,
     stats TEXT NOT NULL,
+    grounds TEXT NOT NULL,
     PRIMARY KEY (chat, position)
 );
 CREATE TABLE segments (

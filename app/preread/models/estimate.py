@@ -9,6 +9,7 @@ from preread.models.placement import (
     EXACT_FIRST_TOKENS,
     QUANTISATION_GROUP,
     SEGMENT_TOKENS,
+    WATCHED_HEADS,
     Options,
     Placement,
     value_group,
@@ -161,7 +162,8 @@ def _header_bytes(shape: Shape, placement: Placement, tokens: int) -> int:
 
 
 def _working_bytes(shape: Shape, placement: Placement) -> int:
-    reserve = max(placement.reserve, SEGMENT_TOKENS) * kv_bytes_per_token(shape, 16)
+    queries = 2 * WATCHED_HEADS * max((layer.head_size for layer in shape.growing_layers()), default=0)
+    reserve = max(placement.reserve, SEGMENT_TOKENS) * (kv_bytes_per_token(shape, 16) + queries)
     activations = placement.chunk_tokens * (4 * shape.intermediate + 16 * shape.hidden) * _compute_bytes(placement)
     # bitsandbytes unpacks one matrix at a time.
     unpacked = shape.hidden * shape.intermediate * _compute_bytes(placement) if placement.uses_bitsandbytes else 0

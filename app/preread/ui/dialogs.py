@@ -80,6 +80,15 @@ def choose_paths(
     show(dialog)
 
 
+def choose_target(parent: QWidget, title: str, name: str, file_filter: str, take: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, title, filter=file_filter)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(Path(name).suffix)
+    dialog.selectFile(name)
+    dialog.accepted.connect(lambda: take(Path(dialog.selectedFiles()[0])))
+    show(dialog)
+
+
 def show(dialog: QDialog) -> None:
     dialog.finished.connect(dialog.deleteLater)
     dialog.open()

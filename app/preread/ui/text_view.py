@@ -4,7 +4,14 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QImage, QResizeEvent, QTextDocument, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QTextBrowser
 
-_MARKDOWN = QTextDocument.MarkdownFeature.MarkdownDialectGitHub | QTextDocument.MarkdownFeature.MarkdownNoHTML
+MARKDOWN = QTextDocument.MarkdownFeature.MarkdownDialectGitHub | QTextDocument.MarkdownFeature.MarkdownNoHTML
+
+
+def blank_image() -> QImage:
+    """Given nothing for a resource, Qt would load a local image that the text names; given an image, it stops."""
+    blank = QImage(1, 1, QImage.Format.Format_ARGB32)
+    blank.fill(Qt.GlobalColor.transparent)
+    return blank
 
 
 class TextView(QTextBrowser):
@@ -28,7 +35,7 @@ class TextView(QTextBrowser):
     def show_markdown(self, text: str) -> None:
         if text != self.source_text:
             self.source_text = text
-            self.document().setMarkdown(text, _MARKDOWN)  # with HTML on, `List<int>` would lose its end
+            self.document().setMarkdown(text, MARKDOWN)  # with HTML on, `List<int>` would lose its end
 
     def show_plain(self, text: str) -> None:
         if text != self.source_text:
@@ -36,10 +43,7 @@ class TextView(QTextBrowser):
             self.setPlainText(text)
 
     def loadResource(self, kind: int, name: QUrl | str) -> QImage:
-        """Given nothing, Qt would load a local image that the text names; given an image, it stops."""
-        blank = QImage(1, 1, QImage.Format.Format_ARGB32)
-        blank.fill(Qt.GlobalColor.transparent)
-        return blank
+        return blank_image()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # the transcript scrolls

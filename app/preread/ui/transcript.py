@@ -4,7 +4,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
 
+from preread.answering.markers import coverage, with_sources
 from preread.library.chats import Finish, Turn
+from preread.ui.answer_view import AnswerView
 from preread.ui.buttons import button
 from preread.ui.conversation import Conversation, Pending
 from preread.ui.labels import label
@@ -23,7 +25,8 @@ class TurnView(QWidget):
         super().__init__()
         self.dropped = label(role="small")
         self.question = TextView(self.tr("Question"))
-        self.answer = TextView(self.tr("Answer"))
+        self.answer = AnswerView()
+        self._copied = ""
         self.figures = label(role="small")
         self.copy_button = button(self.tr("Copy"), self._copy, "quiet")
         self.edit_button = button(self.tr("Edit question"), lambda: self.edit_asked.emit(position), "quiet")
@@ -55,14 +58,17 @@ class TurnView(QWidget):
 
     def show_turn(self, turn: Turn, newly_dropped: bool, is_last: bool, busy: bool) -> None:
         stats = turn.stats
-        self._show_texts(turn.question, turn.answer, finished=True)
+        self.answer.show_turn(turn)
+        self._copied = with_sources(turn)
+        self._show_parts(turn.question, turn.answer, finished=True)
         dropped = self.tr("From here on the model no longer sees this chat's first {}. It still sees the documents.")
         self.dropped.setText(dropped.format(format_count(turn.dropped_turns, "turn")))
         self.dropped.setVisible(newly_dropped)
         ends = {Finish.STOPPED: self.tr("Stopped"), Finish.LENGTH: self.tr("Paused at its length limit")}
         figures = [
             ends.get(turn.finish, "" if turn.answer else self.tr("The model gave no answer")),
-            self.tr("First token in {}").format(format_duration(stats.first_token_s)),
+            coverage(turn.grounds),
+            self.tr("first token in {}").format(format_duration(stats.first_token_s)),
             self.tr("{:.1f} tokens/s").format(stats.decode_tokens_per_s) if stats.decode_tokens_per_s else "",
             self.tr("the cache saved {} of reading").format(format_duration(stats.saved_s)) if stats.saved_s else "",
         ]
@@ -73,28 +79,29 @@ class TurnView(QWidget):
             widget.setEnabled(not busy)
 
     def show_pending(self, pending: Pending) -> None:
-        self._show_texts(pending.question.text.strip(), pending.text, finished=False)
+        self.answer.show_streaming(pending.text)
+        self._show_parts(pending.question.text.strip(), pending.text, finished=False)
         waiting = self.tr("The answer starts as soon as the documents are ready…")
         self.figures.setText(self.tr("Answering…") if pending.documents_ready else waiting)
         self.figures.setVisible(not pending.text)
         self.dropped.hide()
         self.continue_button.hide()
 
-    def _show_texts(self, question: str, answer: str, finished: bool) -> None:
+    def _show_parts(self, question: str, answer: str, finished: bool) -> None:
         self.question.show_plain(question)
-        self.answer.show_markdown(answer)
         self.answer.setVisible(bool(answer))
         self.copy_button.setVisible(finished)
         self.edit_button.setVisible(finished)
 
     def _copy(self) -> None:
-        QGuiApplication.clipboard().setText(self.answer.source_text)
+        QGuiApplication.clipboard().setText(self._copied)
         self.copy_button.setText(self.tr("Copied"))
         QTimer.singleShot(1500, self, lambda: self.copy_button.setText(self.tr("Copy")))
 
 
 class Transcript(QScrollArea):
     edit_asked = Signal(int)
+    citation_clicked = Signal(object, object)
 
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(widgetResizable=True)
@@ -140,6 +147,7 @@ class Transcript(QScrollArea):
             if position not in self.views:
                 self.views[position] = view = TurnView(position)
                 view.edit_asked.connect(self.edit_asked)
+                view.answer.citation_clicked.connect(self.citation_clicked)
                 view.continue_asked.connect(conversation.continue_answer)
                 self._turns.insertWidget(1 + position - positions.start, view)
             if position < len(turns):

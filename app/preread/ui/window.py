@@ -1,5 +1,6 @@
 """The main window: its parts, its menus, drops, and its end."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,9 +21,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QDialogButtonBox, QMainWindow, QMenu, QPlainTextEdit, QSplitter
 
+from preread.answering.asking import FOCUS
 from preread.answering.events import Refused
 from preread.answering.prompt import DEFAULT_INSTRUCTIONS
-from preread.errors import PrereadError
+from preread.errors import PrereadError, describe
 from preread.library.library import Library
 from preread.shipped import resource
 from preread.ui import dialogs
@@ -30,12 +32,16 @@ from preread.ui.chat_list import ChatList
 from preread.ui.chat_pane import ChatPane
 from preread.ui.collection_list import CollectionList
 from preread.ui.conversation import Conversation
+from preread.ui.export import export_chat
 from preread.ui.labels import label
 from preread.ui.memory_panel import MemoryPanel
 from preread.ui.model_control import ModelControl, State
 from preread.ui.models_dialog import ModelsDialog
 from preread.ui.theme import Theme
+from preread.ui.viewer import Viewer
 from preread.ui.workspace import Workspace
+
+_PANEL_WIDTH, _PANEL_HEIGHT = 300, 92
 
 
 class MainWindow(QMainWindow):
@@ -78,16 +84,23 @@ class MainWindow(QMainWindow):
         )
         self.chat.setup.others_asked.connect(self.show_models)
         self.memory = MemoryPanel(self.workspace)
+        self.viewer = Viewer(self.workspace)
+        self.chat.transcript.citation_clicked.connect(self.viewer.show_citation)
+        self.viewer.visibility_changed.connect(self._arrange)
+        self._right = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
+        self._right.addWidget(self.viewer)
+        self._right.addWidget(self.memory)
+        self._right.setStretchFactor(0, 1)
         side = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
         side.setObjectName("side")
         side.setMinimumWidth(200)
         side.addWidget(self.collections)
         side.addWidget(self.chats)
-        columns = QSplitter(handleWidth=1, childrenCollapsible=False)
-        for part in (side, self.chat, self.memory):
+        self._columns = columns = QSplitter(handleWidth=1, childrenCollapsible=False)
+        for part in (side, self.chat, self._right):
             columns.addWidget(part)
         columns.setStretchFactor(1, 1)
-        columns.setSizes([250, 700, 300])
+        columns.setSizes([250, 700, _PANEL_WIDTH])
         self.setCentralWidget(columns)
         self.status = label(role="small", wrap=False)
         self.status.setMinimumWidth(1)
@@ -100,6 +113,13 @@ class MainWindow(QMainWindow):
         self._drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._drop_hint.hide()
 
+    def _arrange(self, with_page: bool) -> None:
+        """A page takes half of the chat's width; the memory bar stays in sight below it."""
+        side, chat, right = self._columns.sizes()
+        right_now = (chat + right) // 2 if with_page else _PANEL_WIDTH
+        self._columns.setSizes([side, chat + right - right_now, right_now])
+        self._right.setSizes([self._right.height() - _PANEL_HEIGHT, _PANEL_HEIGHT])
+
     def _build_menus(self) -> None:
         def menu(title: str, *actions: QAction | None) -> QMenu:
             made = self.menuBar().addMenu(title)
@@ -108,6 +128,13 @@ class MainWindow(QMainWindow):
             return made
 
         act = self._action
+        self.export_actions = [
+            act(self.tr("&Export as Markdown…"), "Ctrl+E", partial(self._export, "md")),
+            act(self.tr("Export as &PDF…"), "Ctrl+P", partial(self._export, "pdf")),
+        ]
+        self.focus_action = QAction(self.tr("&Focus on the key sentences"), self, checkable=True)
+        self.focus_action.setChecked(self.library.settings.get(FOCUS, True))
+        self.focus_action.toggled.connect(lambda on: self.library.settings.set(FOCUS, on))
         menu(
             self.tr("&File"),
             self.add_action,
@@ -131,11 +158,23 @@ class MainWindow(QMainWindow):
             act(self.tr("S&top"), "Esc", self._escape),
             act(self.tr("&Search chats"), "Ctrl+F", self.chats.search.setFocus),
             None,
+            self.focus_action,
+            None,
+            *self.export_actions,
             self.chats.delete_action,
         )
         self.unload_action = act(self.tr("&Unload the model"), "", self.model.unload)
         menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self.show_models), self.unload_action)
-        view, group = menu(self.tr("&View")), QActionGroup(self)
+        page_actions = (
+            act(self.tr("&Find in the page's document"), "Ctrl+Shift+F", self.viewer.find_field.setFocus),
+            act(self.tr("Zoom &in"), "Ctrl++", lambda: self.viewer.view.zoom(1)),
+            act(self.tr("Zoom &out"), "Ctrl+-", lambda: self.viewer.view.zoom(-1)),
+            act(self.tr("&Close the page"), "Ctrl+W", self.viewer.put_away),
+        )
+        for action in page_actions:
+            action.setEnabled(False)
+            self.viewer.visibility_changed.connect(action.setEnabled)
+        view, group = menu(self.tr("&View"), *page_actions, None), QActionGroup(self)
         for name, text in (
             ("system", self.tr("As the &system")),
             ("light", self.tr("&Light")),
@@ -177,6 +216,19 @@ class MainWindow(QMainWindow):
         self.conversation.open(None)
         self.chat.composer.setFocus()
 
+    def _export(self, file_format: str) -> None:
+        if (collection := self.workspace.current) is None:
+            return
+        turns, name = self.conversation.turns, re.sub(r'[\\/:*?"<>|]', " ", collection.name)
+
+        def take(path: Path) -> None:
+            try:
+                export_chat(path, file_format, collection.name, turns)
+            except (PrereadError, OSError) as error:
+                self.chat.problems.add(self.tr("The chat was not exported: {}").format(describe(error)))
+
+        dialogs.choose_target(self, self.tr("Export the chat"), f"{name}.{file_format}", f"*.{file_format}", take)
+
     def _escape(self) -> None:
         self.conversation.stop() if self.conversation.pending is not None else self.chat.composer.cancel_editing()
 
@@ -191,7 +243,7 @@ class MainWindow(QMainWindow):
 
         field = QPlainTextEdit(tabChangesFocus=True)
         field.setPlainText(DEFAULT_INSTRUCTIONS if collection.instructions is None else collection.instructions)
-        prompt = self.tr("Told to the model before each question in “{}”. Changing it reads no document again.")
+        prompt = self.tr("Told to the model with each question in “{}”. Changing it reads no document again.")
         dialog = dialogs.TextDialog(self, self.tr("Instructions"), prompt.format(collection.name), field, take)
         restore = dialog.buttons.addButton(QDialogButtonBox.StandardButton.RestoreDefaults)
         restore.clicked.connect(lambda: field.setPlainText(DEFAULT_INSTRUCTIONS))
@@ -231,6 +283,8 @@ class MainWindow(QMainWindow):
         model, hardware, profile = self.model, self.model.hardware, self.model.profile
         self.new_chat_action.setEnabled(self.workspace.current_id is not None and self.conversation.pending is None)
         self.instructions_action.setEnabled(self.workspace.current_id is not None)
+        for action in self.export_actions:
+            action.setEnabled(bool(self.conversation.turns))
         self.unload_action.setEnabled(model.state is State.READY)
         states = {
             State.STARTING: self.tr("Starting…"),
@@ -286,6 +340,7 @@ class MainWindow(QMainWindow):
             self._closed = True
             geometry = bytes(self.saveGeometry().data()).hex()
             self.hide()
+            self.viewer.put_away()
             workers = (self.model.worker, self.model.downloader, self.workspace.parser)
             for worker in workers:
                 worker.close()

@@ -22,6 +22,7 @@ from preread.ui.worker import Ending, Job, Worker
 class Workspace(QObject):
     contents_changed = Signal()  # collections or documents
     selected = Signal()
+    removing = Signal()  # before a document's file may go
     progressed = Signal()  # `parsing`, `reading`, `tokens`, `measured` or what is read
     noticed = Signal(str)
     failed = Signal(str)
@@ -101,6 +102,7 @@ class Workspace(QObject):
 
     def remove(self, item: Collection | Document) -> None:
         collection_id = item.id if isinstance(item, Collection) else item.collection
+        self.removing.emit()
         self._stop_reading(collection_id)
         self.tokens.pop(collection_id, None)
         if isinstance(item, Collection):

@@ -1,0 +1,55 @@
+"""The few sentences that matter to a question, to be said again next to it. docs/answers.md gives the reasons."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from preread.answering.claims import subject_terms
+from preread.answering.heads import Gazed
+from preread.answering.lexical import Scores, standardised
+from preread.answering.passages import Passages
+from preread.documents.terms import terms
+
+MOST_TOKENS = 200
+MOST_PASSAGES = 3
+LEAST_OF_BEST = 0.6  # a passage that scores less than this share of the best one would only distract
+WORD_WEIGHT = 0.75  # BM25's, against attention's
+LEAST_INTEREST = 0.03  # how much more the heads look at the text for a question that it answers than for an empty one
+LEAST_WORDS = 0.55  # or how much of the question's words must stand at the best passage
+
+_ABOUT_THE_WHOLE = re.compile(
+    r"\b(summar(y|i[sz]e|ies)\b(?! judg)|sum up|overview|outline|tl;?dr|gist|(main|key) (points|ideas|topics|themes)"
+    r"|list (all|every)|zusammenfass|fasse\b|résume[rz]?\b|resum(en|ir|a)\b|riassu|кратко)"
+    r"|总结|總結|概括|要約|요약",
+    re.IGNORECASE,
+)
+
+
+def is_about_the_whole(question: str) -> bool:
+    return _ABOUT_THE_WHOLE.search(question) is not None
+
+
+def relevance(passages: Passages, question: str, previous: str, gazed: Gazed | None) -> Scores:
+    """Of each passage. The fewer words a follow-up has, the more those of the question before it count."""
+    own = terms(question)
+    words = passages.word_scores(own) + passages.word_scores(terms(previous)) / max(1, len(own))
+    return np.asarray(WORD_WEIGHT * standardised(words) + (gazed.scores() if gazed else 0), np.float32)
+
+
+def choose(passages: Passages, question: str, scores: Scores, gazed: Gazed) -> list[int]:
+    """The best first. None where no passage stands out: a wrong focus is worse than none."""
+    ranked = [int(index) for index in np.argsort(-scores, kind="stable")[:MOST_PASSAGES]]
+    words = sorted(subject_terms(question))
+    held = passages.presence(words, nearby=1)[ranked[0]] @ passages.weights(words)
+    if gazed.shares.sum() - gazed.resting.sum() < LEAST_INTEREST and held < LEAST_WORDS:
+        return []
+    return [index for index in ranked if scores[index] >= LEAST_OF_BEST * scores[ranked[0]]]
+
+
+def said_again(passages: Passages, chosen: Sequence[int]) -> str:
+    """The best stands last, nearest to the question. Among several documents each names its own."""
+    found = [passages.all[index] for index in reversed(chosen)]
+    if len(passages.names) == 1:
+        return " ".join(passage.text for passage in found)
+    return "\n".join(f"({passages.names[passage.document]}) {passage.text}" for passage in found)

@@ -1,0 +1,58 @@
+"""`preread eval`."""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from preread.answering.session import Session
+from preread.cli.console import Console
+from preread.cli.model_options import open_profile
+from preread.errors import PrereadError
+from preread.library.library import Library
+from preread.measure.evaluation import Evaluation
+from preread.measure.questions import Article, draw, read_articles
+from preread.measure.report import summarise, table
+from preread.units import format_count
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    articles = _drawn(arguments, console)
+    with Library(arguments.data_dir) as library:
+        profile = open_profile(arguments, console, library, with_weights=True)
+        results = arguments.results or library.folder / "evaluation.jsonl"
+    similarity = None
+    if arguments.similarity:
+        from preread.measure.similarity import load_similarity
+
+        similarity = console.follow(load_similarity())
+    with TemporaryDirectory(prefix="preread-") as folder, Library(Path(folder)) as scratch:
+        evaluation = Evaluation(Session(scratch, profile), results, arguments.max_tokens)
+        console.follow(evaluation.run(articles, arguments.arms))
+        rows, best = summarise(evaluation, articles, arguments.arms, similarity)
+    answerable = [bool(query.answers) for article in articles for query in article.queries]
+    counts = {"questions": sum(answerable), "off_topic": answerable.count(False), "articles": len(articles)}
+    heading = (
+        f"{profile.folder.name}, weights {profile.placement.weights}: {format_count(counts['questions'], 'question')} "
+        f"and {counts['off_topic']:,} off topic, on {format_count(len(articles), 'article')}. The answers: {results}"
+    )
+    console.result(
+        {"model": profile.folder.name, "seed": arguments.seed, "results": str(results), "best_retrieval": best}
+        | counts
+        | {"arms": [asdict(row) for row in rows]},
+        f"{heading}\n\n{table(rows, best)}",
+    )
+    return 0
+
+
+def _drawn(arguments: argparse.Namespace, console: Console) -> list[Article]:
+    articles = read_articles(arguments.file, arguments.words)
+    first, last = arguments.articles or (1, len(articles))
+    if last > len(articles):
+        raise PrereadError(f"{arguments.file} has only {format_count(len(articles), 'article')}.")
+    drawn = draw(articles[first - 1 : last], arguments.questions, arguments.off_topic, arguments.seed)
+    if (count := sum(len(article.queries) for article in drawn)) < arguments.questions + arguments.off_topic:
+        console.notice(f"These articles have only {format_count(count, 'question')} to give.")
+    if cut := sum(bool(article.left_out) for article in drawn):
+        console.notice(f"{format_count(cut, 'article')} cut to {arguments.words:,} words; --words sets that limit.")
+    return drawn

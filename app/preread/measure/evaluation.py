@@ -1,0 +1,121 @@
+"""The same questions through each arm. Every answer is appended to a file as it comes, so a run resumes."""
+
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from preread import __version__
+from preread.answering.asking import Question, ask
+from preread.answering.events import Notice, Work
+from preread.answering.session import Session
+from preread.documents.text import DocumentText
+from preread.library.documents import file_digest
+from preread.library.grounds import Verdict
+from preread.measure.questions import Article, Query
+from preread.measure.retrieval import answer_by_retrieval
+
+TOPS = {f"bm25@{top}": top for top in (1, 3, 5, 10)}
+ARMS = ("no-cache", "plain", "focus", *TOPS)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    key: str
+    arm: str
+    question: str
+    answer: str
+    tokens: int
+    first_token_s: float
+    seconds: float
+    cited_page: int | None  # the first citation's; for retrieval, its best paragraph
+    doubted: bool  # a sentence of it declines or is marked unsupported
+
+
+class Evaluation:
+    """Through the product's own use cases, in a library that is the caller's to discard."""
+
+    def __init__(self, session: Session, results: Path, max_tokens: int) -> None:
+        self._session, self._results, self._max_tokens = session, results, max_tokens
+        self._outcomes: dict[tuple[str, str], Outcome] = {}
+        with results.open("a+b") as file:  # a place that cannot be written fails before any work
+            file.seek(0)
+            for line in file:
+                with suppress(ValueError, TypeError):  # cut off by a crash: that question is asked again
+                    outcome = Outcome(**json.loads(line))
+                    self._outcomes[outcome.key, outcome.arm] = outcome
+
+    def outcome(self, article: Article, query: Query, arm: str) -> Outcome | None:
+        return self._outcomes.get((self._key(article, query), arm))
+
+    def run(self, articles: Sequence[Article], arms: Sequence[str]) -> Work[None]:
+        """Questions that have no answer go through the cached arms alone: retrieval has no way to mark them."""
+        todo = [
+            (article, query, missing)
+            for article in articles
+            for query in article.queries
+            if (
+                missing := [a for a in arms if (query.answers or a not in TOPS) and not self.outcome(article, query, a)]
+            )
+        ]
+        collection: tuple[Article, int] | None = None
+        for number, (article, query, missing) in enumerate(todo, start=1):
+            engine = yield from self._session.load()
+            for arm in (arm for arm in missing if arm not in TOPS):
+                if collection is None or collection[0] is not article:
+                    collection = article, self._collection_of(article)
+                self._record((yield from self._ask(collection[1], article, query, arm)))
+            if tops := sorted(TOPS[arm] for arm in missing if arm in TOPS):
+                prompter = self._session.profile.prompter
+                for found in answer_by_retrieval(engine, prompter, article, query.text, tops, self._max_tokens):
+                    text = prompter.vocabulary.decode(found.ids).strip()
+                    figures = len(found.ids), found.first_token_s, found.seconds, found.best_page, False
+                    self._record(Outcome(self._key(article, query), f"bm25@{found.top}", query.text, text, *figures))
+            yield Notice(f"{number:,} of {len(todo):,}: {query.text}")
+
+    def _ask(self, collection: int, article: Article, query: Query, arm: str) -> Work[Outcome]:
+        session, afresh = self._session, arm == "no-cache"
+        if not afresh:
+            yield from session.prepare(session.plan(collection))
+        question = Question(collection, query.text, max_tokens=self._max_tokens, afresh=afresh, focus=arm == "focus")
+        began = time.perf_counter()
+        turn = (yield from ask(session, question)).turn
+        claims, citations = turn.grounds.claims, turn.grounds.citations
+        return Outcome(
+            key=self._key(article, query),
+            arm=arm,
+            question=query.text,
+            answer=turn.answer,
+            tokens=turn.stats.generated_tokens,
+            first_token_s=turn.stats.first_token_s,
+            seconds=time.perf_counter() - began,
+            cited_page=citations[0].page if citations else None,
+            doubted=any(claim.verdict is not Verdict.CITED for claim in claims),
+        )
+
+    def _collection_of(self, article: Article) -> int:
+        library = self._session.library
+        for earlier in library.collections.all():
+            library.remove_collection(earlier)
+        collection, source = library.collections.create("evaluation"), library.folder / "article"
+        source.write_text(repr(article.pages), "utf-8")
+        library.documents.add(collection.id, article.name, source, file_digest(source), DocumentText(article.pages))
+        return collection.id
+
+    def _key(self, article: Article, query: Query) -> str:
+        """An answer is reused only for the same release, model, prompt and text."""
+        prompter = self._session.profile.prompter
+        prompt = prompter.head, prompter.question_ids(None, query.text), article.name, article.pages
+        return hashlib.sha256(
+            repr((__version__, self._session.fingerprint, self._max_tokens, prompt)).encode()
+        ).hexdigest()[:24]
+
+    def _record(self, outcome: Outcome) -> None:
+        self._outcomes[outcome.key, outcome.arm] = outcome
+        with self._results.open("a+b") as file:
+            file.seek(max(0, file.tell() - 1))
+            is_whole = file.read(1) in (b"", b"\n")
+            file.write((b"" if is_whole else b"\n") + json.dumps(asdict(outcome)).encode() + b"\n")

@@ -1,0 +1,90 @@
+"""Articles and their questions, from files in SQuAD's or HotpotQA's format."""
+
+import json
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from preread.documents.text import Page
+from preread.errors import PrereadError, describe
+from preread.unicode import well_formed
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    answers: tuple[str, ...]  # none where the article does not hold one
+    gold_pages: frozenset[int]
+
+
+@dataclass(frozen=True)
+class Article:
+    name: str
+    pages: tuple[Page, ...]  # a paragraph each
+    queries: tuple[Query, ...]
+    left_out: int = 0  # paragraphs behind the limit of words
+
+
+def read_articles(path: Path, most_words: int) -> list[Article]:
+    """A SQuAD article is cut behind its last whole paragraph within `most_words`. A HotpotQA question has its own."""
+    try:
+        content = json.loads(path.read_bytes())
+        if isinstance(content, dict):
+            articles = [_squad(article, most_words) for article in content["data"]]
+        else:
+            articles = [_hotpot(entry) for entry in content]
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise PrereadError(f"{path} is in neither SQuAD's nor HotpotQA's format ({describe(error)}).") from error
+    if not any(article.queries for article in articles):
+        raise PrereadError(f"{path} holds no questions.")
+    return articles
+
+
+def _pages(texts: Sequence[str]) -> tuple[Page, ...]:
+    return tuple(Page(n, str(n), well_formed(text.strip())) for n, text in enumerate(texts, start=1))
+
+
+def _squad(article: Any, most_words: int) -> Article:
+    paragraphs = article["paragraphs"]
+    words = accumulate(len(paragraph["context"].split()) for paragraph in paragraphs)
+    kept = paragraphs[: max(1, sum(count <= most_words for count in words))]
+    queries = [
+        Query(well_formed(qa["question"].strip()), answers, frozenset([number] if answers else []))
+        for number, paragraph in enumerate(kept, start=1)
+        for qa in paragraph["qas"]
+        for answers in [tuple(answer["text"] for answer in qa["answers"])]
+    ]
+    pages, name = _pages([paragraph["context"] for paragraph in kept]), well_formed(article.get("title") or "article")
+    return Article(name, pages, tuple({query.text: query for query in queries}.values()), len(paragraphs) - len(kept))
+
+
+def _hotpot(entry: Any) -> Article:
+    supporting = {title for title, _ in entry["supporting_facts"]}
+    gold = frozenset(n for n, (title, _) in enumerate(entry["context"], start=1) if title in supporting)
+    pages = _pages([f"{title}\n{''.join(sentences)}" for title, sentences in entry["context"]])
+    return Article("articles", pages, (Query(well_formed(entry["question"].strip()), (entry["answer"],), gold),))
+
+
+def draw(articles: Sequence[Article], count: int, strays: int, seed: int) -> list[Article]:
+    """`count` questions, spread evenly, and `strays` more that are each put to the article after their own.
+
+    An article's order of questions depends on it and the seed alone, so a larger draw holds every smaller one.
+    """
+    if strays and len(articles) < 2:
+        raise PrereadError("Questions about other articles need at least two articles.")
+    orders = [random.Random(f"{seed}:{a.pages}").sample(a.queries, len(a.queries)) for a in articles]
+    turns = random.Random(seed).sample(range(len(articles)), len(articles))
+
+    def dealt(shift: int) -> Iterator[tuple[int, Query]]:
+        hands = ([(index, query) for query in orders[index - shift]] for index in turns)
+        return filter(None, chain.from_iterable(zip_longest(*hands)))
+
+    chosen: list[list[Query]] = [[] for _ in articles]
+    for index, query in islice(dealt(0), count):
+        chosen[index].append(query)
+    for index, query in islice(dealt(1), strays):
+        chosen[index].append(Query(query.text, (), frozenset()))
+    return [replace(article, queries=tuple(own)) for article, own in zip(articles, chosen, strict=True) if own]

@@ -1,0 +1,50 @@
+"""The method to beat: BM25's best paragraphs as the only text, with the same model, prompt and instructions."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from preread.answering.lexical import Lexicon
+from preread.answering.prompt import Prompter
+from preread.documents.terms import terms
+from preread.measure.questions import Article
+
+if TYPE_CHECKING:
+    from preread.engine.engine import Engine
+
+
+@dataclass(frozen=True)
+class Retrieved:
+    top: int
+    best_page: int
+    ids: list[int]  # of the answer
+    first_token_s: float
+    seconds: float
+
+
+def answer_by_retrieval(
+    engine: "Engine", prompter: Prompter, article: Article, question: str, tops: Sequence[int], max_tokens: int
+) -> Iterator[Retrieved]:
+    """Paragraphs stand by rank, so each of the rising `tops` reads on from the last. Its times hold all its reading."""
+    began = time.perf_counter()
+    scores = Lexicon([terms(page.text) for page in article.pages]).scores(terms(question))
+    ranked = [article.pages[index] for index in np.argsort(-scores, kind="stable")]
+    contexts = [[*prompter.head, *prompter.encode_document(article.name, ranked[:top])] for top in tops]
+    asked = [*prompter.opening, *prompter.question_ids(None, question)]
+    cache = engine.new_cache([], len(contexts[-1]) + len(asked) + max_tokens)
+    reading_s = time.perf_counter() - began
+    for top, context in zip(tops, contexts, strict=True):
+        began = time.perf_counter()
+        engine.feed(cache, context[cache.cursor.open :])
+        engine.wait()
+        reading_s += time.perf_counter() - began
+        mark, began = cache.mark(), time.perf_counter() - reading_s
+        timed = [(t, time.perf_counter()) for t in islice(engine.decode(cache, asked, prompter.end_ids), max_tokens)]
+        ended = time.perf_counter()
+        cache.rewind(mark)
+        first = timed[0][1] if timed else ended
+        yield Retrieved(top, ranked[0].number, [token for token, _ in timed], first - began, ended - began)

@@ -1,0 +1,37 @@
+"""How an answer compares with the gold ones, and one arm with another."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+_RESAMPLES = 10_000
+
+
+def holds_gold(answer: str, golds: Sequence[str]) -> bool:
+    """As whole words, whatever the case, punctuation and articles."""
+    said = f" {' '.join(_words(answer, ' '))} "
+    return any(words and f" {' '.join(words)} " in said for gold in golds for words in [_words(gold, " ")])
+
+
+def f1(answer: str, golds: Sequence[str]) -> float:
+    """SQuAD's: over bags of words, against the nearest gold answer."""
+    said = Counter(_words(answer, ""))
+    bags = [Counter(_words(gold, "")) for gold in golds]
+    return max(2 * (said & bag).total() / ((said + bag).total() or 1) for bag in bags)
+
+
+def _words(text: str, for_punctuation: str) -> list[str]:
+    plain = re.sub(f"[{re.escape(string.punctuation)}–—“”‘’]", for_punctuation, text.casefold())
+    return [word for word in plain.split() if word not in ("a", "an", "the")]
+
+
+def paired_interval(first: Sequence[float], second: Sequence[float]) -> tuple[float, float, float]:
+    """The mean of first less second on the same questions, and its 95% bootstrap interval."""
+    differences = np.asarray(first, float) - np.asarray(second, float)
+    generator = np.random.default_rng(0)
+    means = [generator.choice(differences, len(differences)).mean() for _ in range(_RESAMPLES)]
+    low, high = np.percentile(means, [2.5, 97.5])
+    return float(differences.mean()), float(low), float(high)

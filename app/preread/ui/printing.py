@@ -1,0 +1,51 @@
+"""Markdown as the pages of a PDF."""
+
+import sys
+
+from PySide6.QtCore import QBuffer, QLocale, QMarginsF, QUrl
+from PySide6.QtGui import (
+    QFontDatabase,
+    QGuiApplication,
+    QImage,
+    QPageLayout,
+    QPageSize,
+    QPdfWriter,
+    QTextCursor,
+    QTextDocument,
+)
+
+from preread.errors import PrereadError
+from preread.ui.text_view import MARKDOWN, blank_image
+
+
+class _Document(QTextDocument):
+    def loadResource(self, kind: int, name: QUrl | str) -> QImage:
+        return blank_image()
+
+
+def pdf_of(title: str, markdown: str) -> bytes:
+    if QGuiApplication.instance() is None:  # on the command line; Qt keeps it, and needs it for fonts
+        QGuiApplication(["preread", *(["-platform", "offscreen"] if sys.platform == "linux" else [])])
+    if not QFontDatabase.families():
+        raise PrereadError("This computer has no fonts to write a PDF with. Export as Markdown.")
+    document, buffer = _Document(), QBuffer()
+    font = document.defaultFont()
+    font.setPointSize(10)
+    document.setDefaultFont(font)
+    document.setMarkdown(markdown, MARKDOWN)
+    block = document.begin()
+    while block.isValid():
+        layout = block.blockFormat()
+        layout.setNonBreakableLines(False)  # a long line of code would run off the page
+        layout.setTopMargin(14 if layout.headingLevel() else layout.topMargin())
+        QTextCursor(block).setBlockFormat(layout)
+        block = block.next()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(title)
+    writer.setCreator("Preread")
+    is_metric = QLocale().measurementSystem() is not QLocale.MeasurementSystem.ImperialUSSystem
+    size = QPageSize(QPageSize.PageSizeId.A4 if is_metric else QPageSize.PageSizeId.Letter)
+    writer.setPageLayout(QPageLayout(size, QPageLayout.Orientation.Portrait, QMarginsF()))  # printing adds 2 cm
+    document.print_(writer)
+    return bytes(buffer.data().data())
