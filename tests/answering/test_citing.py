@@ -15,8 +15,16 @@ from preread.library.grounds import Grounds
 from tests.desk import profile_of
 
 LEASE = [
-    Page(1, "i", "The lease begins on 1 March 2021. The monthly rent is 1,250 euros.\nThe tenant may keep one small"),
-    Page(2, "ii", "dog in the flat. Smoking is forbidden in all rooms. The landlord doesn’t provide parking."),
+    Page(
+        1,
+        "i",
+        "The lease begins on 1 March 2021. The monthly rent is 1,250 euros.\nThe tenant may keep one small\n- 1 -",
+    ),
+    Page(
+        2,
+        "ii",
+        "Lease ii\ndog in the flat. Smoking is forbidden in all rooms.\nThe landlord doesn’t provide parking.",
+    ),
     Page(3, "1", "Windows are cleaned yearly. Keys are cut by Ames. Bins go out weekly. The boiler is 14 years old."),
 ]
 NOTE = [Page(1, "1", "Smoking is forbidden in all rooms."), Page(2, "2", "保証期間は七年です。修理は大阪で行います。")]
@@ -52,7 +60,7 @@ def test_each_passage_knows_its_tokens(prompter, passages):
     ids = [*prompter.head, *prompter.encode_document("lease.pdf", LEASE), *prompter.encode_document("note_1.pdf", NOTE)]
     parts = [part for passage in passages.all for part in passage.parts if part.text.isascii()]
     assert [prompter.vocabulary.decode(ids[p.tokens.start : p.tokens.stop]) for p in parts] == [p.text for p in parts]
-    assert len(parts) == 10
+    assert len(parts) == 12
 
 
 def test_each_claim_cites_the_pages_own_text_whatever_page_the_model_names(claims):
@@ -68,6 +76,9 @@ def test_each_claim_cites_the_pages_own_text_whatever_page_the_model_names(claim
     [
         ("A small dog is allowed in the flat.", "", [("lease.pdf", 1), ("lease.pdf", 2)]),
         ("The monthly rent is 1,250 euros, and the old boiler has 14 years.", "", [("lease.pdf", 1), ("lease.pdf", 3)]),
+        ('It allows "one small dog in the flat".', "", [("lease.pdf", 1), ("lease.pdf", 2)]),
+        ("**1.250 euros**", "What is the rent?", [("lease.pdf", 1)]),
+        ("The rent is 1250 euros (pages 7, 8) [Page 9, numbered 33].", "", [("lease.pdf", 1)]),
         ("Yes.", "Are the windows cleaned?", [("lease.pdf", 3)]),
         ("The landlord doesn't provide parking.", "", [("lease.pdf", 2)]),
         ("修理は大阪です。", "", [("note_1.pdf", 2)]),
@@ -89,14 +100,34 @@ def test_attention_decides_between_equal_passages(claims, document):
         ("The monthly rent is 1,520 euros.", "", "unsupported", ("1,520",)),
         ('The lease calls smoking "strictly forbidden".', "", "unsupported", ("“strictly forbidden”",)),
         ("The monthly rent is 14 euros.", "", "unsupported", ()),
+        ("The monthly rent is 2021 euros.", "", "unsupported", ()),
+        ("The monthly rent is 14 euros.", "Is the monthly rent 14 euros?", "unsupported", ()),
+        ("Yes.", "Is the monthly rent 5,000 euros?", "unsupported", ()),
+        ("**9,999 euros**", "", "unsupported", ("9,999",)),
+        ("The rent is 9,999 euros for these:", "", "unsupported", ("9,999",)),
+        ("The text does not include a deposit of 7,777 euros.", "", "unsupported", ("7,777",)),
+        ("It says 'keep one small dragon'.", "", "unsupported", ("“keep one small dragon”",)),
+        ("People with type I diabetes do not have enough insulin.", "", "unsupported", ()),
+        ("The monthly rent is not specified.", "", "declined", ()),
         ("Paris is the capital of France.", "", "unsupported", ()),
         ("The keys are cut by Brown.", "Who cuts the keys?", "unsupported", ()),
         ("Yes.", "Is Pluto a planet?", "unsupported", ()),
-        ("The documents do not mention a garden in 1999.", "", "declined", ()),
+        ("The documents do not mention a garden in 1999.", "Was there a garden in 1999?", "declined", ()),
     ],
 )
 def test_what_the_documents_do_not_support_gets_no_citation(claims, answer, question, verdict, missing):
     assert [(c.verdict, c.missing, c.citations) for c in claims(answer, question)] == [(verdict, missing, ())]
+
+
+def test_a_sentence_that_half_declines_is_still_checked(claims):
+    found = claims("The monthly rent is 1,250 euros, but the document does not specify the due date.")
+    assert [claim.verdict for claim in found] == ["cited", "declined"]
+
+
+def test_the_models_own_references_differ_from_citations(claims):
+    answer = "1. ```\n   x\n   ```\nThe monthly rent is 1,250 euros [2]."
+    copied = with_sources(SimpleNamespace(answer=answer, grounds=Grounds(1, 1, claims(answer))))
+    assert "   ```\n\n   [no support found]\nThe monthly rent is 1,250 euros [2]. [S1]\n\n[S1] lease.pdf" in copied
 
 
 def test_a_number_that_the_length_limit_cut_is_not_called_false(claims):
@@ -106,7 +137,7 @@ def test_a_number_that_the_length_limit_cut_is_not_called_false(claims):
 
 def test_markdown_is_parted_into_claims():
     code = "```sh\nls\n\npwd\n```"
-    table = "| A | B |\n|---|---|\n| x | y |"
+    table = "| A | B |\n|:-:|:--|\n| x | y |"
     answer = f"# Terms\n**Rent**\nIt says:\n\n12. One is first. It is also short.\n- Two\n\n{table}\n\n{code}"
     found = [answer[start:end] for start, end in claim_spans(answer)]
     assert found == ["One is first. It is also short.", "Two", "x | y", code]

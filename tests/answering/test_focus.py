@@ -65,6 +65,8 @@ def test_heads_are_calibrated_once_for_a_model(desk, monkeypatch, tiny):
         ("Summarise the lease", True),
         ("What are the main points?", True),
         ("この文書を要約して", True),
+        ("What is this document about?", True),
+        ("What is the outline font size?", False),
         ("When does work resume?", False),
         ("Who moved for summary judgment?", False),
     ],

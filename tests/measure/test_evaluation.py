@@ -38,7 +38,7 @@ def squad(tmp_path):
 
 def test_the_measures():
     assert holds_gold("It was the U.S. Navy's ship.", ["u.s. navy"])
-    assert not any(holds_gold("In 19855 nothing happened.", [gold]) for gold in ("1985", "no", "the"))
+    assert not any(holds_gold("In 19855 no 3.5 m of vitamin C.", [gold]) for gold in ("1985", "no", "5 m", "Vitamin A"))
     assert f1("The red barn door", ["a red barn", "blue"]) == pytest.approx(0.8)
     mean, low, high = paired_interval([1] * 60 + [0] * 40, [1] * 40 + [0] * 60)
     assert (mean, low, high) == pytest.approx((0.2, 0.2 - 1.96 * 0.04, 0.2 + 1.96 * 0.04), abs=0.011)

@@ -8,7 +8,7 @@ from preread.answering.claims import claim_spans, declines, quotations, subject_
 from preread.answering.heads import Gazed
 from preread.answering.lexical import Scores, standardised
 from preread.answering.passages import Passages
-from preread.documents.terms import numbers
+from preread.documents.numbers import Number, numbers, values_held
 from preread.library.documents import Document
 from preread.library.grounds import Citation, Claim, Verdict
 
@@ -35,10 +35,11 @@ def cite(
     for start, end in claim_spans(answer):
         is_cut = end == len(answer) and not is_finished
         text = without_places(without_stump(answer[start:end]) if is_cut else answer[start:end])
-        if declines(text) and not passages.holds_quotation(text):
-            yield Claim(start, end, Verdict.DECLINED)
-        elif missing := _missing(passages, text):
+        is_declining = declines(text) and not passages.holds_quotation(text)
+        if missing := _missing(passages, text, question if is_declining else ""):
             yield Claim(start, end, Verdict.UNSUPPORTED, missing=missing)
+        elif is_declining:
+            yield Claim(start, end, Verdict.DECLINED)
         elif any(map(str.isalnum, text)):
             leaning = QUESTION_WEIGHT * standardised(relevance) + ATTENTION_WEIGHT * attention(start, end).scores()
             found = _supporting(passages, text, question, leaning)
@@ -51,20 +52,26 @@ def cite(
             yield Claim(start, end, Verdict.CITED if found else Verdict.UNSUPPORTED, citations)
 
 
-def _missing(passages: Passages, claim: str) -> tuple[str, ...]:
-    return (
-        *(written for term, written in numbers(claim).items() if not passages.holds_term(term)),
-        *(f"“{quotation}”" for quotation in quotations(claim) if not passages.holds_quotation(quotation)),
-    )
+def _missing(passages: Passages, claim: str, excused: str) -> tuple[str, ...]:
+    """Numbers and quotations that neither the documents nor `excused` hold."""
+    held = values_held(excused)
+    lacking = [n for n in numbers(claim) if n.in_digits and not n.values & held and not n.values & passages.all_values]
+    invented = [text for text in quotations(claim) if text not in excused and not passages.holds_quotation(text)]
+    return (*dict.fromkeys(number.written for number in lacking), *(f"“{text}”" for text in invented))
 
 
 def _supporting(passages: Passages, claim: str, question: str, leaning: Scores) -> list[int]:
     """The best passage, and any that hold much of what it lacks; none if together they hold too little."""
     own, asked = subject_terms(claim), subject_terms(question)
-    words = sorted(own | asked if len(own) < SHORT_CLAIM else own)
+    is_short = len(own) < SHORT_CLAIM
+    words = sorted(own | asked if is_short else own)
     if not words:
         return []
     weights, holds = passages.weights(words), passages.presence(words, NEARBY)
+    figures = numbers(claim)
+    for column, word in enumerate(words):  # a number counts in whatever way the page writes it
+        if word[0].isdigit() and (own_figures := [n for n in figures if word in subject_terms(n.written)]):
+            holds[[not own_figures[0].values.isdisjoint(values) for values in passages.values], column] = 1
     found = [int((holds @ weights + leaning).argmax())]
     held = holds[found[0]]
     while len(found) < MOST_PASSAGES:
@@ -74,8 +81,24 @@ def _supporting(passages: Passages, claim: str, question: str, leaning: Scores) 
             break
         found.append(int(np.where(gains >= LEAST_GAIN, gains + leaning, -np.inf).argmax()))
         held = np.maximum(held, holds[found[-1]])
-    is_new = np.array([word not in asked for word in words])
-    if any(word[0].isdigit() and new and not share for word, new, share in zip(words, is_new, held, strict=True)):
-        return []  # a number from elsewhere in the documents is no support
-    news = weights * is_new
-    return found if held @ weights >= LEAST_SUPPORT and held @ news >= LEAST_NEWS * news.sum() else []
+    news = weights * np.array([word not in asked for word in words])
+    if held @ weights < LEAST_SUPPORT or held @ news < LEAST_NEWS * news.sum():
+        return []
+    if news.any():  # the question's numbers then only say what the answer is about
+        given = values_held(question)
+        return _with_figures(passages, found, [number for number in figures if not number.values & given], figures)
+    figures += numbers(question) if is_short else []
+    return _with_figures(passages, found, figures, figures)
+
+
+def _with_figures(passages: Passages, found: list[int], needed: list[Number], figures: list[Number]) -> list[int]:
+    """Each needed number must stand in a quote. A neighbour may bring it, unless the best passage has its own."""
+    said = {value for number in figures for value in number.values}
+    has_others = any(not number.values & said for number in numbers(passages.all[found[0]].text))
+    for number in needed:
+        if not any(number.values & passages.values[index] for index in found):
+            near = [index for index in passages.around(found[0]) if number.values & passages.values[index]]
+            if has_others or not near:
+                return []
+            found = [*found, min(near, key=lambda index: abs(index - found[0]))]
+    return found

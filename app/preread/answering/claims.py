@@ -6,19 +6,32 @@ from collections.abc import Iterator
 from preread.documents.sentences import has_ended, sentence_spans
 from preread.documents.terms import terms
 
-_CODE_BLOCK = r"^[ \t]*(?P<fence>```+|~~~+).*?(?:(?P<closed>^[ \t]*(?P=fence))|\Z)"
-_LINE = r"^[ \t>|]*(?:(?:[-*+•]|\d{1,3}[.)])[ \t]+)?(?P<line>[^\n]*[^\s|])"  # without a list's or a table's marks
-_PIECE = re.compile(f"{_CODE_BLOCK}|{_LINE}", re.MULTILINE | re.DOTALL)
-_HEADING = re.compile(r"#{1,6}\s.*|\*\*[^*.]*\*\*|[-:|\s*_=]*")
-_TABLE_RULE = re.compile(r"[ \t|]*\n[ \t|:]*-{3,}[ \t:-]*\|")
-_PLACE = re.compile(r"\b(?:pages?|pp?\.)\s*\d+(?:\s*(?:-|–|and|to)\s*\d+)?|\[\d+\]", re.IGNORECASE)
-_QUOTATION = re.compile(r'"([^"]+)"|“([^”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」')
-_SOURCE = r"documents?|texts?|passages?|context|information|articles?|pages?|sources?|I"
-_DENIAL = (
-    r"(?:\bnot|n['’]t|\bcannot|\bunable to)\s+(?:\w+\s+){0,2}"
-    r"(?:say|mention|contain|provid|specif|stat|includ|give|f[io]u?nd|answer|know|have|availab|determin|discuss|address)"
-    r"|\bno (?:\w+ )?(?:information|mention|answer|details?)\b"
+_ITEM = r"(?:(?:[-*+•]|\d{1,3}[.)])[ \t]+)?"
+CODE_BLOCK = rf"^[ \t]*{_ITEM}(?P<fence>```+|~~~+)[^`\n]*$.*?(?:(?P<closed>^[ \t]*(?P=fence))|\Z)"
+_LINE = rf"^[ \t>|]*{_ITEM}(?P<line>[^\n]*[^\s|])"  # without a list's or a table's marks
+_PIECE = re.compile(f"{CODE_BLOCK}|{_LINE}", re.MULTILINE | re.DOTALL)
+_RULE = re.compile(r"[-:|\s*_=]*")
+_TABLE_RULE = re.compile(r"[ \t|]*\n[ \t|:]*-[ \t:-]*\|")
+_LEADS_IN = re.compile(r"#{1,6}\s.*|\*\*[^*.]*\*\*|.*:\**")
+_PAGE_WORDS = r"pages?|pp?\.|numbered|seiten?|p[aá]ginas?|стр\.|страниц\w+"
+_PLACE = re.compile(
+    rf"\b(?:{_PAGE_WORDS})\s*\d+(?:\s*(?:[-–,]|,? ?and|to)\s*\d{{1,4}}\b(?![.,]\d))*"
+    r"|\[\d[\d,\s-]*\]|\d+\s?(?:页|ページ)",
+    re.IGNORECASE,
 )
+_QUOTATION = re.compile(
+    r"""(?<!\w)"([^"]+)"|“([^”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」|(?<!\S)['‘]([^'‘’\s]+ [^'‘’]+)['’](?!\w)"""
+)
+_TELLING = r"(?:say|said|mention|specif|discuss)\w*"
+_HOLDING = r"(?:contain|provid|stat|includ|give|f[io]u?nd|answer|know|have|availab|determin|address)\w*"
+_NOT = r"(?:\bnot|n['’]t|\bcannot|\bunable to)\s+(?:\w+\s+){0,2}"
+_SOURCE = r"\b(?:documents?|texts?|passages?|context)\b"
+_DECLINING = re.compile(
+    rf"{_NOT}{_TELLING}|(?:{_SOURCE}|(?:^|, |but )I\b).{{0,40}}?{_NOT}{_HOLDING}|{_NOT}{_HOLDING}.{{0,60}}{_SOURCE}"
+    r"|\b(?:is|have|gives?|provides?) no (?:\w+ )?(?:information|mention|answer)\b",
+    re.IGNORECASE,
+)
+_BUT = re.compile(r"[,;]\s+(?=(?:but|however|although|though)\b)")
 _FRAMING = frozenset(
     terms(
         "according answer article based context describes document following given information mentions passage "
@@ -28,15 +41,21 @@ _FRAMING = frozenset(
 
 
 def claim_spans(answer: str) -> Iterator[tuple[int, int]]:
-    """Headings and lead-ins assert nothing. A code block is one claim."""
+    """A code block is one claim. Headings and lead-ins assert nothing, unless they give a figure."""
     for piece in _PIECE.finditer(answer):
         line, first = piece["line"], piece.start("line")
         if piece["closed"]:
-            yield piece.span()
-        elif line and not _HEADING.fullmatch(line) and not _TABLE_RULE.match(answer, piece.end()):
-            for start, end in sentence_spans(line):
-                if not line[start:end].rstrip("*").endswith(":"):
-                    yield first + start, first + end
+            yield piece.start("fence"), piece.end()
+        elif line and not _RULE.fullmatch(line) and not _TABLE_RULE.match(answer, piece.end()):
+            for start, end in ((first + start, first + end) for start, end in sentence_spans(line)):
+                text = answer[start:end]
+                has_sequel = end < len(answer) or text.endswith(":")
+                if has_sequel and _LEADS_IN.fullmatch(text) and not re.search(r"\d\d", without_places(text)):
+                    continue
+                if declines(text) and (turn := _BUT.search(answer, start, end)):  # the other half may assert something
+                    yield start, turn.start()
+                    start = turn.end()
+                yield start, end
 
 
 def without_stump(claim: str) -> str:
@@ -64,4 +83,4 @@ def quotations(claim: str) -> list[str]:
 
 def declines(claim: str) -> bool:
     """Whether it says, in English, that the documents do not hold the answer."""
-    return all(re.search(pattern, claim, re.IGNORECASE) for pattern in (rf"\b(?:{_SOURCE})\b", _DENIAL))
+    return _DECLINING.search(claim) is not None

@@ -19,9 +19,9 @@ LEAST_INTEREST = 0.03  # how much more the heads look at the text for a question
 LEAST_WORDS = 0.55  # or how much of the question's words must stand at the best passage
 
 _ABOUT_THE_WHOLE = re.compile(
-    r"\b(summar(y|i[sz]e|ies)\b(?! judg)|sum up|overview|outline|tl;?dr|gist|(main|key) (points|ideas|topics|themes)"
-    r"|list (all|every)|zusammenfass|fasse\b|résume[rz]?\b|resum(en|ir|a)\b|riassu|кратко)"
-    r"|总结|總結|概括|要約|요약",
+    r"\b(summari[sz]e|summar(y|ies)(?= of| for|\W*$)|sum up|overview|outline (of|the|this)|tl;?dr|gist|list (all|every)"
+    r"|(main|key) (points?|ideas?|topics?|themes?|takeaways?)|what (is|are) (this|these|it|the) ?\w* about"
+    r"|zusammenfass\w*|fasse|worum geht|résume[rz]?|resum(en|ir|a)|riassu\w+|кратко)\b|总结|總結|概括|要約|요약",
     re.IGNORECASE,
 )
 
@@ -33,7 +33,7 @@ def is_about_the_whole(question: str) -> bool:
 def relevance(passages: Passages, question: str, previous: str, gazed: Gazed | None) -> Scores:
     """Of each passage. The fewer words a follow-up has, the more those of the question before it count."""
     own = terms(question)
-    words = passages.word_scores(own) + passages.word_scores(terms(previous)) / max(1, len(own))
+    words = passages.word_scores(own) + passages.word_scores(terms(previous)) / np.float32(max(1, len(own)))
     return np.asarray(WORD_WEIGHT * standardised(words) + (gazed.scores() if gazed else 0), np.float32)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
+from preread.answering.claims import CODE_BLOCK
 from preread.library.chats import Finish, Turn
 from preread.library.grounds import Citation, Claim, Grounds, Verdict
 from preread.units import format_count
@@ -13,7 +14,8 @@ def marked(turn: Turn, marker: Callable[[Claim], str]) -> str:
     text = turn.answer
     for claim in reversed(turn.grounds.claims):
         if mark := marker(claim):
-            gap = "\n\n" if text[: claim.end].endswith(("```", "~~~")) else " "  # a fence stands alone on its line
+            fence = re.search(r"\n([ \t]*)(?:```+|~~~+)$", text[: claim.end])
+            gap = f"\n\n{fence[1]}" if fence else " "  # a fence stands alone on its line
             text = f"{text[: claim.end]}{gap}{mark}{text[claim.end :]}"
     return text
 
@@ -36,7 +38,7 @@ def coverage(grounds: Grounds) -> str:
 
 def sources(turn: Turn, escape: Callable[[str], str] = str) -> list[str]:
     return [
-        f"[{number}] {escape(place(citation))}: “{escape(' '.join(citation.quote.split()))}”"
+        f"[{_prefix(turn)}{number}] {escape(place(citation))}: “{escape(' '.join(citation.quote.split()))}”"
         for number, citation in enumerate(turn.grounds.citations, start=1)
     ]
 
@@ -46,7 +48,7 @@ def with_sources(turn: Turn, escape: Callable[[str], str] = str) -> str:
     citations = turn.grounds.citations
 
     def marker(claim: Claim) -> str:
-        numbers = "".join(f"[{citations.index(citation) + 1}]" for citation in claim.citations)
+        numbers = "".join(f"[{_prefix(turn)}{citations.index(citation) + 1}]" for citation in claim.citations)
         return f"[{escape(doubt(claim))}]" if doubt(claim) else numbers
 
     return "\n\n".join([_closed(marked(turn, marker)), *sources(turn, escape)])
@@ -64,6 +66,11 @@ def chat_markdown(title: str, turns: Sequence[Turn]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def _prefix(turn: Turn) -> str:
+    """A paper's own references, such as [2], must not pass for citations."""
+    return "S" if re.search(r"\[\d", turn.answer) else ""
+
+
 def _literal(text: str) -> str:
     """One line that Markdown shows as it is."""
     return re.sub(r"[\\`*_\[\]<>#~&|]", r"\\\g<0>", " ".join(text.split()))
@@ -71,5 +78,7 @@ def _literal(text: str) -> str:
 
 def _closed(markdown: str) -> str:
     """An answer that stops inside a code block would take all that follows into it."""
-    fences = re.findall(r"^[ \t]*(```+|~~~+)", markdown, re.MULTILINE)
-    return f"{markdown}\n{fences[-1]}" if len(fences) % 2 else markdown
+    blocks = list(re.finditer(CODE_BLOCK, markdown, re.MULTILINE | re.DOTALL))
+    if not blocks or blocks[-1]["closed"]:
+        return markdown
+    return f"{markdown}\n{' ' * (blocks[-1].start('fence') - blocks[-1].start())}{blocks[-1]['fence']}"

@@ -3,14 +3,17 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from preread.answering.lexical import Lexicon, Scores
 from preread.answering.prompt import Prompter
-from preread.documents.quotes import letters
-from preread.documents.sentences import runs_on, sentence_spans
+from preread.documents.numbers import values_held
+from preread.documents.quotes import wording
+from preread.documents.sentences import body_span, runs_on, sentence_spans
 from preread.documents.terms import terms
 from preread.documents.text import Page
 
@@ -25,6 +28,7 @@ class Part:
     start: int
     end: int
     tokens: range  # positions in the volume
+    in_body: bool  # and not a running head or foot
 
     @property
     def text(self) -> str:
@@ -40,10 +44,6 @@ class Passage:
     def text(self) -> str:
         return " ".join(word for part in self.parts for word in part.text.split())
 
-    @property
-    def token_count(self) -> int:
-        return sum(len(part.tokens) for part in self.parts)
-
 
 class Passages:
     def __init__(self, prompter: Prompter, documents: Iterable[tuple[str, Sequence[Page]]]) -> None:
@@ -58,19 +58,24 @@ class Passages:
                 if page is not None:
                     self._add(index, _parts(page, len(text) - len(page.text), ends, position))
                 position += len(ends)
-        self._name_terms = set(terms(" ".join(self.names)))
+        self.values = [values_held(passage.text) for passage in self.all]
+        self.all_values: set[Decimal] = values_held(" ".join(self.names)).union(*self.values)
         self.terms = [terms(passage.text) for passage in self.all]
         self.lexicon = Lexicon(self.terms)
         self._surroundings = Lexicon([self.terms_around(index) for index in range(len(self.all))])
         self._edges = np.array([(p.parts[0].tokens.start, p.parts[-1].tokens.stop) for p in self.all]).reshape(-1, 2)
 
     def _add(self, document: int, parts: Iterable[Part]) -> None:
-        for number, part in enumerate(parts):
-            last = self.all[-1] if self.all and number == 0 else None
-            if last and last.document == document and len(last.parts) == 1 and runs_on(last.text, part.text):
-                self.all[-1] = Passage(document, (*last.parts, part))
-            else:
-                self.all.append(Passage(document, (part,)))
+        """A page's first sentence joins the one that the page before left open."""
+        before = next((i for i in reversed(range(len(self.all))) if self.all[i].parts[0].in_body), None)
+        for part in parts:
+            if part.in_body and before is not None:
+                at, before = before, None
+                last = self.all[at]
+                if last.document == document and len(last.parts) == 1 and runs_on(last.text, part.text):
+                    self.all[at] = Passage(document, (*last.parts, part))
+                    continue
+            self.all.append(Passage(document, (part,)))
 
     def around(self, index: int, reach: int = NEIGHBOURS) -> list[int]:
         """The passage and its neighbours in its document."""
@@ -101,19 +106,19 @@ class Passages:
         sums = np.cumsum(np.insert(attention, 0, 0, axis=-1), axis=-1, dtype=np.float64)
         return np.asarray(sums[..., self._edges[:, 1]] - sums[..., self._edges[:, 0]], np.float32)
 
-    def holds_term(self, term: str) -> bool:
-        return term in self.lexicon or term in self._name_terms
-
     def holds_quotation(self, quotation: str) -> bool:
-        return letters(quotation) in self._letters
+        return wording(quotation) in self._wording
 
     @cached_property
-    def _letters(self) -> str:
-        return letters(" ".join([*self.names, *(passage.text for passage in self.all)]))
+    def _wording(self) -> str:
+        return wording(" ".join([*self.names, *(passage.text for passage in self.all)]))
 
 
 def _parts(page: Page, offset: int, token_ends: Sequence[int], position: int) -> Iterator[Part]:
     """The page's text starts `offset` characters into what was tokenised."""
-    for start, end in sentence_spans(page.text):
-        first, last = bisect_right(token_ends, offset + start), bisect_left(token_ends, offset + end)
-        yield Part(page, start, end, range(position + first, position + min(last + 1, len(token_ends))))
+    body = body_span(page)
+    for edge, next_edge in pairwise([0, *body, len(page.text)]):
+        for start, end in ((edge + a, edge + b) for a, b in sentence_spans(page.text[edge:next_edge])):
+            first, last = bisect_right(token_ends, offset + start), bisect_left(token_ends, offset + end)
+            tokens = range(position + first, position + min(last + 1, len(token_ends)))
+            yield Part(page, start, end, tokens, (edge, next_edge) == body)

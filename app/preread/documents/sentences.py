@@ -4,28 +4,51 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from bm25s import stopwords
 from sentencex import get_sentence_boundaries
+
+from preread.documents.text import Page
 
 MOST_CHARACTERS = 480
 _FULL_LINE = 0.7  # of the page's usual width: a shorter line was ended on purpose
 _ITEM = re.compile(r"[-–•▪◦*|]\s|\(?(\d{1,3}(\.\d+)*|[a-z]|[ivx]+)[.)]\s")
 _ENDED = re.compile(r"[.!?:;。！？؟][\"'”’)\]]*$")
 _PAUSES = (r"[;；]\s*", r"\n", r"[,，、:]\s*", r"\s+")
+_GOES_ON = re.compile(r"(?i:\b(?:approx|art|ca|eq|figs?|nos?|para|sec|vol))\.\s+\d|[.]\s+[a-zа-я]")
+_COMMON_WORDS = {
+    "en": frozenset(stopwords.STOPWORDS_EN_PLUS),
+    "de": frozenset(stopwords.STOPWORDS_GERMAN),
+    "fr": frozenset(stopwords.STOPWORDS_FRENCH),
+    "es": frozenset(stopwords.STOPWORDS_SPANISH),
+    "ru": frozenset(stopwords.STOPWORDS_RUSSIAN),
+}
 _SHORTEST = 16  # a shorter piece ("4.2", "Term.") opens the next sentence
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """In order, without the white space around them. Together they hold every other character."""
     spans: list[tuple[int, int]] = []
+    words = re.findall(r"\w+", text[:4000].lower())
+    language = max(_COMMON_WORDS, key=lambda code: sum(word in _COMMON_WORDS[code] for word in words))
     for first, last in pairwise(_block_edges(text)):
         block = text[first:last].replace("\n", " ")
-        edges = [0]
-        for boundary in get_sentence_boundaries("en", block)[:-1]:  # its rules for other scripts hold in every language
-            if len(block[edges[-1] : boundary["end_index"]].strip().encode()) >= _SHORTEST:
-                edges.append(boundary["end_index"])
+        edges, inside = [0], {match.end() - 1 for match in _GOES_ON.finditer(block)}
+        # The language settles abbreviations and dates; the rules for other scripts hold in every one.
+        for end in (boundary["end_index"] for boundary in get_sentence_boundaries(language, block)[:-1]):
+            if end not in inside and len(block[edges[-1] : end].strip().encode()) >= _SHORTEST:
+                edges.append(end)
         for start, end in pairwise([*edges, len(block)]):
             spans += _bounded(text, first + start, first + end)
     return spans
+
+
+def body_span(page: Page) -> tuple[int, int]:
+    """The page's text without a first or last line that is its number, alone or beside a running title."""
+    own = rf"(?:{re.escape(page.label)}|{page.number})"
+    furniture = re.compile(rf"\W*\d+\W*|(?:Page )?{own}\s.{{0,80}}|.{{0,80}}\s{own}(?: of \d+)?")
+    first, *_, last = page.text.split("\n") if page.text.count("\n") > 1 else ("", "")
+    start = len(first) if furniture.fullmatch(first) and not has_ended(first) else 0
+    return start, len(page.text) - (len(last) if furniture.fullmatch(last) and not has_ended(last) else 0)
 
 
 def has_ended(text: str) -> bool:
@@ -44,9 +67,14 @@ def _block_edges(text: str) -> list[int]:
     for line, following in pairwise(lines):
         position += len(line) + 1
         is_short = len(line) < _FULL_LINE * usual and not following[:1].islower()
-        if not line.strip() or is_short or _ITEM.match(following):
+        if not line.strip() or is_short or _ITEM.match(following) or _is_row(line) or _is_row(following):
             edges.append(position)
     return [*edges, len(text)]
+
+
+def _is_row(line: str) -> bool:
+    cells = line.split()
+    return len(cells) > 3 and sum(cell.lstrip("$€£(-")[:1].isdigit() for cell in cells) > 0.6 * len(cells)
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -15,11 +15,10 @@ _ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f\u00ad]")
 _UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_NUMBER_WORDS = (
-    {word: str(n) for n, word in enumerate(f"zero {_UNITS} eighteen nineteen".split())}
-    | {word: str(10 * n) for n, word in enumerate(_TENS.split(), start=2)}
-    | {word: str(n) for n, word in enumerate(_ORDINALS.split(), start=1)}
-)
+CARDINALS = {word: n for n, word in enumerate(f"zero {_UNITS} eighteen nineteen".split())}
+CARDINALS |= {word: 10 * n for n, word in enumerate(_TENS.split(), start=2)}
+ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), start=1)}
+_NUMBER_WORDS = {word: str(n) for word, n in (CARDINALS | ORDINALS).items()}
 _EMPTY_WORDS = frozenset(STOPWORDS_EN_PLUS) | {"many", "much", "also", "would", "could", "whose"}
 
 _stemming = threading.Lock()  # a stemmer has state
@@ -37,11 +36,6 @@ def terms(text: str) -> list[str]:
         elif match[0] not in _EMPTY_WORDS:
             found.append(_NUMBER_WORDS.get(match[0]) or _stem(match[0]))
     return found
-
-
-def numbers(text: str) -> dict[str, str]:
-    """Those written in digits: each one's term, and how the text writes it."""
-    return {_value(match["number"]): match["number"] for match in _TOKEN.finditer(_plain(text)) if match["number"]}
 
 
 def _plain(text: str) -> str:

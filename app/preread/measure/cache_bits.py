@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import threading
 from collections import defaultdict
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
+from preread.measure.scores import holds_gold
 from preread.startup import configure_process
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ def compare(
             prompt = [*prompter.opening, *prompter.question_ids(None, qa["question"])]
             answer = list(islice(engine.decode(cache, prompt, prompter.end_ids), ANSWER_TOKENS))
             cache.rewind(end)
-            exact, words = answers.setdefault(qa["id"], answer), _words(prompter.vocabulary.decode(answer))
-            scores[f"{bits} right answers"].append(any(_words(gold["text"]) in words for gold in qa["answers"]))
+            exact, said = answers.setdefault(qa["id"], answer), prompter.vocabulary.decode(answer)
+            scores[f"{bits} right answers"].append(holds_gold(said, [gold["text"] for gold in qa["answers"]]))
             scores[f"{bits} same answers"].append(answer == exact)
             forced.append(([*prompt, *exact], len(exact) + 1))
         for index, (fed, keep) in enumerate(forced):
@@ -59,10 +59,6 @@ def compare(
             scores[f"{bits} same next token"] += (found.argmax(-1) == expected.argmax(-1)).tolist()
             scores[f"{bits} KL divergence"] += (expected.exp() * (expected - found)).sum(-1).tolist()
     return scores
-
-
-def _words(text: str) -> str:
-    return " " + " ".join(re.findall(r"\w+", text.casefold())) + " "
 
 
 def main() -> None:

@@ -8,23 +8,27 @@ from collections.abc import Sequence
 import numpy as np
 
 _RESAMPLES = 10_000
+_WORD = re.compile(r"(?:[^\W_]|(?<=\d)[.,](?=\d))+")  # 3.5 is one
 
 
 def holds_gold(answer: str, golds: Sequence[str]) -> bool:
-    """As whole words, whatever the case, punctuation and articles."""
-    said = f" {' '.join(_words(answer, ' '))} "
-    return any(words and f" {' '.join(words)} " in said for gold in golds for words in [_words(gold, " ")])
+    """As whole words, whatever the case, punctuation and leading article. A yes or no must open the answer."""
+    said = _WORD.findall(answer.casefold())
+    for words in filter(None, (_WORD.findall(re.sub(r"^\W*(?:an?|the)\s", "", gold.casefold())) for gold in golds)):
+        if said[:1] == words if words in (["yes"], ["no"]) else f" {' '.join(words)} " in f" {' '.join(said)} ":
+            return True
+    return False
 
 
 def f1(answer: str, golds: Sequence[str]) -> float:
     """SQuAD's: over bags of words, against the nearest gold answer."""
-    said = Counter(_words(answer, ""))
-    bags = [Counter(_words(gold, "")) for gold in golds]
+    said = Counter(_words(answer))
+    bags = [Counter(_words(gold)) for gold in golds]
     return max(2 * (said & bag).total() / ((said + bag).total() or 1) for bag in bags)
 
 
-def _words(text: str, for_punctuation: str) -> list[str]:
-    plain = re.sub(f"[{re.escape(string.punctuation)}–—“”‘’]", for_punctuation, text.casefold())
+def _words(text: str) -> list[str]:
+    plain = re.sub(f"[{re.escape(string.punctuation)}]", "", text.casefold())
     return [word for word in plain.split() if word not in ("a", "an", "the")]
 
 

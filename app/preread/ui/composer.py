@@ -70,7 +70,9 @@ class Composer(QWidget):
 
     def allow(self, can_ask: bool, hint: str) -> None:
         self._can_ask = can_ask
-        self.field.setPlaceholderText(hint)
+        if hint != self.field.placeholderText():
+            self.field.setPlaceholderText(hint)
+            self.field.viewport().update()  # Qt repaints only when the placeholder comes or goes
         self._refresh()
 
     def edit(self, position: int) -> None:

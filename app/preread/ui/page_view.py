@@ -24,7 +24,24 @@ def locate(document: QPdfDocument, page: int, quote: str, near: int) -> list[QRe
         return []
     span = min(spans, key=lambda span: abs(span[0] - near))
     start, end = (len(text[:edge].encode("utf-16-le", "surrogatepass")) // 2 for edge in span)  # Qt's units
-    return [line.boundingRect() for line in document.getSelectionAtIndex(page, start, end - start).bounds()]
+    first_letters = document.getSelectionAtIndex(page, start, min(end - start, 6)).boundingRectangle().normalized()
+    pieces = [piece.boundingRect() for piece in document.getSelectionAtIndex(page, start, end - start).bounds()]
+    if first_letters.height() <= first_letters.width():
+        return _lines(pieces)
+    mirror = QTransform(0, 1, 1, 0, 0, 0)  # the text runs up or down
+    return [mirror.mapRect(line) for line in _lines([mirror.mapRect(piece) for piece in pieces])]
+
+
+def _lines(pieces: Sequence[QRectF]) -> list[QRectF]:
+    """Many PDFs set each word or letter apart."""
+    lines: list[QRectF] = []
+    for piece in pieces:
+        reach = 2 * max(piece.height(), lines[-1].height()) if lines else 0
+        if lines and lines[-1].adjusted(-reach, 0, reach, 0).intersects(piece):
+            lines[-1] = lines[-1].united(piece)
+        else:
+            lines.append(piece)
+    return lines
 
 
 class PageView(QPdfView):
@@ -102,7 +119,7 @@ class PageView(QPdfView):
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Multiply)  # the print stays black
             for page, marks in self.marks.items():
                 for mark in self.in_viewport(page, marks):
-                    painter.fillRect(mark.adjusted(-1, -1, 1, 1), HIGHLIGHT)
+                    painter.fillRect(mark.adjusted(-2, -2, 2, 2), HIGHLIGHT)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

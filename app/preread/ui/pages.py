@@ -81,7 +81,7 @@ class NewChatPage(_Page):
         super().__init__()
         self.headline.setText(self.tr("Ask your documents"))
         self.text.setText(
-            self.tr("The model sees all their text at once.\nIt can still be wrong, so check what matters.")
+            self.tr("The model sees all their text at once.\nIt can still be wrong: click a citation to check it.")
         )
 
 

@@ -41,7 +41,7 @@ from preread.ui.theme import Theme
 from preread.ui.viewer import Viewer
 from preread.ui.workspace import Workspace
 
-_PANEL_WIDTH, _PANEL_HEIGHT = 300, 92
+_PANEL_WIDTH, _PANEL_HEIGHT = 300, 86
 
 
 class MainWindow(QMainWindow):
