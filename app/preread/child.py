@@ -11,20 +11,23 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Self
 
+import psutil
+
 from preread.errors import Cancelled, PrereadError, describe
+from preread.units import format_bytes
 
 _POLL_S = 0.05
 
 
 class ChildLost(PrereadError):
-    """The child crashed or hung. The message is a predicate: "crashed"."""
+    """The child crashed, hung or took too much memory. The message is a predicate: "crashed"."""
 
 
 class Child:
     """Started at the first call, and anew after `close` or a loss."""
 
-    def __init__(self, timeout_s: float, stop: threading.Event | None = None) -> None:
-        self._timeout_s, self._stop = timeout_s, stop or threading.Event()
+    def __init__(self, timeout_s: float, stop: threading.Event | None = None, most_bytes: int | None = None) -> None:
+        self._timeout_s, self._stop, self._most_bytes = timeout_s, stop or threading.Event(), most_bytes
         self._running: tuple[BaseProcess, Connection] | None = None
 
     def __enter__(self) -> Self:
@@ -71,11 +74,18 @@ class Child:
     def _receive(self, pipe: Connection) -> Any:
         deadline = time.monotonic() + self._timeout_s
         while not self._stop.is_set():
+            self._check_memory()
             if pipe.poll(_POLL_S):
                 return pipe.recv()
             if time.monotonic() > deadline:
                 raise ChildLost(f"made no progress for {self._timeout_s:g} seconds")
         raise Cancelled
+
+    def _check_memory(self) -> None:
+        if self._most_bytes is not None and self._running is not None:
+            with suppress(psutil.Error):  # it has just ended
+                if psutil.Process(self._running[0].pid).memory_info().rss > self._most_bytes:
+                    raise ChildLost(f"took more than {format_bytes(self._most_bytes)} of memory")
 
 
 def _serve(pipe: Connection) -> None:

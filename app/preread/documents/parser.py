@@ -9,14 +9,15 @@ from preread.child import Child, ChildLost
 from preread.documents.text import DocumentText, UnreadableFile
 from preread.errors import PrereadError
 
-PAGE_TIMEOUT_S = 120.0
+PAGE_TIMEOUT_S = 300.0  # a page of OCR on a slow, busy machine
+MOST_MEMORY_BYTES = 4 << 30
 
 
 class Parser(Child):
     """One child for many files: starting it costs more than reading a short PDF."""
 
     def __init__(self, stop: threading.Event | None = None) -> None:
-        super().__init__(PAGE_TIMEOUT_S, stop)
+        super().__init__(PAGE_TIMEOUT_S, stop, MOST_MEMORY_BYTES)
 
     def parse(self, path: Path, password: str | None = None) -> DocumentText:
         try:
@@ -24,14 +25,14 @@ class Parser(Child):
         except UnreadableFile:
             raise
         except ChildLost as loss:
-            raise UnreadableFile(f"the PDF reader {loss}; the file is probably damaged") from None
+            raise UnreadableFile(f"its reader {loss}; the file is probably damaged") from None
         except PrereadError as error:
-            raise UnreadableFile(f"the PDF cannot be read ({error})") from None
+            raise UnreadableFile(f"it cannot be read ({error})") from None
         return text
 
 
 def _read(path: Path, password: str | None, on_page: Callable[[], None]) -> DocumentText:
-    from preread.documents.pdf import read_pdf  # PDFium is loaded in the child alone
+    from preread.documents.reading import read_file
 
     logging.disable()  # pypdf logs every oddity that it works around
-    return read_pdf(path, password, on_page)
+    return read_file(path, password, on_page)

@@ -1,20 +1,56 @@
 """What a reader makes of a file."""
 
-from dataclasses import dataclass
+import struct
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
 
 from preread.errors import PrereadError
+from preread.units import format_ranges
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
+BOX = struct.Struct("<IIHHHH")  # a word's start and end in the text, and its box in parts of `BOX_SCALE`
+BOX_SCALE = 65535
+NO_TEXT = "no text found (blank, or only a picture)"
+
+
+class Unit(StrEnum):
+    PAGE = "page"
+    SLIDE = "slide"
+    SECTION = "section"
 
 
 @dataclass(frozen=True)
 class Page:
     number: int  # 1-based position in the file
-    label: str  # the number printed on it
+    label: str  # the number printed on it, or a section's heading
     text: str
+    unit: Unit = field(default=Unit.PAGE, repr=False)
+    ocr: bool = field(default=False, repr=False)
+    boxes: bytes = field(default=b"", repr=False)
 
     def with_heading(self) -> str:
         """As the model reads it."""
-        printed = "" if self.label == str(self.number) else f", numbered {self.label}"
-        return f"[Page {self.number}{printed}]\n{self.text}"
+        printed = f", numbered {self.label}" if self.unit is Unit.PAGE and self.label != str(self.number) else ""
+        return f"[{self.unit.title()} {self.number}{printed}]\n{self.text}"
+
+    def places(self, start: int, end: int) -> list[Box]:
+        """Of the words in this span of the text, as shares of the page as it is shown."""
+        found = []
+        for first, last, *edges in BOX.iter_unpack(self.boxes):
+            if first < end and last > start:
+                left, top, right, bottom = (edge / BOX_SCALE for edge in edges)
+                low, high = ((at - first) / (last - first) for at in (max(start, first), min(end, last)))
+                if self.text[first:last].isascii():
+                    found.append((left, top, right, bottom))
+                elif right - left > bottom - top:  # a script without spaces has words as long as lines
+                    found.append((left + (right - left) * low, top, left + (right - left) * high, bottom))
+                else:
+                    found.append((left, top + (bottom - top) * low, right, top + (bottom - top) * high))
+        return found
 
 
 @dataclass(frozen=True)
@@ -34,8 +70,20 @@ class DocumentText:
 
     def require_text(self) -> "DocumentText":
         if not any(page.text for page in self.pages):
-            raise UnreadableFile("it holds no text; if it is a scan, run OCR on it first")
+            causes = f" ({' '.join(self.warnings).rstrip('.')})" if self.warnings else ""
+            raise UnreadableFile(f"it holds no text that can be read{causes}")
         return self
+
+
+def page_warnings(problems: Iterable[tuple[int, str]], unit: Unit = Unit.PAGE) -> tuple[str, ...]:
+    """One line for each cause, from pairs of a page's number and a cause."""
+    by_cause = defaultdict(list)
+    for number, cause in problems:
+        by_cause[cause].append(number)
+    return tuple(
+        f"{unit.title()}{'s' * (len(numbers) > 1)} {format_ranges(numbers)}: {cause}."
+        for cause, numbers in by_cause.items()
+    )
 
 
 class UnreadableFile(PrereadError):

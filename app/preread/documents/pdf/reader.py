@@ -1,8 +1,7 @@
-"""The PDF reader: text from PDFium; labels, outline and metadata from pypdf, which also stands in for PDFium."""
+"""A PDF as a whole: pages from PDFium; labels, outline and metadata from pypdf, which also stands in for PDFium."""
 
 import mmap
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -11,20 +10,18 @@ from typing import Any, TypeVar
 import pypdf
 import pypdfium2
 
-from preread.documents.discovery import check_pdf
-from preread.documents.text import DocumentText, Heading, Page, PasswordNeeded, UnreadableFile
-from preread.unicode import well_formed
-from preread.units import format_ranges
+from preread.documents.cleaning import clean, one_line
+from preread.documents.formats import check_page_count
+from preread.documents.layout.margins import Draft, finish_pages
+from preread.documents.layout.sheet import Sheet
+from preread.documents.pdf.garbage import may_be_garbage
+from preread.documents.pdf.page import PageReader
+from preread.documents.text import NO_TEXT, DocumentText, Heading, PasswordNeeded, UnreadableFile, page_warnings
 
 T = TypeVar("T")
 
-_LIGATURE = re.compile("[\ufb00-\ufb06]")
-_LINE_END_HYPHEN = re.compile("(?<=(.))[\x02\ufffe](?=(.))")  # PDFium's mark for a hyphen at which it joined two lines
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ufffe\uffff]")
-
 
 def read_pdf(path: Path, password: str | None = None, on_page: Callable[[], None] = lambda: None) -> DocumentText:
-    check_pdf(path)
     if _is_cut_off(path):
         raise UnreadableFile("the file is cut off before its end; download or copy it again")
     with ExitStack() as stack:
@@ -33,22 +30,20 @@ def read_pdf(path: Path, password: str | None = None, on_page: Callable[[], None
         count = len(pdfium) if pdfium is not None else _from_pypdf(second, lambda pdf: len(pdf.pages))
         if not count:
             raise UnreadableFile("the PDF is damaged: no page of it can be opened")
-        texts = []
+        check_page_count(count)
+        drafts, compounds = [], set[str]()
         for index in range(count):
-            texts.append(_page_text(pdfium, second, index))
+            drafts.append(_draft(pdfium, second, index, compounds))
             on_page()
-        labels = _from_pypdf(second, lambda pdf: pdf.page_labels) or []
-        if len(labels) != count:
-            labels = [""] * count
+        labels = _from_pypdf(second, _labels) or []
+        pages = finish_pages(drafts, labels if len(labels) == count else ())
+        causes = (draft.problems or ([] if page.text else [NO_TEXT]) for draft, page in zip(drafts, pages, strict=True))
         return DocumentText(
-            pages=tuple(
-                Page(number, _clean(label) or str(number), text or "")
-                for number, (label, text) in enumerate(zip(labels, texts, strict=True), start=1)
-            ),
+            pages=pages,
             title=_metadata(second, "title"),
             author=_metadata(second, "author"),
             outline=_from_pypdf(second, lambda pdf: tuple(_headings(pdf, pdf.outline, 0))) or (),
-            warnings=tuple(_warnings(texts)),
+            warnings=page_warnings((n, cause) for n, own in enumerate(causes, start=1) for cause in own),
         )
 
 
@@ -64,7 +59,9 @@ def _open_pdfium(path: Path, password: str | None, stack: ExitStack) -> pypdfium
     # One password serves a whole drop, and must not lock out the files that need none.
     for attempt in dict.fromkeys([None, password]):
         try:
-            return stack.enter_context(closing(pypdfium2.PdfDocument(path, password=attempt)))
+            pdf = stack.enter_context(closing(pypdfium2.PdfDocument(path, password=attempt)))
+            pdf.init_forms()
+            return pdf
         except pypdfium2.PdfiumError as error:
             if error.err_code != pypdfium2.raw.FPDF_ERR_PASSWORD:
                 return None
@@ -88,28 +85,28 @@ def _from_pypdf(pdf: pypdf.PdfReader | None, read: Callable[[pypdf.PdfReader], T
         return None
 
 
-def _page_text(pdfium: pypdfium2.PdfDocument | None, second: pypdf.PdfReader | None, index: int) -> str | None:
-    """None where neither reader can open the page."""
-    text = None
+def _draft(pdfium: pypdfium2.PdfDocument | None, second: pypdf.PdfReader | None, index: int, compounds: set[str]) -> Draft:
+    draft = Draft(Sheet(), problems=["damaged, and not read"])
     if pdfium is not None:
-        with (
-            suppress(pypdfium2.PdfiumError),
-            closing(pdfium[index]) as page,
-            closing(page.get_textpage()) as characters,
-        ):
-            text = _clean(characters.get_text_range())
-    return text or _from_pypdf(second, lambda pdf: _clean(pdf.pages[index].extract_text())) or text
+        with suppress(pypdfium2.PdfiumError), closing(pdfium[index]) as page:
+            draft = PageReader(page, compounds).read()
+            if draft.body or draft.head or draft.foot or draft.problems:
+                return draft
+    if text := _from_pypdf(second, lambda pdf: clean(pdf.pages[index].extract_text()).strip()):
+        if not may_be_garbage(text, 0):
+            draft = Draft(Sheet())
+            draft.body.write(text)
+    return draft
 
 
-def _clean(text: str) -> str:
-    text = well_formed(text).replace("\r\n", "\n").replace("\r", "\n")
-    text = _LIGATURE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
-    text = _LINE_END_HYPHEN.sub(lambda match: "" if match[1].isalpha() and match[2].islower() else "-", text)
-    return "\n".join(line.rstrip() for line in _CONTROL.sub(" ", text).split("\n")).strip()
+def _labels(pdf: pypdf.PdfReader) -> list[str]:
+    """None where they only count the pages: the printed numbers may then differ."""
+    labels = [one_line(label) for label in pdf.page_labels] if "/PageLabels" in pdf.root_object else []
+    return labels if any(label != str(number) for number, label in enumerate(labels, start=1)) else []
 
 
 def _metadata(pdf: pypdf.PdfReader | None, field: str) -> str:
-    return _from_pypdf(pdf, lambda opened: _clean(getattr(opened.metadata, field))) or ""
+    return _from_pypdf(pdf, lambda opened: one_line(getattr(opened.metadata, field))) or ""
 
 
 def _headings(pdf: pypdf.PdfReader, items: list[Any], depth: int) -> Iterator[Heading]:
@@ -117,10 +114,4 @@ def _headings(pdf: pypdf.PdfReader, items: list[Any], depth: int) -> Iterator[He
         if isinstance(item, list):
             yield from _headings(pdf, item, depth + 1)
         elif (index := pdf.get_destination_page_number(item)) is not None:
-            yield Heading(_clean(item.title or ""), index + 1, depth)
-
-
-def _warnings(texts: list[str | None]) -> Iterator[str]:
-    for missing, cause in (("", "no text found (blank, or a scan or picture)"), (None, "damaged, and not read")):
-        if numbers := [number for number, text in enumerate(texts, start=1) if text == missing]:
-            yield f"{'Page' if len(numbers) == 1 else 'Pages'} {format_ranges(numbers)}: {cause}."
+            yield Heading(one_line(item.title or ""), index + 1, depth)

@@ -1,0 +1,23 @@
+"""One spelling for what files spell in many ways."""
+
+import re
+import unicodedata
+
+from preread.unicode import well_formed
+
+_PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2e80-\u2fdf]")  # ligatures, shaped Arabic, radicals
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+
+
+def clean(text: str) -> str:
+    """Lines end in a line feed alone, ligatures are opened, and nothing invisible is left."""
+    if text.isascii() and text.isprintable():
+        return text
+    text = _INVISIBLE.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", well_formed(text)))
+    text = _PRESENTATION_FORM.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    return unicodedata.normalize("NFC", _CONTROL.sub(" ", text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(clean(text).split())

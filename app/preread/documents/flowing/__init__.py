@@ -1,0 +1,1 @@
+"""Readers for formats that have no fixed pages."""

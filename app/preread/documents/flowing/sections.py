@@ -1,0 +1,54 @@
+"""Markdown blocks as sections: what stands in for pages where a format has none."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from preread.documents.cleaning import one_line
+from preread.documents.formats import check_page_count
+from preread.documents.text import DocumentText, Heading, Page, Unit
+
+SECTION_CHARACTERS = 3000  # about a page
+_LABEL_CHARACTERS = 80
+_HEADING = re.compile(r"(#{1,6}) +(.+?)[ #]*|(.+)\n(={3,}|-{3,})")
+
+
+def in_sections(blocks: Iterable[str], title: str = "", author: str = "", warnings: Sequence[str] = ()) -> DocumentText:
+    """A section starts at each heading that follows text, and wherever one has grown to a page's length."""
+    sections: list[tuple[str, list[str]]] = []
+    outline: list[Heading] = []
+    label, length, has_text = "", 0, False
+    for block in (piece for whole in blocks if whole.strip() for piece in _pieces(whole)):
+        heading = _HEADING.fullmatch(block)
+        if not sections or (has_text and (heading or length + len(block) > SECTION_CHARACTERS)):
+            sections.append((label, []))
+            length, has_text = 0, False
+        if heading:
+            label = one_line(heading[2] or heading[3]).strip("*_ ")[:_LABEL_CHARACTERS]
+            outline.append(Heading(label, len(sections), len(heading[1] or "#") - 1))
+        sections[-1] = label, [*sections[-1][1], block]
+        length, has_text = length + len(block), has_text or not heading
+    check_page_count(len(sections))
+    pages = (Page(n, own or str(n), "\n\n".join(text), Unit.SECTION) for n, (own, text) in enumerate(sections, 1))
+    return DocumentText(tuple(pages), title, author, tuple(outline), tuple(warnings))
+
+
+def _pieces(block: str) -> Iterator[str]:
+    """A long block is parted at a line's end, else a sentence's. A table's pieces each repeat its head."""
+    head = match[0] if (match := re.match(r"\|.{0,1500}\n\|[-:| ]+\n", block)) else ""
+    start = len(head)
+    while len(block) - start > SECTION_CHARACTERS:
+        window = block[start : start + SECTION_CHARACTERS]
+        marks = ["\n"] if head else ["\n", ". ", "。", " "]
+        cut = next((at + 1 for mark in marks if (at := window.rfind(mark)) > len(window) // 3), 0)
+        cut = cut or (block.find("\n", start) + 1 or len(block)) - start if head else cut or len(window)
+        yield head + block[start : start + cut].rstrip()
+        start += cut
+    if start < len(block) or not start:
+        yield head + block[start:]
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    width = max(map(len, rows))
+    cells = ([one_line(cell).replace("|", "\\|") for cell in row] + [""] * (width - len(row)) for row in rows)
+    lines = ["|" + "".join(f" {cell} |" if cell else " |" for cell in row) for row in cells]
+    return "\n".join([lines[0], "|" + "---|" * width, *lines[1:]])

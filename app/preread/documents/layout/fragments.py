@@ -1,0 +1,156 @@
+"""Words in a frame where their text runs left to right and lines go down."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from statistics import median_low
+from typing import TYPE_CHECKING, NamedTuple
+
+from preread.documents.text import Box
+
+if TYPE_CHECKING:
+    from preread.documents.layout.sheet import Sheet
+
+RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff65]")
+_WORDY = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]")
+_FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,2}|[-–—•✓×]|[A-Z]{1,2}[-\d]+|[A-Z][A-Za-z]|\[[ x]\]")
+_FORMULA = re.compile("[=\u2190-\u21ff\u2200-\u2211\u2213-\u2263\u2266-\u22ff\u27c0-\u27ff{}]")
+LEAST_GAP = 0.6  # of a line's height: a wider space may part two cells or columns
+
+
+class Frame(NamedTuple):
+    """An affine map: x' = a x + c y + e, y' = b x + d y + f."""
+
+    a: float = 1
+    b: float = 0
+    c: float = 0
+    d: float = 1
+    e: float = 0
+    f: float = 0
+
+    def point(self, x: float, y: float) -> tuple[float, float]:
+        return self.a * x + self.c * y + self.e, self.b * x + self.d * y + self.f
+
+    def box(self, left: float, top: float, right: float, bottom: float) -> Box:
+        a, b, c, d, e, f = self
+        x, y, across, down = (left + right) / 2, (top + bottom) / 2, abs(right - left) / 2, abs(bottom - top) / 2
+        x, y = a * x + c * y + e, b * x + d * y + f
+        across, down = abs(a) * across + abs(c) * down, abs(b) * across + abs(d) * down
+        return x - across, y - down, x + across, y + down
+
+    def then(self, other: "Frame") -> "Frame":
+        linear = other._replace(e=0, f=0)
+        return Frame(*linear.point(self.a, self.b), *linear.point(self.c, self.d), *other.point(self.e, self.f))
+
+    def inverse(self) -> "Frame":
+        size = self.a * self.d - self.b * self.c
+        linear = Frame(self.d / size, -self.b / size, -self.c / size, self.a / size)
+        return Frame(*linear[:4], *linear.point(-self.e, -self.f))
+
+
+class Word(NamedTuple):
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(slots=True, eq=False)
+class Fragment:
+    """Words of one line with no wide gap between them; or a finished block, which stands where its first line does."""
+
+    words: list[Word]
+    line: int = -1  # rises in the order in which the file draws its lines; -1 where that is unknown
+    block: "Sheet | None" = None
+    ranks: range = range(0)  # the places of its pieces in the order of drawing
+    text: str = field(init=False)
+    left: float = field(init=False)
+    right: float = field(init=False)
+    middle: float = field(init=False)
+    height: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        texts, lefts, tops, rights, bottoms = zip(*self.words, strict=True)
+        top, bottom = median_low(tops), median_low(bottoms)  # a formula's large signs must not set the line
+        self.text, self.left, self.right = " ".join(texts), min(lefts), max(rights)
+        self.middle, self.height = (top + bottom) / 2, max(bottom - top, 1e-3)
+
+    @property
+    def has_words(self) -> bool:
+        return _WORDY.search(self.text) is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Words or a figure, and no formula."""
+        return bool(self.block or self.has_words or _FIGURE.fullmatch(self.text)) and not _FORMULA.search(self.text)
+
+    @classmethod
+    def joining(cls, fragments: Sequence["Fragment"]) -> "Fragment":
+        """Pieces that touch, as a raised figure and the bracket behind it do, become one word."""
+        words = list(fragments[0].words)
+        for fragment in fragments[1:]:
+            last, first = words[-1], fragment.words[0]
+            if first.left - last.right < 0.12 * fragment.height and not RIGHT_TO_LEFT.search(first.text):
+                words[-1:] = [last._replace(text=last.text + first.text, right=first.right), *fragment.words[1:]]
+            else:
+                words += fragment.words
+        return cls(words, fragments[0].line, ranks=range(fragments[0].ranks.start, fragments[-1].ranks.stop))
+
+
+Row = list[Fragment]
+
+
+def fragments_of(words: Sequence[Word], line: int = -1, rank: int = 0) -> list[Fragment]:
+    """A line's words, parted at wide gaps and where the line jumps."""
+    height = median_low([word.bottom - word.top for word in words])
+    runs = [[words[0]]]
+    for word in words[1:]:
+        last = runs[-1][-1]
+        if -height < word.left - last.right < LEAST_GAP * height and word.top < last.bottom and word.bottom > last.top:
+            runs[-1].append(word)
+        else:
+            runs.append([word])
+    return [Fragment(run, line, ranks=range(at, at + 1)) for at, run in enumerate(runs, start=rank)]
+
+
+def rows_of(fragments: Iterable[Fragment]) -> list[Row]:
+    """From the top, each from the left."""
+    rows: list[Row] = []
+    for fragment in sorted(fragments, key=lambda each: each.middle):
+        first = rows[-1][0] if rows else None
+        if first is not None and fragment.middle - first.middle < 0.45 * max(first.height, fragment.height):
+            rows[-1].append(fragment)
+        else:
+            rows.append([fragment])
+    for row in rows:
+        row.sort(key=lambda each: each.left)
+    return rows
+
+
+def space_between(upper: Row, lower: Row) -> float:
+    """In line heights."""
+    heights = upper[0].height, lower[0].height
+    return (lower[0].middle - upper[0].middle - sum(heights) / 2) / min(heights)
+
+
+def is_right_to_left(text: str) -> bool:
+    return not text.isascii() and 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+
+
+def in_logical_order(words: Sequence[Word]) -> list[Word]:
+    """From the order on the page, left to right. Runs in the other direction than the line's keep their own."""
+    texts = "".join(word.text for word in words)
+    if texts.isascii() or not RIGHT_TO_LEFT.search(texts):
+        return list(words)
+    backward = is_right_to_left(texts)
+    ordered: list[Word] = []
+    run: list[Word] = []
+    for word in reversed(words) if backward else words:
+        is_other = word.text.lower() != word.text.upper() if backward else RIGHT_TO_LEFT.search(word.text)
+        if is_other:
+            run.insert(0, word)
+        else:
+            ordered, run = [*ordered, *run, word], []
+    return ordered + run

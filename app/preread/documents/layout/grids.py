@@ -1,0 +1,101 @@
+"""Tables that are drawn with rules."""
+
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from preread.documents.layout.fragments import Fragment, Word, rows_of
+from preread.documents.layout.sheet import Sheet
+from preread.documents.layout.tables import Cells, add_table
+from preread.documents.text import Box
+
+_NEAR = 2.5  # points: rules this close touch, or are one
+_MOST_RULES = 400  # more are a drawing
+
+
+def with_ruled_tables(fragments: list[Fragment], rules: Sequence[Box], like: Sheet) -> list[Fragment]:
+    """Each table's fragments give way to one block."""
+    across = _joined((top, left, right) for left, top, right, bottom in rules if right - left > bottom - top)
+    down = _joined((left, top, bottom) for left, top, right, bottom in rules if right - left <= bottom - top)
+    if len(across) + len(down) > _MOST_RULES:
+        return fragments
+    for own_across, own_down in _grids(across, down):
+        xs = _distinct([x for x, *_ in own_down] + [min(r[1] for r in own_across), max(r[2] for r in own_across)])
+        ys = _distinct([y for y, *_ in own_across] + [min(r[1] for r in own_down), max(r[2] for r in own_down)])
+        inside = [f for f in fragments if xs[0] < (f.left + f.right) / 2 < xs[-1] and ys[0] < f.middle < ys[-1]]
+        if cells := _cells(inside, xs, ys, own_down):
+            add_table(block := like.fresh(), cells)
+            place = Word("", xs[0], ys[0], xs[-1], ys[0] + inside[0].height)
+            taken = set(inside)
+            fragments = [f for f in fragments if f not in taken] + [Fragment([place], inside[0].line, block)]
+    return fragments
+
+
+Rule = tuple[float, float, float]
+"""Where it lies, and where along that line it starts and ends."""
+
+
+def _distinct(places: Iterable[float]) -> list[float]:
+    found: list[float] = []
+    for place in sorted(places):
+        if not found or place - found[-1] > _NEAR:
+            found.append(place)
+    return found
+
+
+def _joined(pieces: Iterable[Rule]) -> list[Rule]:
+    listed = list(pieces)
+    lines = _distinct(place for place, *_ in listed)
+    rules: list[Rule] = []
+    for place, start, end in sorted((lines[bisect(lines, place) - 1], start, end) for place, start, end in listed):
+        if rules and rules[-1][0] == place and start <= rules[-1][2] + _NEAR:
+            rules[-1] = place, rules[-1][1], max(end, rules[-1][2])
+        else:
+            rules.append((place, start, end))
+    return [rule for rule in rules if rule[2] - rule[1] > 3 * _NEAR]
+
+
+def _grids(across: list[Rule], down: list[Rule]) -> Iterator[tuple[list[Rule], list[Rule]]]:
+    """Sets of rules that touch each other."""
+    groups: list[tuple[set[Rule], list[Rule]]] = []
+    for x, top, bottom in down:
+        met = {r for r in across if top - _NEAR <= r[0] <= bottom + _NEAR and r[1] - _NEAR <= x <= r[2] + _NEAR}
+        joined = [group for group in groups if group[0] & met]
+        groups = [group for group in groups if group not in joined]
+        groups.append((met.union(*(g[0] for g in joined)), [(x, top, bottom), *(r for g in joined for r in g[1])]))
+    return ((list(own), others) for own, others in groups if len(own) > 1)
+
+
+def _cells(inside: Sequence[Fragment], xs: list[float], ys: list[float], down: list[Rule]) -> Cells | None:
+    """None for a form or a figure, whose text does not keep to the rules."""
+    if len(xs) < 3 or len(inside) < 4 or any(each.block for each in inside) or sum(each.has_words for each in inside) < 1:
+        return None
+    bands: list[list[tuple[int, Fragment]]] = [[] for _ in ys[1:]]
+    astride = 0
+    for fragment in inside:
+        walls = sorted({xs[0], *(x for x, top, bottom in down if top < fragment.middle < bottom)})
+        for _, run in groupby(fragment.words, lambda word: bisect(walls, (word.left + word.right) / 2)):
+            piece = Fragment(list(run), fragment.line)
+            first, last = (min(max(bisect(xs, x), 1), len(xs) - 1) - 1 for x in (piece.left + _NEAR, piece.right - _NEAR))
+            astride += len(piece.words) * (last > first)
+            bands[bisect(ys, fragment.middle) - 1].append((first, piece))
+    used = sorted({column for band in bands for column, _ in band})
+    cells = [[[f for at, f in row if at == column] for column in used] for band in bands for row in _rows(band)]
+    filled = sum(bool(cell) for row in cells for cell in row)
+    is_table = len(used) > 1 and len(cells) > 1 and filled >= 0.35 * len(cells) * len(used)
+    return cells if is_table and astride < 0.3 * sum(len(fragment.words) for fragment in inside) else None
+
+
+def _rows(band: list[tuple[int, Fragment]]) -> list[list[tuple[int, Fragment]]]:
+    """What lies between two rules is one row, unless several of its lines have figures of their own."""
+    columns = {fragment: column for column, fragment in band}
+    rows: list[list[tuple[int, Fragment]]] = []
+    has_figures = False
+    for line in rows_of(columns):
+        starts_at_left = columns[line[0]] == min(columns.values())
+        own = starts_at_left and any(2 * sum(map(str.isdigit, each.text)) >= len(each.text) for each in line[1:])
+        if not rows or (own and has_figures):
+            rows.append([])
+        rows[-1] += [(columns[each], each) for each in line]
+        has_figures |= own
+    return rows

@@ -1,0 +1,32 @@
+"""Noticing a text layer whose characters are not the ones that the page shows."""
+
+import re
+
+_SAMPLE = 1500
+_UNREADABLE = re.compile("[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
+_ODD = re.compile(
+    r"[a-z][A-Z]|[A-Za-z][\\^_`\[\]{}|@#$%&*+=<>;:?!\d][A-Za-z]|^\d+[A-Z]{2}"  # letters among signs
+    r"|[À-ÿ¡-¿]{3}"  # another script's bytes, taken for Latin-1
+    r"|^(?:[^aeiouyAEIOUY]*$|.*[qQ][^uU\W]|.*(?i:[b-df-hj-np-tv-xz]{6}))"  # what nobody could pronounce
+)
+_LATIN_WORD = re.compile(r"(?=\S{4})(?=(?:\S*?[A-Za-zÀ-ÿ]){3})[!-\xff]+(?!\S)")
+
+
+def may_be_garbage(text: str, unmapped_share: float) -> bool:
+    """Code and formulas can look like it too, so a page that does is compared with its picture."""
+    start = max(0, (len(text) - _SAMPLE) // 2)
+    tokens = text[start : start + _SAMPLE].split()
+    words = [token for token in tokens if len(token) < 40 and _LATIN_WORD.fullmatch(token)]
+    odd = sum(_ODD.search(word) is not None for word in words)
+    printed = "".join(tokens)
+    return (
+        len(_UNREADABLE.findall(printed)) > 0.25 * len(printed)
+        or (len(words) >= max(4, 0.3 * len(tokens)) and odd > (0.25 if unmapped_share > 0.5 else 0.5) * len(words))
+        or (unmapped_share > 0.5 and len(printed) > 20 and 2 * sum(map(str.isalnum, printed)) < len(printed))
+    )
+
+
+def agree(layer: str, seen: str) -> bool:
+    """Whether the layer holds much of what OCR sees."""
+    held, words = set(re.findall(r"\w{3,}", layer.lower())), re.findall(r"\w{3,}", seen.lower())
+    return bool(words) and sum(word in held for word in words) >= 0.4 * len(words)

@@ -1,0 +1,50 @@
+"""From a file of any format to its text. It runs in the parser's child, and loads only the reader that it needs."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from preread.documents.formats import Format, format_of
+from preread.documents.text import DocumentText, UnreadableFile
+from preread.errors import describe
+
+
+def read_file(path: Path, password: str | None = None, on_page: Callable[[], None] = lambda: None) -> DocumentText:
+    kind = format_of(path)
+    try:
+        return _read(kind, path, password, on_page)
+    except UnreadableFile:
+        raise
+    except Exception as error:  # the libraries raise every kind of error on a damaged file
+        raise UnreadableFile(f"the {kind} file cannot be read; it is probably damaged ({describe(error)})") from error
+
+
+def _read(kind: Format, path: Path, password: str | None, on_page: Callable[[], None]) -> DocumentText:
+    match kind:
+        case Format.PDF:
+            from preread.documents.pdf.reader import read_pdf
+
+            return read_pdf(path, password, on_page)
+        case Format.IMAGE:
+            from preread.documents.images import read_image
+
+            return read_image(path, on_page)
+        case Format.DOCX:
+            from preread.documents.flowing.word import read_word
+
+            return read_word(path)
+        case Format.PPTX:
+            from preread.documents.flowing.slides import read_slides
+
+            return read_slides(path, on_page)
+        case Format.EPUB:
+            from preread.documents.flowing.epub import read_epub
+
+            return read_epub(path, on_page)
+        case Format.HTML:
+            from preread.documents.flowing.markup import read_html
+
+            return read_html(path)
+        case Format.CSV | Format.TEXT:
+            from preread.documents.flowing.plain import read_csv, read_text
+
+            return read_csv(path) if kind is Format.CSV else read_text(path)
