@@ -7,7 +7,8 @@ from preread.answering.events import Notice, Prepared
 from preread.answering.importing import add_files
 from preread.answering.profile import describe_model
 from preread.answering.session import Session
-from preread.documents.pdf import read_pdf
+from preread.child import run_out
+from preread.documents.reading import read_file
 from preread.library.library import Library
 from preread.models.hardware import detect_hardware
 from preread.models.hub import fetch_description
@@ -16,19 +17,16 @@ from tests.pdfs import write_pdf
 
 
 class InProcessParser:
-    parse = staticmethod(read_pdf)
+    def parsing(self, path, password):
+        yield from ()
+        return read_file(path, password)
 
 
 def profile_of(model, **options):
     return describe_model(Options(**options), fetch_description(str(model)), detect_hardware("cpu"))
 
 
-def finish(work):
-    try:
-        while True:
-            next(work)
-    except StopIteration as end:
-        return end.value
+finish = run_out
 
 
 class Desk:

@@ -27,6 +27,11 @@ def test_a_hang_ends_at_the_timeout():
         child.call(time.sleep, 600)
 
 
+def test_a_child_that_eats_memory_is_ended():
+    with Child(60, most_bytes=200 << 20) as child, pytest.raises(ChildLost, match="more than 200 MiB"):
+        child.call(exec, "import time; held = b'x' * (300 << 20); time.sleep(600)")
+
+
 def test_stop_ends_a_call():
     stop = threading.Event()
     threading.Timer(0.1, stop.set).start()

@@ -5,22 +5,34 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import psutil
 
 from preread.errors import Cancelled, PrereadError, describe
 from preread.units import format_bytes
 
+T = TypeVar("T")
+
 _POLL_S = 0.05
 
 
 class ChildLost(PrereadError):
     """The child crashed, hung or took too much memory. The message is a predicate: "crashed"."""
+
+
+def run_out(work: Generator[Any, None, T]) -> T:
+    """The result of work whose progress nobody watches."""
+    try:
+        while True:
+            next(work)
+    except StopIteration as end:
+        result: T = end.value
+        return result
 
 
 class Child:
@@ -36,13 +48,16 @@ class Child:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def call(self, function: Callable[..., Any], *arguments: object, beats: bool = False) -> Any:
-        """With `beats` the function gets one more argument, which it calls to put the timeout off."""
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        return run_out(self.follow(function, *arguments, beats=False))
+
+    def follow(self, function: Callable[..., Any], *arguments: object, beats: bool = True) -> Generator[Any, None, Any]:
+        """The function gets one more argument to call. That puts the timeout off, and what it is given is yielded."""
         pipe = self._pipe()
         try:
             pipe.send((function, arguments, beats))
-            while (reply := self._receive(pipe)) is None:
-                pass
+            while len(reply := self._receive(pipe)) == 1:
+                yield reply[0]
         except (EOFError, OSError):
             self.close()
             raise ChildLost("crashed") from None
@@ -96,7 +111,7 @@ def _serve(pipe: Connection) -> None:
             reply: tuple[object, PrereadError | None]
             try:
                 function, arguments, beats = pickle.loads(request)  # from the parent alone; it imports the function
-                reply = function(*arguments, *([lambda: pipe.send(None)] if beats else [])), None
+                reply = function(*arguments, *([lambda beat: pipe.send((beat,))] if beats else [])), None
             except Exception as error:
                 reply = None, error if isinstance(error, PrereadError) else PrereadError(describe(error))
             pipe.send(reply)

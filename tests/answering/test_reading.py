@@ -9,6 +9,7 @@ from safetensors import safe_open
 from preread.answering.events import Added, Reading, Refused
 from preread.engine.engine import Engine
 from preread.errors import Cancelled, PrereadError
+from tests.desk import finish
 from tests.pdfs import filler, write_pdf
 from tests.tiny import KINDS, save_model
 
@@ -220,6 +221,7 @@ def test_too_little_disk_is_said_before_the_prefill(desk, monkeypatch):
 def test_running_out_of_memory_retries_in_smaller_chunks_then_explains(open_desk, tiny, monkeypatch, family):
     desk, forward, most = open_desk(tiny(family)), Engine.forward, 0
     desk.add("a.pdf", filler(300))
+    finish(desk.session.load())
 
     def short_of_memory(engine, cache, ids, *rest):
         logits = forward(engine, cache, ids, *rest)  # the fixed state has moved by the time it fails

@@ -69,6 +69,18 @@ def test_add_ask_list_remove(run, tmp_path):
     assert run("list", "--json").json == {"collections": []}
 
 
+def test_ask_follows_a_watched_folder(run, tmp_path):
+    write_pdf(tmp_path / "in" / "a.pdf", "Draft one.")
+    run("add", "c", "in", "--watch")
+    write_pdf(tmp_path / "in" / "a.pdf", "Draft two.")
+    asked = run("ask", "c", "Which?", "--show-prompt", "--max-tokens", 1)
+    assert ("Draft two." in asked.out, "Draft one." in asked.out, "has changed" in asked.err) == (True, False, True)
+    assert run("list", "c", "--json").json["watched"] == [str(tmp_path / "in")]
+    run("remove", "c", "in")
+    write_pdf(tmp_path / "in" / "a.pdf", "Draft three.")
+    assert "older version" in run("ask", "c", "Which?", "--json", "--max-tokens", 1).json["warnings"][0]
+
+
 def test_export(run, tmp_path):
     run("add", "lease", "a.pdf")
     assert "no chats yet" in run("export", "lease", status=1).err
@@ -97,7 +109,7 @@ def test_each_bad_file_fails_alone_by_name_and_cause(run, tmp_path):
         "empty.pdf": "empty",
         "cut.pdf": "cut off",
         "word.pdf": "not a PDF",
-        "bare": "no PDF files",
+        "bare": "no documents",
         "scan.pdf": "no text",
         "locked.pdf": "password",
     }
@@ -107,7 +119,7 @@ def test_each_bad_file_fails_alone_by_name_and_cause(run, tmp_path):
     for failure in result.json["failed"]:
         assert causes[failure["file"]] in failure["reason"]
         assert f"preread: {failure['file']}: {failure['reason']}.\n" in result.err
-    run("add", "c", "locked.pdf", "--password", "sesame")
+    assert "kept unencrypted" in run("add", "c", "locked.pdf", "--password", "sesame").err
     assert b"sesame" not in (tmp_path / "data" / "library.sqlite3").read_bytes()
     run("add", "nothing", "missing.pdf", status=1)
     assert [found["name"] for found in run("list", "--json").json["collections"]] == ["c"]
@@ -149,7 +161,7 @@ def test_a_file_of_questions(run, tmp_path, encoding):
 def test_text_needs_no_model_and_prints_no_escape(run, tmp_path, monkeypatch):
     monkeypatch.setenv("PREREAD_MODEL", "not a model")
     result = run("text", write_pdf(tmp_path / "b\x1b[2J.pdf", "one", ""), "--json")
-    assert result.json["pages"][0] == {"page": 1, "label": "1", "text": "one", "ocr": False}
+    assert result.json["pages"][0] == {"page": 1, "label": "1", "text": "one", "ocr": False, "unit": "page"}
     assert result.json["warnings"][0].startswith("Page 2: no text")
     assert "b\\x1b[2J.pdf" in result.err
     assert run("text", "a.pdf").out.endswith("[Page 2]\npage two\n")

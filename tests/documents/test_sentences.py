@@ -1,7 +1,7 @@
 import pytest
 
 from preread.documents.numbers import numbers, values_held
-from preread.documents.quotes import occurrences
+from preread.documents.quotes import wording
 from preread.documents.sentences import MOST_CHARACTERS, sentence_spans
 from preread.documents.terms import terms
 from tests.pdfs import filler
@@ -96,6 +96,5 @@ def test_scripts_without_spaces_give_pairs():
 
 
 def test_a_quote_is_found_across_ligatures_quotes_and_hyphens():
-    text = "So the “ﬁnal” pay-\r\nment is due. The final payment"
-    assert [text[a:b] for a, b in occurrences(text, 'the "final" payment')] == [text[3:24], "The final payment"]
-    assert occurrences(text, "first payment") == occurrences(text, "…") == []
+    assert wording('the "final" payment') in wording("So the “ﬁnal” pay-\r\nment is due.")
+    assert wording("is 15 percent") not in wording("It is 1.5 percent.")

@@ -8,7 +8,8 @@ from transformers import BertConfig, BertModel
 
 from preread.cli.main import main
 from preread.engine.engine import Engine
-from preread.measure.evaluation import ARMS, Outcome
+from preread.measure.arms import ARMS
+from preread.measure.evaluation import Outcome
 from preread.measure.questions import Article, Query, draw, read_articles
 from preread.measure.report import summarise, table
 from preread.measure.retrieval import answer_by_retrieval

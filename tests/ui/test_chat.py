@@ -89,7 +89,7 @@ def test_a_question_goes_ahead_of_another_collections_reading(user, window, brak
     window.workspace.create_collection("other")
     brake.after = 0
     user.drop(write_pdf(tmp_path / "b.pdf", filler(30, 1)))
-    user.wait(brake.holding.is_set)
+    user.wait(lambda: brake.holding.is_set() and window.workspace.reading)
     window.workspace.select(first)
     order = []
     window.model.happened.connect(lambda event: order.append(type(event).__name__))

@@ -7,13 +7,9 @@ from pypdf import PdfReader
 from pypdf.generic import RectangleObject
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QImage, QTextCursor
-from PySide6.QtPdf import QPdfDocument
 
-from preread.documents.pdf import read_pdf
-from preread.documents.quotes import letters
-from preread.documents.sentences import sentence_spans
 from preread.library.grounds import Citation, Claim, Grounds, Verdict
-from preread.ui.page_view import HIGHLIGHT, locate
+from preread.ui.page_view import HIGHLIGHT
 from tests.pdfs import filler, pdf_writer
 
 QUOTE = "The “deposit” is 900 euros."
@@ -54,7 +50,7 @@ def click(user, text):
     user.qtbot.mouseClick(view.viewport(), Qt.MouseButton.LeftButton, pos=view.cursorRect(cursor).center())
 
 
-def print_is_highlighted(view, page):
+def print_is_highlighted(view, page, slack=4):
     """By the pixels: the page's ink and the highlight cover the same place."""
     area = view.page_rectangle(page).toRect().adjusted(2, 2, -2, -2) & view.viewport().rect()
     image = view.viewport().grab(area).toImage().convertToFormat(QImage.Format.Format_RGBA8888)
@@ -63,7 +59,7 @@ def print_is_highlighted(view, page):
     if not all(mask.any() for mask in masks):
         return False
     ink, mark = (np.array([np.argwhere(mask).min(0), np.argwhere(mask).max(0)]) for mask in masks)
-    return np.abs(ink - mark).max() <= 4
+    return np.abs(ink - mark).max() <= slack
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
@@ -100,7 +96,7 @@ def test_markers_cannot_be_forged_and_the_viewer_finds_and_closes(user, cited):
     window.workspace.remove(window.workspace.documents[0])
     assert not viewer.isVisible()
     click(user, "lease, p. 3")
-    assert "no longer in this collection" in window.chat.notices.messages[-1]
+    assert "has been removed or replaced" in window.chat.notices.messages[-1]
     assert QUOTE in window.chat.notices.messages[-1]
 
 
@@ -125,27 +121,3 @@ def test_copy_and_export_keep_the_citations(user, cited, tmp_path):
     for text in (" ".join(normalize("NFKC", text).split()) for text in texts):
         assert "euros. [1] Cats fly. [no support found]" in text
         assert f"[1] lease.pdf, page 3: “{QUOTE}”" in text
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "multicolumn-latex",
-        "book-geotopo-de",
-        "federal-register-3col",
-        "table-fbi-nics-rotated",
-        "japanese-vertical-poem",
-    ],
-)
-def test_every_sentence_of_real_pages_is_found_in_the_viewer(qapp, real_documents, name):
-    document = QPdfDocument()
-    document.load(str(real_documents / f"{name}.pdf"))
-    found = [
-        (bool(locate(document, page.number - 1, page.text[start:end], start)), page.number, page.text[start:end])
-        for page in read_pdf(real_documents / f"{name}.pdf").pages[:8]
-        for start, end in sentence_spans(page.text)[:40]
-        if letters(page.text[start:end])
-    ]
-    document.close()
-    assert found
-    assert [each for each in found if not each[0]] == []

@@ -36,7 +36,7 @@ def test_files_come_by_argument_and_by_dialog(user, tiny, tmp_path):
     user.settle()
     assert user.rows() == {
         "lease": "2 documents",
-        "lease.pdf": "Ready · text on 1 of 2 pages",
+        "lease.pdf": "Ready · text on 1 of 2 pages · 1 warning",
         "letter.pdf": "Ready · 1 page",
     }
 

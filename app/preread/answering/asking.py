@@ -14,6 +14,7 @@ from preread.answering.history import share_room
 from preread.answering.lexical import Scores
 from preread.answering.session import Held, Session
 from preread.answering.volume import Volume
+from preread.answering.watching import outdated
 from preread.errors import Cancelled, PrereadError
 from preread.library.chats import Finish, Stats, Turn
 from preread.library.grounds import Grounds
@@ -45,6 +46,7 @@ def ask(session: Session, question: Question) -> Work[Answered]:
         raise PrereadError("The question is empty.")
     volume = session.plan(question.collection)
     answer = _Answer(session, question, volume)
+    yield from map(Notice, answer.warnings)
     if answer.newly_dropped:
         yield Notice(
             f"This chat has outgrown its room, so the model no longer sees its first "
@@ -78,6 +80,7 @@ class _Answer:
         self._chat = (
             library.chats.turns(library.chats.get(question.collection, question.chat).id) if question.chat else []
         )
+        self.warnings = tuple(outdated(library, question.collection))
         self._earlier = self._chat[: question.replaces]
         self._said: list[int] = []
         already = self._earlier[-1].dropped_turns if self._earlier else 0
@@ -92,11 +95,12 @@ class _Answer:
         placement, lengths, own = session.profile.placement, [len(ids) for ids in turns], len(self._prompt(""))
         room = share_room(placement, volume.tokens, lengths, own, question.max_tokens)
         wanted = library.settings.get(FOCUS, True) if question.focus is None else question.focus
-        # The focus takes only what the question and its answer leave.
-        spare = min(focus.MOST_TOKENS, placement.context - volume.tokens - own - room.answer_tokens)
-        self._focus_room = spare if wanted and not focus.is_about_the_whole(self._text) else 0
-        if self._focus_room:
-            room = share_room(placement, volume.tokens, lengths, own + self._focus_room, room.answer_tokens)
+        wanted = focus.MOST_TOKENS if wanted and not focus.is_about_the_whole(self._text) else 0
+        # The focus never shortens the answer, and takes little from the earlier turns.
+        spare = placement.context - volume.tokens - own - room.answer_tokens
+        if claimed := min(wanted, spare, placement.reserve // 8):
+            room = share_room(placement, volume.tokens, lengths, own + claimed, room.answer_tokens)
+        self._focus_room = min(wanted, spare - sum(lengths[room.dropped :]))
         self._turns = turns[room.dropped :]
         if self._turns:
             self._turns[0], self._opening = [*self._opening, *self._turns[0]], []
@@ -172,7 +176,12 @@ class _Answer:
         documents = self._volume.documents
         is_finished = self._finish is Finish.COMPLETE
         claims = cite(held.passages, documents, self._text, answer, is_finished, self._relevance(held), attention)
-        return Grounds(sum(d.pages_with_text for d in documents), sum(d.page_count for d in documents), tuple(claims))
+        return Grounds(
+            sum(d.pages_with_text for d in documents),
+            sum(d.page_count for d in documents),
+            tuple(claims),
+            self.warnings,
+        )
 
     def keep(self, held: Held, prepared: Prepared) -> Answered:
         session, question = self._session, self._question

@@ -44,7 +44,15 @@ def cite(
             leaning = QUESTION_WEIGHT * standardised(relevance) + ATTENTION_WEIGHT * attention(start, end).scores()
             found = _supporting(passages, text, question, leaning)
             citations = tuple(
-                Citation(document.digest, document.name, part.page.number, part.page.label, part.text, part.start)
+                Citation(
+                    document.digest,
+                    document.name,
+                    part.page.number,
+                    part.page.label,
+                    part.text,
+                    part.start,
+                    part.page.unit.value,
+                )
                 for index in found
                 for document in [documents[passages.all[index].document]]
                 for part in passages.all[index].parts

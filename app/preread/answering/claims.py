@@ -13,10 +13,10 @@ _PIECE = re.compile(f"{CODE_BLOCK}|{_LINE}", re.MULTILINE | re.DOTALL)
 _RULE = re.compile(r"[-:|\s*_=]*")
 _TABLE_RULE = re.compile(r"[ \t|]*\n[ \t|:]*-[ \t:-]*\|")
 _LEADS_IN = re.compile(r"#{1,6}\s.*|\*\*[^*.]*\*\*|.*:\**")
-_PAGE_WORDS = r"pages?|pp?\.|numbered|seiten?|p[aá]ginas?|стр\.|страниц\w+"
+_PAGE_WORDS = r"pages?|slides?|pp?\.|numbered|seiten?|p[aá]ginas?|стр\.|страниц\w+"
 _PLACE = re.compile(
     rf"\b(?:{_PAGE_WORDS})\s*\d+(?:\s*(?:[-–,]|,? ?and|to)\s*\d{{1,4}}\b(?![.,]\d))*"
-    r"|\[\d[\d,\s-]*\]|\d+\s?(?:页|ページ)",
+    r"|\[section \d+\]|\[\d[\d,\s-]*\]|\d+\s?(?:页|ページ)",
     re.IGNORECASE,
 )
 _QUOTATION = re.compile(

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from preread.library.chats import Turn
 from preread.library.documents import Document
-from preread.models.hub import Downloading
+from preread.models.downloading import Downloading
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,15 @@ class Parsing:
     name: str
     number: int
     count: int
+    pages: tuple[int, int] | None = None  # of a slow file: how many have been read, of how many
 
 
 @dataclass(frozen=True)
 class Added:
     document: Document
     already_there: bool
+    replaced: bool = False  # an older version has gone
+    was_locked: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,21 @@
 """Adding files to a collection. Each file succeeds or fails alone."""
 
 from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from preread.answering.events import Added, Notice, Parsing, Refused, Work
 from preread.answering.profile import Profile
 from preread.answering.volume import count_tokens
-from preread.documents.discovery import check_pdf, display_name, find_files
+from preread.documents.discovery import display_name, find_files
+from preread.documents.formats import format_of
 from preread.documents.parser import Parser
-from preread.documents.text import PasswordNeeded, UnreadableFile
+from preread.documents.text import DocumentText, PasswordNeeded, UnreadableFile
 from preread.errors import describe
-from preread.library.documents import file_digest
+from preread.library.documents import Document, file_digest
 from preread.library.library import Library
+from preread.library.watches import stamp_of, stored_path
 
 
 def add_files(
@@ -22,45 +26,89 @@ def add_files(
     profile: Profile | None,
     password: str | None = None,
 ) -> Work[None]:
-    """With a `profile`, a file that the model has no room for is refused."""
+    """With a `profile`, a file that the model has no room for is refused. In a watched folder, a file replaces
+    its older version.
+    """
     found = find_files(paths)
     if found.passed_over:
         yield Notice(found.passed_over_notice())
     for number, path in enumerate(found.files, start=1):
-        name = display_name(path)
-        yield Parsing(name, number, len(found.files))
+        name, stamp = display_name(path), stamp_of(path)
+        yield (parsing := Parsing(name, number, len(found.files)))
         try:
-            added = _add_file(library, parser, collection_id, path, profile, password)
+            added = yield from _add_file(library, parser, collection_id, path, profile, password, parsing)
         except (UnreadableFile, OSError) as error:
+            library.watches.note(collection_id, path, stamp)
             yield Refused(path, name, describe(error), needs_password=isinstance(error, PasswordNeeded))
             continue
         document = added.document
-        if added.already_there:
+        library.watches.note(collection_id, path, stamp, document.digest)
+        if document.origin is None or not stamp_of(document.origin):  # new, or moved
+            library.documents.set_origin(document, path, stamp)
+        if added.replaced:
+            yield Notice(f"{name} has changed. The new version takes the old one's place.")
+        elif added.already_there:
             yield Notice(
                 f"{name} is already in the collection" + ("." if document.name == name else f", as {document.name}.")
             )
-        else:
-            if document.name != name.strip():
-                yield Notice(f"The collection has another {name}, so this one is named {document.name}.")
+        elif document.name != name.strip():
+            yield Notice(f"The collection has another {name}, so this one is named {document.name}.")
+        if not added.already_there:
             yield from (Notice(f"{document.name}: {warning}") for warning in document.warnings)
+            if added.was_locked:
+                yield Notice(
+                    f"The password of {name} is not stored. Its text is kept unencrypted in Preread's library."
+                )
         yield added
 
 
 def _add_file(
-    library: Library, parser: Parser, collection_id: int, path: Path, profile: Profile | None, password: str | None
-) -> Added:
-    check_pdf(path)
-    digest = file_digest(path)
-    for document in library.documents.of(collection_id):
-        if document.digest == digest:
-            return Added(document, already_there=True)
-    text = parser.parse(path, password).require_text()
-    name = library.documents.unused_name(collection_id, display_name(path))
-    if profile is not None:
-        prompter = profile.prompter
-        own = len(prompter.encode_document(name, text.pages))
-        before = count_tokens(library, prompter, collection_id) or len(prompter.head)
-        if obstacle := profile.obstacle(before + own):
-            raise UnreadableFile(f"its {own:,} tokens do not fit: {obstacle}")
-    library.collections.get(collection_id)  # it may have been removed meanwhile
-    return Added(library.documents.add(collection_id, name, path, digest, text), already_there=False)
+    library: Library,
+    parser: Parser,
+    collection_id: int,
+    path: Path,
+    profile: Profile | None,
+    password: str | None,
+    parsing: Parsing,
+) -> Work[Added]:
+    format_of(path)  # refuses at once what is missing, too large or of no known format
+    digest, documents = file_digest(path), library.documents.of(collection_id)
+    older = [d for d in documents if d.origin and stored_path(d.origin) == stored_path(path) and d.digest != digest]
+    older = older if library.watches.covers(collection_id, path) else []
+    if same := next((document for document in documents if document.digest == digest), None):
+        for old in older:
+            library.remove_document(old)
+        added = Added(same, already_there=True, replaced=bool(older))
+    else:
+        text = (yield from _parse(parser, path, password, parsing)).require_text()
+        name = older[-1].name if older else library.documents.unused_name(collection_id, display_name(path))
+        if profile is not None:
+            _check_room(library, profile, collection_id, name, text, older)
+        library.collections.get(collection_id)  # it may have been removed meanwhile
+        added = Added(
+            library.add_document(collection_id, name, path, digest, text, older), False, bool(older), text.was_locked
+        )
+    for old in older:
+        library.watches.forget(collection_id, old.digest)
+    return added
+
+
+def _parse(parser: Parser, path: Path, password: str | None, parsing: Parsing) -> Work[DocumentText]:
+    with closing(parser.parsing(path, password)) as work:
+        while True:
+            try:
+                yield replace(parsing, pages=next(work))
+            except StopIteration as end:
+                text: DocumentText = end.value
+                return text
+
+
+def _check_room(
+    library: Library, profile: Profile, collection_id: int, name: str, text: DocumentText, older: list[Document]
+) -> None:
+    prompter = profile.prompter
+    own = len(prompter.encode_document(name, text.pages))
+    before = count_tokens(library, prompter, collection_id) or len(prompter.head)
+    freed = sum(len(prompter.document_ids(old, library.documents.pages)) for old in older)
+    if obstacle := profile.obstacle(before - freed + own):
+        raise UnreadableFile(f"its {own:,} tokens do not fit: {obstacle}")

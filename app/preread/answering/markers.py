@@ -28,8 +28,9 @@ def doubt(claim: Claim) -> str:
 
 
 def place(citation: Citation) -> str:
-    printed = "" if citation.label == str(citation.page) else f" (numbered {citation.label})"
-    return f"{citation.file}, page {citation.page}{printed}"
+    label = f"numbered {citation.label}" if citation.unit == "page" else citation.label
+    printed = "" if citation.label == str(citation.page) else f" ({label})"
+    return f"{citation.file}, {citation.unit} {citation.page}{printed}"
 
 
 def coverage(grounds: Grounds) -> str:
@@ -58,6 +59,7 @@ def chat_markdown(title: str, turns: Sequence[Turn]) -> str:
     blocks = [f"# {_literal(title)}"]
     for turn in turns:
         ending = "" if turn.finish is Finish.COMPLETE else " The answer is unfinished."
+        ending += "".join(f" {_literal(warning)}" for warning in turn.grounds.warnings)
         blocks += [
             f"## {_literal(turn.question)}",
             with_sources(turn, _literal),

@@ -102,7 +102,7 @@ class Session:
         name = self.library.collections.get(collection_id).name
         volume = plan_volume(self.library, self.profile.prompter, self.fingerprint, collection_id)
         if not volume.documents:
-            raise PrereadError(f'The collection "{name}" has no documents. Add a PDF first.')
+            raise PrereadError(f'The collection "{name}" has no documents. Add one first.')
         if obstacle := self.profile.obstacle(volume.tokens):
             raise PrereadError(f'"{name}" cannot be read: {obstacle}.')
         return volume

@@ -24,7 +24,7 @@ class Imported:
     failed: list[Refused] = field(default_factory=list)
 
     def note(self, event: Event) -> None:
-        if isinstance(event, Added) and event.document not in self.documents:
+        if isinstance(event, Added) and all(event.document.id != known.id for known in self.documents):
             self.documents.append(event.document)
         elif isinstance(event, Refused):
             self.failed.append(event)
@@ -49,16 +49,18 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         profile = open_profile(arguments, console, library, with_weights=True)
         existing = library.collections.find(arguments.collection)
         collection = existing or library.collections.create(arguments.collection)
+        for folder in (path for path in arguments.paths if arguments.watch and path.is_dir()):
+            library.watches.add(collection.id, folder)
         imported = import_paths(console, library, profile, collection, arguments.paths, arguments.password)
         session, prefilled = Session(library, profile), 0
         if imported.documents:
             library.collections.detach(collection)
             prefilled = console.follow(session.prepare(session.plan(collection.id)))[1].prefilled_tokens
-        elif existing is None:
+        elif existing is None and not library.watches.of(collection.id):
             library.remove_collection(collection)
         tokens = count_tokens(library, profile.prompter, collection.id)
         size = library.segments.disk_bytes(collection.id, session.fingerprint)
-    lines = [f"{document.name}: {format_count(document.page_count, 'page')}" for document in imported.documents]
+    lines = [f"{document.name}: {format_count(document.page_count, document.unit)}" for document in imported.documents]
     summary = (
         f'"{collection.name}" holds {tokens:,} tokens; {prefilled:,} were read now. Its cache is {format_bytes(size)}.'
     )

@@ -1,21 +1,27 @@
 """The command line's grammar."""
 
 import argparse
+import importlib
 import os
 from collections.abc import Callable
 from pathlib import Path
 
 from preread import __version__
-from preread.cli import add, ask, contents, doctor, estimate, evaluate, export, models, text, window
 from preread.cli.console import Console
 from preread.library.library import default_data_dir
-from preread.measure.evaluation import ARMS
+from preread.measure.arms import ARMS
 from preread.measure.shapes import shape_names
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
-from preread.ui.export import FORMATS
 
 Command = Callable[[argparse.Namespace, Console], int]
+
+_ACTIONS_ON_A_MODEL = ("download", "use", "delete")
+
+
+def _loaded_late(module: str, function: str = "run") -> Command:
+    """A command starts without waiting for the others' libraries."""
+    return lambda *given: getattr(importlib.import_module(f"preread.cli.{module}"), function)(*given)
 
 
 def parse_arguments(argv: list[str]) -> argparse.Namespace:
@@ -40,7 +46,7 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         parser.error("give either files or --tokens N")
     if word == "export" and arguments.format == "pdf" and arguments.output is None:
         parser.error("a PDF needs --output FILE")
-    if word == "models" and (arguments.name is None) == (arguments.action in models.ACTIONS_ON_A_MODEL):
+    if word == "models" and (arguments.name is None) == (arguments.action in _ACTIONS_ON_A_MODEL):
         parser.error(f"{arguments.action} takes {'no' if arguments.name else 'a'} model's id or folder")
     return arguments
 
@@ -54,13 +60,18 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
         _add_shared_options(parser, uses_model)
         return parser
 
-    parser = command("add", add.run, "Add PDFs to a collection, read them once and save the cache.", uses_model=True)
+    parser = command(
+        "add", _loaded_late("add"), "Add documents to a collection, read them once and save the cache.", uses_model=True
+    )
     parser.add_argument("collection", metavar="COLLECTION", help="made if it does not exist")
-    parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a PDF, or a folder of them")
+    parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a document, or a folder of them")
+    parser.add_argument(
+        "--watch", action="store_true", help="follow the folders: `ask` first adds what is new or changed"
+    )
     _add_password(parser)
 
-    parser = command("ask", ask.run, "Answer a question from a collection's saved cache.", uses_model=True)
-    parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a PDF's path")
+    parser = command("ask", _loaded_late("ask"), "Answer a question from a collection's saved cache.", uses_model=True)
+    parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a document's path")
     parser.add_argument("question", metavar="QUESTION", nargs="?")
     parser.add_argument("--questions", metavar="FILE", type=Path, help="one question a line, each asked on its own")
     parser.add_argument("--chat", metavar="ID", help="go on with this chat")
@@ -72,36 +83,54 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--show-prompt", action="store_true", help="show exactly what the model was given")
     _add_password(parser)
 
-    parser = command("text", text.run, "Print the text that the model would read.")
+    parser = command("text", _loaded_late("text"), "Print the text that the model would read.")
     parser.add_argument("file", metavar="FILE", type=Path)
     _add_password(parser)
 
-    parser = command("estimate", estimate.run, "Estimate memory, disk and time before any work.", uses_model=True)
+    parser = command(
+        "estimate", _loaded_late("estimate"), "Estimate memory, disk and time before any work.", uses_model=True
+    )
     parser.add_argument("files", metavar="FILE", nargs="*", type=Path)
     parser.add_argument("--tokens", metavar="N", type=_at_least(0), help="a length to estimate, in place of files")
     _add_password(parser)
 
-    parser = command("list", contents.run_list, "List the collections, or one's documents and chats.")
+    parser = command(
+        "list", _loaded_late("contents", "run_list"), "List the collections, or one's documents and chats."
+    )
     parser.add_argument("collection", metavar="COLLECTION", nargs="?")
 
-    parser = command("remove", contents.run_remove, "Remove a document, or a collection with its chats.")
+    parser = command(
+        "remove", _loaded_late("contents", "run_remove"), "Remove a document, or a collection with its chats."
+    )
     parser.add_argument("collection", metavar="COLLECTION")
-    parser.add_argument("file", metavar="FILE", nargs="?", help="the document's name, as `list` shows it")
+    parser.add_argument(
+        "file", metavar="FILE", nargs="?", help="the document's name, as `list` shows it; or a watched folder"
+    )
 
-    parser = command("export", export.run, "Export a chat with its citations, as Markdown or PDF.")
+    parser = command("export", _loaded_late("export"), "Export a chat with its citations, as Markdown or PDF.")
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument("--chat", metavar="ID", help="default: the latest")
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: Markdown to standard output")
-    parser.add_argument("--format", choices=FORMATS, help="default: by the file's ending")
+    parser.add_argument("--format", choices=("md", "pdf"), help="default: by the file's ending")
 
-    parser = command("eval", evaluate.run, "Compare the cache, focus and retrieval on known answers.", uses_model=True)
+    parser = command(
+        "eval", _loaded_late("evaluate"), "Compare the cache, focus and retrieval on known answers.", uses_model=True
+    )
     _add_evaluation_options(parser)
 
-    parser = command("models", models.run, "List, download, switch and delete models.", uses_model=True)
-    parser.add_argument("action", nargs="?", choices=models.ACTIONS, default="list", help="token reads standard input")
+    parser = command("models", _loaded_late("models"), "List, download, switch and delete models.", uses_model=True)
+    parser.add_argument(
+        "action",
+        nargs="?",
+        choices=("list", *_ACTIONS_ON_A_MODEL, "token"),
+        default="list",
+        help="token reads standard input",
+    )
     parser.add_argument("name", metavar="ID_OR_FOLDER", nargs="?")
 
-    parser = command("doctor", doctor.run, "Check this machine on random weights, without network.", uses_model=True)
+    parser = command(
+        "doctor", _loaded_late("doctor"), "Check this machine on random weights, without network.", uses_model=True
+    )
     parser.add_argument("--shape", choices=shape_names("full"), help="check at this size, and time stock transformers")
     parser.add_argument("--tokens", metavar="N", type=_at_least(1), help="default: 4,096 on a GPU, 512 on the CPU")
     return commands
@@ -139,8 +168,8 @@ def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.Arg
         description=f"Ask your own documents. Without a command, opens the window.\n\ncommands:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.set_defaults(run=window.run)
-    parser.add_argument("files", metavar="FILE", nargs="*", type=Path, help="PDFs or folders to add")
+    parser.set_defaults(run=_loaded_late("window"))
+    parser.add_argument("files", metavar="FILE", nargs="*", type=Path, help="documents or folders to add")
     parser.add_argument("--version", action="version", version=f"preread {__version__}")
     _add_shared_options(parser, uses_model=True)
     return parser

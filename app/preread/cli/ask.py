@@ -11,6 +11,7 @@ from preread.answering.events import Answered, Event, TextArrived
 from preread.answering.markers import coverage, doubt, sources
 from preread.answering.profile import Profile
 from preread.answering.session import Session
+from preread.answering.watching import new_or_changed
 from preread.cli.add import import_paths
 from preread.cli.console import Console
 from preread.cli.model_options import open_profile
@@ -36,6 +37,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         collection = collection or _collection_of_file(console, library, profile, path, arguments.password)
         if collection is None:
             return 1
+        if changed := new_or_changed(library, collection.id):
+            import_paths(console, library, profile, collection, changed, arguments.password)
         session, status = Session(library, profile), 0
         if arguments.questions:
             session.plan(collection.id)  # a fault of the collection is said once, not for each question
@@ -134,7 +137,9 @@ def turn_as_json(turn: Turn) -> dict[str, Any]:
         "answer": turn.answer,
         "finish": turn.finish.value,
         "dropped_turns": turn.dropped_turns,
-        "citations": [{"file": c.file, "page": c.page, "label": c.label, "quote": c.quote} for c in citations],
+        "citations": [
+            {"file": c.file, "page": c.page, "label": c.label, "unit": c.unit, "quote": c.quote} for c in citations
+        ],
         "claims": [
             {
                 "text": turn.answer[claim.start : claim.end],
@@ -147,5 +152,6 @@ def turn_as_json(turn: Turn) -> dict[str, Any]:
             for claim in grounds.claims
         ],
         "coverage": {"pages_read": grounds.pages_read, "pages_total": grounds.pages_total},
+        "warnings": grounds.warnings,
         "stats": asdict(turn.stats),
     }

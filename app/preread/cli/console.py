@@ -11,7 +11,7 @@ from contextlib import closing
 from typing import Any
 
 from preread.answering.events import Event, Loading, Notice, Parsing, Reading, Refused, Result, Work
-from preread.models.hub import Downloading
+from preread.models.downloading import Downloading
 from preread.units import format_bytes, format_duration
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -68,8 +68,9 @@ class Console:
                 self.error(f"{event.name}: {event.reason}.")
             case Loading(model):
                 self._progress(event, f"Loading {model}")
-            case Parsing(name, number, count):
-                self._progress(event, f"Opening {name} ({number} of {count})")
+            case Parsing(name, number, count, pages):
+                place = ", page {:,} of {:,}".format(*pages) if pages else ""
+                self._progress(event, f"Opening {name} ({number} of {count}){place}")
             case Downloading(model, done, total):
                 self._progress(event, f"Downloading {model}: {format_bytes(done)} of {format_bytes(total)}")
             case Reading():
@@ -89,7 +90,7 @@ class Console:
             line = _inert(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
             self._progress_width = len(line)
             print(line, end="", file=sys.stderr, flush=True)
-        elif isinstance(event, Downloading | Reading):
+        elif isinstance(event, Downloading | Reading) or (isinstance(event, Parsing) and event.pages):
             self.notice(text)
 
     def _clear_progress(self) -> None:

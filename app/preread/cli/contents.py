@@ -9,6 +9,8 @@ from preread.errors import PrereadError
 from preread.library.collections import Collection
 from preread.library.documents import Document, file_digest
 from preread.library.library import Library
+from preread.library.watches import stored_path
+from preread.unicode import well_formed
 from preread.units import format_bytes, format_count
 
 
@@ -20,7 +22,10 @@ def run_list(arguments: argparse.Namespace, console: Console) -> int:
             return 0
         found = _contents(library, library.collections.named(arguments.collection))
     lines = [_summary(found)]
-    lines += [f"  {document['file']}: {format_count(document['pages'], 'page')}" for document in found["documents"]]
+    for document in found["documents"]:
+        lines += [f"  {document['file']}: {format_count(document['pages'], document['unit'])}"]
+        lines += [f"    {warning}" for warning in document["warnings"]]
+    lines += [f"  watching {folder}" for folder in found["watched"]]
     lines += [f"  chat {chat['id']}: {' '.join(chat['title'].split())[:80]}" for chat in found["chats"]]
     console.result(found, "\n".join(lines))
     return 0
@@ -30,8 +35,11 @@ def _contents(library: Library, collection: Collection) -> dict[str, Any]:
     documents, chats = library.documents.of(collection.id), library.chats.of(collection.id)
     return {
         "name": collection.name,
-        "documents": [{"file": d.name, "pages": d.page_count, "warnings": d.warnings} for d in documents],
+        "documents": [
+            {"file": d.name, "pages": d.page_count, "unit": d.unit, "warnings": d.warnings} for d in documents
+        ],
         "chats": [{"id": chat.id, "title": chat.title, "turns": chat.turn_count} for chat in chats],
+        "watched": [well_formed(str(folder)) for folder in library.watches.of(collection.id)],
         "cache_bytes": library.segments.disk_bytes(collection.id),
     }
 
@@ -48,6 +56,9 @@ def run_remove(arguments: argparse.Namespace, console: Console) -> int:
             removed = library.documents.of(collection.id)
             library.remove_collection(collection)
             text = f'Removed "{collection.name}", with its documents, chats and cache.'
+        elif stored_path(Path(arguments.file)) in map(stored_path, library.watches.of(collection.id)):
+            library.watches.remove(collection.id, Path(arguments.file))
+            removed, text = [], f'"{collection.name}" no longer watches {arguments.file}. Its documents stay.'
         else:
             removed = [_document(library, collection, arguments.file)]
             library.remove_document(removed[0])

@@ -15,9 +15,6 @@ from preread.models.hardware import detect_hardware
 from preread.models.installed import Listed, delete_model, list_models, save_token
 from preread.units import format_bytes
 
-ACTIONS = ("list", "download", "use", "delete", "token")
-ACTIONS_ON_A_MODEL = ("download", "use", "delete")
-
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     with Library(arguments.data_dir) as library:

@@ -20,7 +20,10 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         raise PrereadError(f"{name}: {error}.") from error
     for warning in text.warnings:
         console.notice(f"{name}: {warning}")
-    pages = [{"page": page.number, "label": page.label, "text": page.text, "ocr": False} for page in text.pages]
+    pages = [
+        {"page": page.number, "label": page.label, "text": page.text, "ocr": page.ocr, "unit": page.unit}
+        for page in text.pages
+    ]
     console.result(
         {"file": name, "title": text.title, "pages": pages, "warnings": text.warnings},
         "\n\n".join(page.with_heading() for page in text.pages),

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image, ImageOps, ImageSequence
@@ -10,18 +10,18 @@ from PIL import Image, ImageOps, ImageSequence
 from preread.documents.formats import MOST_PIXELS, check_page_count
 from preread.documents.layout.fragments import Frame
 from preread.documents.layout.margins import finish_pages
-from preread.documents.text import NO_TEXT, DocumentText, UnreadableFile, page_warnings
+from preread.documents.text import NO_TEXT, DocumentText, OnPage, UnreadableFile, page_warnings
 
 _READ_PIXELS, _SHOWN_PIXELS = 3300, 2000  # along the longer side
 
 
-def read_image(path: Path, on_page: Callable[[], None]) -> DocumentText:
+def read_image(path: Path, on_page: OnPage) -> DocumentText:
     from preread.documents.ocr.scans import read_picture
 
     drafts = []
     for image in _frames(path, _READ_PIXELS):
         drafts.append(read_picture(image, Frame()))
-        on_page()
+        on_page(len(drafts), image.info["pages"])
     pages = finish_pages(drafts)
     causes = (draft.problems or ([] if page.text else [NO_TEXT]) for draft, page in zip(drafts, pages, strict=True))
     return DocumentText(pages, warnings=page_warnings((n, cause) for n, own in enumerate(causes, 1) for cause in own))
@@ -39,10 +39,12 @@ def _frames(path: Path, longest: int) -> Iterator[Image.Image]:
     """Upright, in RGB on white."""
     Image.MAX_IMAGE_PIXELS = None  # Preread's own limit gives the clearer message
     with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PNG", "JPEG", "TIFF"]) as file:
-        check_page_count(getattr(file, "n_frames", 1))
+        check_page_count(count := getattr(file, "n_frames", 1) if file.format == "TIFF" else 1)
         for frame in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
             if frame.width * frame.height > MOST_PIXELS:
-                raise UnreadableFile(f"it has {frame.width:,} × {frame.height:,} pixels, and the limit is {MOST_PIXELS:,}")
+                raise UnreadableFile(
+                    f"it has {frame.width:,} × {frame.height:,} pixels, and the limit is {MOST_PIXELS:,}"
+                )
             image = ImageOps.exif_transpose(frame)
             if image.mode.startswith("I"):  # 16 bits, which a conversion would clip
                 image = image.convert("I").point(lambda value: value / 257)
@@ -53,4 +55,5 @@ def _frames(path: Path, longest: int) -> Iterator[Image.Image]:
             image.thumbnail((longest, longest))
             page = Image.new("RGB", image.size, "white")
             page.paste(image, mask=image if image.mode == "RGBA" else None)
+            page.info["pages"] = count
             yield page

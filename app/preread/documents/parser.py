@@ -2,15 +2,17 @@
 
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Generator
 from pathlib import Path
 
-from preread.child import Child, ChildLost
+from preread.child import Child, ChildLost, run_out
 from preread.documents.text import DocumentText, UnreadableFile
 from preread.errors import PrereadError
 
 PAGE_TIMEOUT_S = 300.0  # a page of OCR on a slow, busy machine
 MOST_MEMORY_BYTES = 4 << 30
+_PROGRESS_S = 0.5
 
 
 class Parser(Child):
@@ -20,8 +22,12 @@ class Parser(Child):
         super().__init__(PAGE_TIMEOUT_S, stop, MOST_MEMORY_BYTES)
 
     def parse(self, path: Path, password: str | None = None) -> DocumentText:
+        return run_out(self.parsing(path, password))
+
+    def parsing(self, path: Path, password: str | None = None) -> Generator[tuple[int, int], None, DocumentText]:
+        """Now and then gives how many pages have been read, of how many."""
         try:
-            text: DocumentText = self.call(_read, path, password, beats=True)
+            text: DocumentText = yield from self.follow(_read, path, password)
         except UnreadableFile:
             raise
         except ChildLost as loss:
@@ -31,8 +37,16 @@ class Parser(Child):
         return text
 
 
-def _read(path: Path, password: str | None, on_page: Callable[[], None]) -> DocumentText:
+def _read(path: Path, password: str | None, beat: Callable[[tuple[int, int]], None]) -> DocumentText:
     from preread.documents.reading import read_file
+
+    last = time.monotonic()
+
+    def on_page(done: int, count: int) -> None:
+        nonlocal last
+        if time.monotonic() > last + _PROGRESS_S:
+            last = time.monotonic()
+            beat((done, count))
 
     logging.disable()  # pypdf logs every oddity that it works around
     return read_file(path, password, on_page)

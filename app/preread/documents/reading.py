@@ -1,24 +1,24 @@
 """From a file of any format to its text. It runs in the parser's child, and loads only the reader that it needs."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from preread.documents.formats import Format, format_of
-from preread.documents.text import DocumentText, UnreadableFile
+from preread.documents.text import DocumentText, OnPage, UnreadableFile
 from preread.errors import describe
 
 
-def read_file(path: Path, password: str | None = None, on_page: Callable[[], None] = lambda: None) -> DocumentText:
+def read_file(path: Path, password: str | None = None, on_page: OnPage = lambda done, count: None) -> DocumentText:
     kind = format_of(path)
     try:
-        return _read(kind, path, password, on_page)
+        return replace(_read(kind, path, password, on_page), format=kind)
     except UnreadableFile:
         raise
     except Exception as error:  # the libraries raise every kind of error on a damaged file
         raise UnreadableFile(f"the {kind} file cannot be read; it is probably damaged ({describe(error)})") from error
 
 
-def _read(kind: Format, path: Path, password: str | None, on_page: Callable[[], None]) -> DocumentText:
+def _read(kind: Format, path: Path, password: str | None, on_page: OnPage) -> DocumentText:
     match kind:
         case Format.PDF:
             from preread.documents.pdf.reader import read_pdf
@@ -39,7 +39,7 @@ def _read(kind: Format, path: Path, password: str | None, on_page: Callable[[], 
         case Format.EPUB:
             from preread.documents.flowing.epub import read_epub
 
-            return read_epub(path, on_page)
+            return read_epub(path)
         case Format.HTML:
             from preread.documents.flowing.markup import read_html
 

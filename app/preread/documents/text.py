@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -15,6 +15,10 @@ Box = tuple[float, float, float, float]
 BOX = struct.Struct("<IIHHHH")  # a word's start and end in the text, and its box in parts of `BOX_SCALE`
 BOX_SCALE = 65535
 NO_TEXT = "no text found (blank, or only a picture)"
+
+
+OnPage = Callable[[int, int], None]
+"""Told how many pages have been read, of how many."""
 
 
 class Unit(StrEnum):
@@ -67,6 +71,8 @@ class DocumentText:
     author: str = ""
     outline: tuple[Heading, ...] = ()
     warnings: tuple[str, ...] = ()
+    format: str = "text"  # a value of `Format`
+    was_locked: bool = False  # it needed its password
 
     def require_text(self) -> "DocumentText":
         if not any(page.text for page in self.pages):

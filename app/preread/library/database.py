@@ -19,6 +19,7 @@ CREATE TABLE collections (
 );
 CREATE TABLE contents (
     digest TEXT PRIMARY KEY,
+    format TEXT NOT NULL,
     title TEXT NOT NULL,
     author TEXT NOT NULL,
     outline TEXT NOT NULL,
@@ -31,6 +32,9 @@ CREATE TABLE pages (
     number INTEGER NOT NULL,
     label TEXT NOT NULL,
     text TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    ocr INTEGER NOT NULL,
+    boxes BLOB NOT NULL,
     PRIMARY KEY (digest, number)
 );
 CREATE TABLE documents (
@@ -39,10 +43,24 @@ CREATE TABLE documents (
     digest TEXT NOT NULL REFERENCES contents,
     name TEXT NOT NULL,
     imported_as TEXT NOT NULL,
+    origin BLOB,
+    stamp TEXT NOT NULL DEFAULT '',
     UNIQUE (collection, digest),
     UNIQUE (collection, name)
 );
 CREATE INDEX documents_by_digest ON documents (digest);
+CREATE TABLE watches (
+    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+    folder BLOB NOT NULL,
+    PRIMARY KEY (collection, folder)
+);
+CREATE TABLE seen (
+    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    stamp TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (collection, path)
+);
 CREATE TABLE chats (
     id TEXT PRIMARY KEY,
     collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,

@@ -2,15 +2,18 @@
 
 import hashlib
 import json
+import os
 import shutil
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from preread.atomic import atomic_path
-from preread.documents.text import DocumentText, Page, UnreadableFile
+from preread.documents.formats import Format
+from preread.documents.text import DocumentText, Page, Unit, UnreadableFile
 from preread.errors import PrereadError
 from preread.library.database import Database
 from preread.library.names import checked_name, unused_name
+from preread.library.watches import stored_path
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,13 @@ class Document:
     page_count: int
     pages_with_text: int
     warnings: tuple[str, ...]
+    format: Format
+    origin: Path | None  # the file that it was copied from
+    stamp: str  # of that file, then
+
+    @property
+    def unit(self) -> Unit:
+        return {Format.PDF: Unit.PAGE, Format.IMAGE: Unit.PAGE, Format.PPTX: Unit.SLIDE}.get(self.format, Unit.SECTION)
 
 
 def file_digest(path: Path) -> str:
@@ -38,27 +48,41 @@ class Documents:
 
     def of(self, collection_id: int) -> list[Document]:
         rows = self._database.run(
-            "SELECT id, collection, digest, name, imported_as, title, page_count, pages_with_text, warnings "
-            "FROM documents JOIN contents USING (digest) WHERE collection = ? ORDER BY id",
+            "SELECT id, collection, digest, name, imported_as, title, page_count, pages_with_text, warnings, "
+            "format, origin, stamp FROM documents JOIN contents USING (digest) WHERE collection = ? ORDER BY id",
             collection_id,
         )
-        return [Document(*row[:-1], warnings=tuple(json.loads(row[-1]))) for row in rows]  # type: ignore[misc]
+        return [
+            Document(*row, tuple(json.loads(warnings)), Format(kind), origin and Path(os.fsdecode(origin)), stamp)  # type: ignore[call-arg]
+            for *row, warnings, kind, origin, stamp in rows
+        ]
 
     def pages(self, document: Document) -> tuple[Page, ...]:
-        statement = "SELECT number, label, text FROM pages WHERE digest = ? ORDER BY number"
+        """Without their words' positions, which are several times the size of the text."""
+        return self._pages(document, "x''", "")
+
+    def page(self, document: Document, number: int) -> Page:
+        return self._pages(document, "boxes", f"AND number = {number:d}")[0]
+
+    def _pages(self, document: Document, boxes: str, condition: str) -> tuple[Page, ...]:
+        statement = f"SELECT number, label, text, unit, ocr, {boxes} FROM pages WHERE digest = ? {condition} ORDER BY 1"
         if rows := self._database.run(statement, document.digest):
-            return tuple(Page(*row) for row in rows)
+            return tuple(Page(n, label, text, Unit(unit), bool(ocr), held) for n, label, text, unit, ocr, held in rows)
         raise PrereadError(f"{document.name} has been removed.")
 
     def path(self, digest: str) -> Path:
-        return self._folder / f"{digest}.pdf"
+        return self._folder / digest
+
+    def set_origin(self, document: Document, path: Path, stamp: str) -> None:
+        self._database.run(
+            "UPDATE documents SET origin = ?, stamp = ? WHERE id = ?", stored_path(path), stamp, document.id
+        )
 
     def unused_name(self, collection_id: int, name: str) -> str:
         return unused_name(checked_name(name), {document.name for document in self.of(collection_id)})
 
-    def add(self, collection_id: int, name: str, source: Path, digest: str, text: DocumentText) -> Document:
-        """Copy `source`, whose content was `digest` when `text` was read from it, and put it last."""
-        self._copy(source, digest)
+    def add(self, collection_id: int, name: str, digest: str, text: DocumentText) -> Document:
+        """Put a file that has been copied last."""
         with self._database.transaction():
             if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
                 self._store_text(digest, text)
@@ -80,7 +104,8 @@ class Documents:
         for digest in self._database.column(statement):
             self.path(digest).unlink(missing_ok=True)
 
-    def _copy(self, source: Path, digest: str) -> None:
+    def copy(self, source: Path, digest: str) -> None:
+        """`digest` is what its content was when its text was read."""
         with atomic_path(self.path(digest)) as copy:
             shutil.copyfile(source, copy)
             if file_digest(copy) != digest:
@@ -88,8 +113,9 @@ class Documents:
 
     def _store_text(self, digest: str, text: DocumentText) -> None:
         self._database.run(
-            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             digest,
+            str(text.format),
             text.title,
             text.author,
             json.dumps([asdict(heading) for heading in text.outline]),
@@ -98,4 +124,7 @@ class Documents:
             sum(bool(page.text) for page in text.pages),
         )
         for page in text.pages:
-            self._database.run("INSERT INTO pages VALUES (?, ?, ?, ?)", digest, page.number, page.label, page.text)
+            self._database.run(
+                "INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?)",
+                *(digest, page.number, page.label, page.text, page.unit.value, page.ocr, page.boxes),
+            )

@@ -19,6 +19,7 @@ class Citation:
     label: str
     quote: str  # exactly as the page's text has it
     start: int  # where it stands in that text
+    unit: str = "page"  # or "slide" or "section"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Grounds:
     pages_read: int
     pages_total: int
     claims: tuple[Claim, ...] = ()
+    warnings: tuple[str, ...] = ()  # of documents that were no longer what their files are
 
     @property
     def citations(self) -> list[Citation]:
@@ -59,4 +61,4 @@ class Grounds:
             )
             for claim in saved["claims"]
         )
-        return cls(saved["pages_read"], saved["pages_total"], tuple(claims))
+        return cls(saved["pages_read"], saved["pages_total"], tuple(claims), tuple(saved["warnings"]))

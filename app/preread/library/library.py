@@ -1,11 +1,13 @@
 """The data directory as one object."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 import platformdirs
 
+from preread.documents.text import DocumentText
 from preread.errors import PrereadError
 from preread.library.chats import Chats
 from preread.library.collections import Collection, Collections
@@ -13,6 +15,7 @@ from preread.library.database import Database
 from preread.library.documents import Document, Documents
 from preread.library.segments import Segments
 from preread.library.settings import Settings
+from preread.library.watches import Watches
 
 
 def default_data_dir() -> Path:
@@ -34,6 +37,7 @@ class Library:
         self.documents = Documents(self._database, folder / "documents")
         self.chats = Chats(self._database)
         self.segments = Segments(self._database, folder / "segments", folder / "checkpoints")
+        self.watches = Watches(self._database)
         self.settings = Settings(self._database)
 
     def __enter__(self) -> Self:
@@ -45,11 +49,32 @@ class Library:
     def close(self) -> None:
         self._database.close()
 
+    def add_document(
+        self,
+        collection_id: int,
+        name: str,
+        source: Path,
+        digest: str,
+        text: DocumentText,
+        replacing: Sequence[Document] = (),
+    ) -> Document:
+        self.documents.copy(source, digest)
+        with self._database.transaction():
+            for old in replacing:
+                self._release(old)
+            added = self.documents.add(collection_id, name, digest, text)
+        if replacing:
+            self._delete_unused()
+        return added
+
     def remove_document(self, document: Document) -> None:
         with self._database.transaction():
-            self.segments.release_from(document)
-            self._database.run("DELETE FROM documents WHERE id = ?", document.id)
+            self._release(document)
         self._delete_unused()
+
+    def _release(self, document: Document) -> None:
+        self.segments.release_from(document)
+        self._database.run("DELETE FROM documents WHERE id = ?", document.id)
 
     def remove_collection(self, collection: Collection) -> None:
         self._database.run("DELETE FROM collections WHERE id = ?", collection.id)

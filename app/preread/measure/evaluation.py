@@ -15,11 +15,9 @@ from preread.answering.session import Session
 from preread.documents.text import DocumentText
 from preread.library.documents import file_digest
 from preread.library.grounds import Verdict
+from preread.measure.arms import TOPS
 from preread.measure.questions import Article, Query
 from preread.measure.retrieval import answer_by_retrieval
-
-TOPS = {f"bm25@{top}": top for top in (1, 3, 5, 10)}
-ARMS = ("no-cache", "plain", "focus", *TOPS)
 
 
 @dataclass(frozen=True)
@@ -102,7 +100,7 @@ class Evaluation:
             library.remove_collection(earlier)
         collection, source = library.collections.create("evaluation"), library.folder / "article"
         source.write_text(repr(article.pages), "utf-8")
-        library.documents.add(collection.id, article.name, source, file_digest(source), DocumentText(article.pages))
+        library.add_document(collection.id, article.name, source, file_digest(source), DocumentText(article.pages))
         return collection.id
 
     def _key(self, article: Article, query: Query) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from preread.measure.evaluation import TOPS, Evaluation, Outcome
+from preread.measure.arms import TOPS
+from preread.measure.evaluation import Evaluation, Outcome
 from preread.measure.questions import Article, Query
 from preread.measure.scores import f1, holds_gold, paired_interval
 

@@ -14,6 +14,7 @@ from huggingface_hub import constants, errors
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from preread.errors import PrereadError, describe
+from preread.models.downloading import Downloading
 from preread.models.folder import TOKENIZER_FILES, WEIGHTS, WEIGHTS_INDEX, ModelFolder
 from preread.units import format_bytes
 
@@ -29,13 +30,6 @@ class ModelUnavailable(PrereadError):
 
 class GatedModel(ModelUnavailable):
     """It will, once the user has accepted the model's licence and given a token."""
-
-
-@dataclass(frozen=True)
-class Downloading:
-    model: str
-    done_bytes: int
-    total_bytes: int
 
 
 def is_folder(model: str) -> bool:

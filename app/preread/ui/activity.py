@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QVBoxLayout
 
 from preread.answering.profile import short_name
-from preread.models.hub import Downloading
+from preread.models.downloading import Downloading
 from preread.ui.buttons import button
 from preread.ui.conversation import Conversation
 from preread.ui.labels import label
@@ -69,7 +69,10 @@ class Activity(ProgressCard):
         current = workspace.current_id or 0
         if (parsing := workspace.parsing) is not None:
             text = self.tr("Opening {} ({} of {})").format(parsing.name, parsing.number, parsing.count)
-            self.present(text, (parsing.number - 1) / parsing.count if parsing.count > 1 else -1, cancel, self._cancel)
+            done, count = parsing.pages or (0, 1)
+            text += self.tr(", page {:,} of {:,}").format(done, count) if done else ""
+            share = (parsing.number - 1 + done / count) / parsing.count if done or parsing.count > 1 else -1
+            self.present(text, share, cancel, self._cancel)
         elif (reading := workspace.reading) is not None:
             text = self.tr("Reading {}: {:,} of {:,} tokens, about {} left").format(
                 reading.document.name,

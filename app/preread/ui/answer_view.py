@@ -1,13 +1,15 @@
 """An answer with its markers. They are written into the laid-out text, so that no Markdown can forge one."""
 
 import uuid
+from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, QUrl, Signal
 from PySide6.QtGui import QTextCharFormat, QTextCursor
 
 from preread.answering.markers import doubt, marked, place
+from preread.documents.formats import named_format
 from preread.library.chats import Turn
-from preread.library.grounds import Claim
+from preread.library.grounds import Citation, Claim
 from preread.ui.labels import plain_tooltip
 from preread.ui.text_view import TextView
 from preread.ui.theme import colours
@@ -60,13 +62,20 @@ class AnswerView(TextView):
         firsts = {(citation.digest, citation.page): citation for citation in reversed(claim.citations)}
         for index, citation in enumerate(claim.citations):
             if firsts[citation.digest, citation.page] is citation:  # a page's passages share one marker
-                name = citation.file.removesuffix(".pdf")
-                name = name if len(name) <= _NAME_CHARACTERS else name[: _NAME_CHARACTERS - 1] + "…"
                 style.setAnchor(True)
                 style.setAnchorHref(f"cite:{self._key}/{number}/{index}")
                 style.setToolTip(plain_tooltip(f"{place(citation)}\n“{' '.join(citation.quote.split())}”"))
                 cursor.insertText(" " if index else "", QTextCharFormat())
-                cursor.insertText(self.tr(" {}, p. {} ").format(name, citation.label).replace(" ", "\xa0"), style)
+                cursor.insertText(f" {self._marker(citation)} ".replace(" ", "\xa0"), style)
+
+    def _marker(self, citation: Citation) -> str:
+        name = citation.file.rpartition(".")[0] if named_format(Path(citation.file)) else citation.file
+        name, label = (
+            t if len(t) <= _NAME_CHARACTERS else t[: _NAME_CHARACTERS - 1] + "…" for t in (name, citation.label)
+        )
+        forms = {"page": self.tr("{}, p. {}"), "slide": self.tr("{}, slide {}")}
+        section = self.tr("{}, section {}") if label == str(citation.page) else self.tr("{}, {}")
+        return forms.get(citation.unit, section).format(name, label)
 
     def _clicked(self, url: QUrl) -> None:
         if self._turn is not None and url.path().startswith(f"{self._key}/"):

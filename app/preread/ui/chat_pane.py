@@ -48,7 +48,7 @@ class ChatPane(QFrame):
         header.setContentsMargins(0, 0, 0, 0)
         header.addWidget(self.title, 1)
         header.addWidget(button(self.tr("Instructions…"), edit_instructions.trigger, "quiet"))
-        header.addWidget(button(self.tr("Add PDFs…"), add_files.trigger, "quiet"))
+        header.addWidget(button(self.tr("Add documents…"), add_files.trigger, "quiet"))
         top = QVBoxLayout()
         top.setContentsMargins(20, 12, 20, 6)
         top.setSpacing(8)

@@ -1,5 +1,6 @@
 """The collections, and under the open one its documents, each with its state."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QKeySequence, Qt
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
@@ -15,6 +16,8 @@ from preread.units import format_count
 
 
 class CollectionList(QWidget):
+    document_opened = Signal(object)
+
     def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
         super().__init__()
         self._workspace, self._conversation = workspace, conversation
@@ -29,12 +32,14 @@ class CollectionList(QWidget):
         layout.setContentsMargins(8, 12, 8, 4)
         layout.addLayout(header)
         layout.addWidget(self.list)
+        self.open_action = self._action(self.tr("Show &what was read"), Qt.Key.Key_Return)
+        self.open_action.triggered.connect(self._open)
         self.rename_action = self._action(self.tr("Re&name…"), Qt.Key.Key_F2)
         self.rename_action.triggered.connect(self._rename)
         self.remove_action = self._action(self.tr("&Remove…"), Qt.Key.Key_Delete)
         self.remove_action.triggered.connect(self._remove)
         self.list.currentRowChanged.connect(self._chosen)
-        self.list.itemDoubleClicked.connect(self._rename)
+        self.list.itemDoubleClicked.connect(self._open)
         for signal in (workspace.contents_changed, workspace.selected, workspace.progressed):
             signal.connect(self.refresh)
         self.refresh()
@@ -53,12 +58,13 @@ class CollectionList(QWidget):
             busy = reading is not None and reading.collection == collection.id and not is_open
             progress = reading.done_tokens / reading.total_tokens if reading is not None and busy else None
             state = format_count(len(documents), "document")
+            state += self.tr(" · watching") if workspace.library.watches.of(collection.id) else ""
             rows.append(Row(f"c{collection.id}", collection, collection.name, state, heading=True, progress=progress))
             rows += [self._document_row(document, document.id in read) for document in documents if is_open]
         current = self.list.current()
         stays = current is not None and current.indented and any(row.key == current.key for row in rows)
         self.list.show_rows(rows, current.key if current is not None and stays else f"c{workspace.current_id}")
-        for action in (self.rename_action, self.remove_action):
+        for action in (self.open_action, self.rename_action, self.remove_action):
             action.setEnabled(bool(rows))
 
     def _document_row(self, document: Document, is_read: bool) -> Row:
@@ -73,9 +79,10 @@ class CollectionList(QWidget):
             state = self.tr("Does not fit")
         else:
             state = self.tr("Waiting") if workspace.is_queued(document.collection) else self.tr("Not read yet")
-        pages = format_count(document.page_count, "page")
+        pages = format_count(document.page_count, document.unit)
         if document.pages_with_text < document.page_count:
             pages = self.tr("text on {:,} of {}").format(document.pages_with_text, pages)
+        pages += f" · {format_count(len(document.warnings), 'warning')}" if document.warnings else ""
         return Row(
             f"d{document.id}",
             document,
@@ -101,6 +108,11 @@ class CollectionList(QWidget):
     def _chosen(self) -> None:
         if isinstance(subject := self._subject(), Collection):
             self._workspace.select(subject.id)
+
+    def _open(self) -> None:
+        subject = self._subject()
+        if document := subject if isinstance(subject, Document) else next(iter(self._workspace.documents), None):
+            self.document_opened.emit(document)
 
     def _rename(self) -> None:
         if (subject := self._subject()) is not None:

@@ -7,8 +7,6 @@ from preread.answering.markers import chat_markdown
 from preread.atomic import atomic_path
 from preread.library.chats import Turn
 
-FORMATS = ("md", "pdf")
-
 
 def format_of(path: Path) -> str:
     return "pdf" if path.suffix.lower() == ".pdf" else "md"

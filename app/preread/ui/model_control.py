@@ -14,6 +14,7 @@ from preread.errors import PrereadError
 from preread.library.library import Library
 from preread.models import hub
 from preread.models.catalogue import recommendations
+from preread.models.downloading import Downloading
 from preread.models.hardware import Hardware, detect_hardware
 from preread.models.installed import delete_model, save_token
 from preread.models.placement import Options
@@ -46,7 +47,7 @@ class ModelControl(QObject):
         self.fingerprint = ""
         self.offers: list[str] = []  # for the first run: the first is on offer, the others stand behind it
         self.offer_problem = ""
-        self.download: hub.Downloading | None = None
+        self.download: Downloading | None = None
         self.worker = Worker(library.folder, self)  # the one thread that owns the model
         self.downloader = Worker(library.folder, self)
         self._session: Session | None = None  # touched by `worker` alone
@@ -95,7 +96,7 @@ class ModelControl(QObject):
             self.failed.emit(self.tr("Another download or the start is still under way. Try again when it has ended."))
             return
 
-        def progressed(event: hub.Downloading) -> None:
+        def progressed(event: Downloading) -> None:
             before, self.download = self.download, event
             if before is None or before.done_bytes >> 20 != event.done_bytes >> 20 or not before.total_bytes:
                 self.changed.emit()
@@ -114,7 +115,7 @@ class ModelControl(QObject):
                     self.token_needed.emit()
             self.changed.emit()
 
-        self.download, self.offer_problem = hub.Downloading(model, 0, 0), ""
+        self.download, self.offer_problem = Downloading(model, 0, 0), ""
         self.downloader.submit(Job(lambda library: fetch_model(options, model, hardware, True), ended, progressed))
         self.changed.emit()
 

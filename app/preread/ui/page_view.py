@@ -1,53 +1,38 @@
 """A PDF's pages, with marks drawn over them. QPdfView has no selection of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from PySide6.QtCore import QMargins, QPoint, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPainter, QPaintEvent, QResizeEvent, QTransform, QWheelEvent
-from PySide6.QtPdf import QPdfDocument
 from PySide6.QtPdfWidgets import QPdfView
 
-from preread.documents.quotes import occurrences
-
-Marks = Mapping[int, Sequence[QRectF]]
-"""By page index, in points from the top left of the page as it is shown."""
+from preread.documents.text import Box
 
 HIGHLIGHT = QColor(255, 226, 110)
 _GAP = 8
 _ZOOM_STEP, _LEAST_ZOOM, _MOST_ZOOM = 1.25, 0.2, 5.0
 
 
-def locate(document: QPdfDocument, page: int, quote: str, near: int) -> list[QRectF]:
-    """The quote's lines. Where the page has it twice, the one nearest to the character `near`."""
-    text = document.getAllText(page).text()
-    if not (spans := occurrences(text, quote)):
-        return []
-    span = min(spans, key=lambda span: abs(span[0] - near))
-    start, end = (len(text[:edge].encode("utf-16-le", "surrogatepass")) // 2 for edge in span)  # Qt's units
-    first_letters = document.getSelectionAtIndex(page, start, min(end - start, 6)).boundingRectangle().normalized()
-    pieces = [piece.boundingRect() for piece in document.getSelectionAtIndex(page, start, end - start).bounds()]
-    if first_letters.height() <= first_letters.width():
-        return _lines(pieces)
-    mirror = QTransform(0, 1, 1, 0, 0, 0)  # the text runs up or down
-    return [mirror.mapRect(line) for line in _lines([mirror.mapRect(piece) for piece in pieces])]
-
-
-def _lines(pieces: Sequence[QRectF]) -> list[QRectF]:
-    """Many PDFs set each word or letter apart."""
+def lines_of(words: Sequence[Box], page: QSizeF) -> list[QRectF]:
+    """In points. Neighbouring words are joined, along whichever way their line runs."""
     lines: list[QRectF] = []
-    for piece in pieces:
-        reach = 2 * max(piece.height(), lines[-1].height()) if lines else 0
-        if lines and lines[-1].adjusted(-reach, 0, reach, 0).intersects(piece):
-            lines[-1] = lines[-1].united(piece)
+    scale, last = QTransform.fromScale(page.width(), page.height()), QRectF()
+    for left, top, right, bottom in words:
+        word = scale.mapRect(QRectF(left, top, right - left, bottom - top))
+        both, size = last.united(word), min(max(word.width(), last.width()), max(word.height(), last.height()))
+        is_along = both.height() < 1.3 * size < both.width() or both.width() < 1.3 * size < both.height()
+        if lines and is_along and last.adjusted(-size, -size, size, size).intersects(word):
+            lines[-1] = lines[-1].united(word)
         else:
-            lines.append(piece)
+            lines.append(word)
+        last = word
     return lines
 
 
 class PageView(QPdfView):
     def __init__(self) -> None:
         super().__init__()
-        self.marks: Marks = {}
+        self.marks: dict[int, list[QRectF]] = {}  # by page index, in points from its top left as it is shown
         self._fits_width = True
         self.setPageMode(QPdfView.PageMode.MultiPage)
         self.setPageSpacing(_GAP)
@@ -119,7 +104,7 @@ class PageView(QPdfView):
             painter.setCompositionMode(QPainter.CompositionMode.CompositionMode_Multiply)  # the print stays black
             for page, marks in self.marks.items():
                 for mark in self.in_viewport(page, marks):
-                    painter.fillRect(mark.adjusted(-2, -2, 2, 2), HIGHLIGHT)
+                    painter.fillRect(mark.adjusted(-1, 0, 1, 0), HIGHLIGHT)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

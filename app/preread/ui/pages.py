@@ -63,15 +63,16 @@ class _Page(QScrollArea):
 class WelcomePage(_Page):
     def __init__(self, add_files: Callable[[], object], add_sample: Callable[[], object]) -> None:
         super().__init__()
-        self.headline.setText(self.tr("Drop PDFs here"))
+        self.headline.setText(self.tr("Drop documents here"))
         self.text.setText(
             self.tr(
+                "PDFs, scans, Word, slides, e-books, web pages or text. "
                 "Preread reads them once and saves what it has read, so that answers start at once, today and after "
                 "every restart. Your documents never leave this computer."
             )
         )
         self.sample_button = button(self.tr("Try the sample"), add_sample)
-        choose = button(self.tr("Choose PDFs…"), add_files, "primary")
+        choose = button(self.tr("Choose documents…"), add_files, "primary")
         self._add_buttons(choose, self.sample_button)
         self.setFocusProxy(choose)
 

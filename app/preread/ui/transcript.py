@@ -27,6 +27,7 @@ class TurnView(QWidget):
         self.question = TextView(self.tr("Question"))
         self.answer = AnswerView()
         self._copied = ""
+        self.warnings = label(role="problem")
         self.figures = label(role="small")
         self.copy_button = button(self.tr("Copy"), self._copy, "quiet")
         self.edit_button = button(self.tr("Edit question"), lambda: self.edit_asked.emit(position), "quiet")
@@ -40,6 +41,7 @@ class TurnView(QWidget):
         below.setContentsMargins(14, 4, 14, 0)
         below.setSpacing(6)
         below.addWidget(self.answer)
+        below.addWidget(self.warnings)
         below.addWidget(self.figures)
         buttons = QHBoxLayout()
         buttons.setContentsMargins(7, 0, 0, 0)
@@ -74,6 +76,8 @@ class TurnView(QWidget):
         ]
         self.figures.setText(" · ".join(filter(None, figures)))
         self.figures.show()
+        self.warnings.setText("\n".join(turn.grounds.warnings))
+        self.warnings.setVisible(bool(turn.grounds.warnings))
         self.continue_button.setVisible(is_last and turn.finish is not Finish.COMPLETE)
         for widget in (self.edit_button, self.continue_button):
             widget.setEnabled(not busy)
@@ -85,6 +89,7 @@ class TurnView(QWidget):
         self.figures.setText(self.tr("Answering…") if pending.documents_ready else waiting)
         self.figures.setVisible(not pending.text)
         self.dropped.hide()
+        self.warnings.hide()
         self.continue_button.hide()
 
     def _show_parts(self, question: str, answer: str, finished: bool) -> None:

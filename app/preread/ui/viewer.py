@@ -1,19 +1,28 @@
-"""The cited page beside the chat: the passage highlighted, with zoom, a page box and find."""
+"""A document beside the chat: its pages or the text that was read, a cited passage, zoom, a page box and find."""
 
+import re
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QBuffer, QByteArray, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtPdf import QPdfDocument, QPdfSearchModel
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QPushButton, QSpinBox, QVBoxLayout
+from PySide6.QtPdf import QPdfDocument
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QPushButton, QSpinBox, QSplitter, QVBoxLayout
 
+from preread.documents.formats import Format
+from preread.documents.text import Page
 from preread.errors import PrereadError
+from preread.library.documents import Document
 from preread.library.grounds import Citation
 from preread.ui import dialogs
 from preread.ui.buttons import button
 from preread.ui.labels import label
-from preread.ui.page_view import PageView, locate
+from preread.ui.notices import Notices
+from preread.ui.page_text import PageText, Span
+from preread.ui.page_view import PageView, lines_of
 from preread.ui.workspace import Workspace
+
+Place = tuple[int, Span]
+"""A page's number, and a span of its text."""
 
 
 class Viewer(QFrame):
@@ -22,20 +31,22 @@ class Viewer(QFrame):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.setObjectName("side")
-        self.setMinimumWidth(340)
-        self.setAccessibleName(self.tr("Cited page"))
+        self.setMinimumWidth(380)
+        self.setAccessibleName(self.tr("Document"))
         self._workspace = workspace
-        self._digest = ""
+        self._shown: Document | None = None
+        self._pages: Sequence[Page] = ()
+        self._marked: Sequence[Place] = ()
+        self._results: list[Place] = []
+        self._result = 0
         self._passwords: dict[str, str] = {}  # in memory, until the window closes
-        self.document = QPdfDocument(self)
-        self.results = QPdfSearchModel(self)
-        self.results.setDocument(self.document)
+        self._pdf, self._converted = QPdfDocument(self), QBuffer(self)
         self.view = PageView()
-        self.view.setDocument(self.document)
-        self.view.setSearchModel(self.results)
+        self.view.setDocument(self._pdf)
         self.view.setAccessibleName(self.tr("Pages"))
+        self.text = PageText()
         self.title = label(role="strong")
-        self.note = label(selectable=True)
+        self.warnings = Notices("notice", self.tr("Warnings"))
         self.page_box = QSpinBox(minimum=1)
         self.page_box.setKeyboardTracking(False)
         self.page_box.setAccessibleName(self.tr("Page"))
@@ -45,11 +56,10 @@ class Viewer(QFrame):
         self.find_field.setAcceptDrops(False)  # a file that lands here is the window's
         self.found = label(role="small", wrap=False)
         self._lay_out()
-        self.page_box.valueChanged.connect(lambda number: self.view.reveal(number - 1))
-        self.view.pageNavigator().currentPageChanged.connect(self._show_page_number)
+        self.page_box.valueChanged.connect(self._go_to)
+        self.view.pageNavigator().currentPageChanged.connect(lambda index: self._show_text(index + 1))
         self.find_field.textChanged.connect(self._search)
         self.find_field.returnPressed.connect(lambda: self._step(1))
-        self.results.countChanged.connect(self._results_changed)
         back = QShortcut(QKeySequence("Shift+Return"), self.find_field, context=Qt.ShortcutContext.WidgetShortcut)
         back.activated.connect(lambda: self._step(-1))
         workspace.selected.connect(self.put_away)
@@ -63,55 +73,51 @@ class Viewer(QFrame):
             made.setToolTip(name)
             return made
 
-        header, tools, top = QHBoxLayout(), QHBoxLayout(), QVBoxLayout()
-        header.addWidget(self.title, 1)
-        header.addWidget(tool(self.tr("Close"), self.tr("Close the page (Ctrl+W)"), self.put_away))
-        tools.setSpacing(4)
-        for widget in (
-            self.page_box,
-            self.page_count,
+        self._text_button = tool(
+            "", self.tr("The text that the model reads"), lambda: self._with_text(self.text.isHidden())
+        )
+        self._zoom_buttons = [
             tool("–", self.tr("Zoom out"), lambda: self.view.zoom(-1)),
             tool("+", self.tr("Zoom in"), lambda: self.view.zoom(1)),
             tool(self.tr("Fit"), self.tr("Fit the width"), self.view.fit_width),
-            self.find_field,
-            self.found,
-        ):
+        ]
+        header, tools, top = QHBoxLayout(), QHBoxLayout(), QVBoxLayout()
+        header.addWidget(self.title, 1)
+        header.addWidget(self._text_button)
+        header.addWidget(tool(self.tr("Close"), self.tr("Close the document (Ctrl+W)"), self.put_away))
+        tools.setSpacing(4)
+        for widget in (self.page_box, self.page_count, *self._zoom_buttons, self.find_field, self.found):
             tools.addWidget(widget, widget is self.find_field)
         top.setContentsMargins(12, 12, 8, 8)
+        top.setSpacing(6)
         top.addLayout(header)
         top.addLayout(tools)
-        top.addWidget(self.note)
+        top.addWidget(self.warnings)
+        self._sides = QSplitter(handleWidth=1, childrenCollapsible=False)
+        self._sides.addWidget(self.view)
+        self._sides.addWidget(self.text)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addLayout(top)
-        layout.addWidget(self.view, 1)
+        layout.addWidget(self._sides, 1)
+
+    def show_document(self, document: Document) -> None:
+        """With the text that was read beside its pages."""
+        if self._open(document, lambda: self.show_document(document)):
+            self._with_text(True)
+            self._mark([], 1)
 
     def show_citation(self, citation: Citation, others: Sequence[Citation]) -> None:
         """`others` are highlighted too, where they are in the same document."""
-        quote = " ".join(citation.quote.split())
         held = next((found for found in self._workspace.documents if found.digest == citation.digest), None)
         if held is None:
-            problem = self.tr("{} is no longer in this collection. Its page {} said: “{}”")
-            self._workspace.noticed.emit(problem.format(citation.file, citation.page, quote))
-        elif self._open(held.digest, held.name, lambda: self.show_citation(citation, others)):
-            lines = {
-                other: locate(self.document, other.page - 1, other.quote, other.start)
-                for other in (citation, *others)
-                if other.digest == citation.digest
-            }
-            self.view.marks = {
-                page - 1: [line for other, own in lines.items() if other.page == page for line in own]
-                for page in {other.page for other in lines}
-            }
-            self.note.setText(self.tr("The passage cannot be highlighted on this page. It reads: “{}”").format(quote))
-            self.note.setVisible(not lines[citation])
-            if self.isHidden():
-                self.show()
-                self.visibility_changed.emit(True)
-            self.view.fit_if_wanted(citation.page - 1)
-            self.view.reveal(citation.page - 1, next(iter(lines[citation]), None))
-            self._show_page_number(citation.page - 1)
+            problem = self.tr("{} has been removed or replaced. Its {} {} said: “{}”")
+            quote = " ".join(citation.quote.split())
+            self._workspace.noticed.emit(problem.format(citation.file, citation.unit, citation.page, quote))
+        elif self._open(held, lambda: self.show_citation(citation, others)):
+            own = dict.fromkeys(each for each in (citation, *others) if each.digest == citation.digest)
+            self._mark([(each.page, (each.start, each.start + len(each.quote))) for each in own], citation.page)
 
     def put_away(self) -> None:
         self._unload()
@@ -120,65 +126,102 @@ class Viewer(QFrame):
             self.visibility_changed.emit(False)
 
     def _unload(self) -> None:
+        self._shown, self._pages, self._marked, self.view.marks = None, (), (), {}
         self.find_field.clear()
-        self.view.marks, self._digest = {}, ""
-        self.document.close()
+        self.warnings.dismiss()
+        self._pdf.close()
+        self._converted.close()
 
-    def _open(self, digest: str, name: str, retry: Callable[[], None]) -> bool:
-        self.title.setText(name)
-        if digest == self._digest:
+    def _open(self, document: Document, retry: Callable[[], None]) -> bool:
+        self.title.setText(document.name)
+        if self._shown is not None and self._shown.digest == document.digest:
             return True
         self._unload()
-        error = self._load(digest, self._passwords.get(digest, ""))
-        if error is QPdfDocument.Error.None_:
-            return True
-        self.put_away()
+        has_pages = document.format in (Format.PDF, Format.IMAGE)
+        error = self._load(document, self._passwords.get(document.digest, "")) if has_pages else None
+        if error is QPdfDocument.Error.IncorrectPassword:
+            self.put_away()
+            self._ask_password(document, retry)
+            return False
+        self._shown, self._pages = document, self._workspace.library.documents.pages(document)
+        for warning in document.warnings:
+            self.warnings.add(warning)
+        if has_pages and error is not QPdfDocument.Error.None_:
+            self.warnings.add(self.tr("Its pages cannot be shown, so this is the text that was read."))
+        self.page_box.setMaximum(len(self._pages))
+        self.page_count.setText(self.tr("of {:,}").format(len(self._pages)))
+        for widget in (self.view, self._text_button, *self._zoom_buttons):
+            widget.setVisible(error is QPdfDocument.Error.None_)
+        if self.isHidden():
+            self.show()
+            self.visibility_changed.emit(True)
+        self._with_text(False)
+        return True
 
+    def _ask_password(self, document: Document, retry: Callable[[], None]) -> None:
         def take(password: str) -> None:
-            if self._load(digest, password) is not QPdfDocument.Error.None_:
+            if self._load(document, password) is QPdfDocument.Error.IncorrectPassword:
                 raise PrereadError(self.tr("The password is wrong."))
-            self._passwords[digest] = password
+            self._passwords[document.digest] = password
             retry()
 
-        if error is QPdfDocument.Error.IncorrectPassword:
-            prompt = self.tr("{} needs its password to be shown.").format(name)
-            dialogs.ask_secret(self.window(), self.tr("Password"), prompt, take)
-        else:
-            problem = self.tr(
-                "{} cannot be shown: the library's copy is missing or damaged. Remove it and add it again."
-            )
-            self._workspace.failed.emit(problem.format(name))
-        return False
+        prompt = self.tr("{} needs its password to be shown.").format(document.name)
+        dialogs.ask_secret(self.window(), self.tr("Password"), prompt, take)
 
-    def _load(self, digest: str, password: str) -> QPdfDocument.Error:
-        self.document.setPassword(password)
-        error = self.document.load(str(self._workspace.library.documents.path(digest)))
-        if error is QPdfDocument.Error.None_:
-            self._digest = digest
-            self.page_box.setMaximum(self.document.pageCount())
-            self.page_count.setText(self.tr("of {:,}").format(self.document.pageCount()))
-        return error
+    def _load(self, document: Document, password: str) -> QPdfDocument.Error:
+        path = self._workspace.library.documents.path(document.digest)
+        self._pdf.setPassword(password)
+        if document.format is Format.PDF or not path.is_file():
+            return self._pdf.load(str(path))
+        from preread.documents.images import as_pdf
 
-    def _show_page_number(self, page: int) -> None:
-        self.page_box.blockSignals(True)
-        self.page_box.setValue(page + 1)
-        self.page_box.blockSignals(False)
+        self._converted.setData(QByteArray(as_pdf(path)))
+        self._converted.open(QBuffer.OpenModeFlag.ReadOnly)
+        self._pdf.load(self._converted)
+        return self._pdf.error()
+
+    def _with_text(self, wanted: bool) -> None:
+        self.text.setVisible(wanted or self.view.isHidden())
+        self._text_button.setText(self.tr("Hide text") if wanted else self.tr("Show text"))
+        self._sides.setSizes([self.width()] * 2)
+
+    def _mark(self, places: Sequence[Place], number: int) -> None:
+        """And go to the first of them on this page."""
+        if self._shown is None:
+            return
+        self._marked, self.view.marks = places, {}
+        if not self.view.isHidden():
+            for page, span in places:
+                boxes = self._workspace.library.documents.page(self._shown, page).places(*span)
+                self.view.marks.setdefault(page - 1, []).extend(lines_of(boxes, self._pdf.pagePointSize(page - 1)))
+            if places and not self.view.marks[number - 1]:  # its reader gave no positions
+                self._with_text(True)
+        self._go_to(number)
+
+    def _go_to(self, number: int) -> None:
+        if number <= self._pdf.pageCount():
+            self.view.fit_if_wanted(number - 1)
+            self.view.reveal(number - 1, next(iter(self.view.marks.get(number - 1, ())), None))
+        self._show_text(number)
+
+    def _show_text(self, number: int) -> None:
+        if 0 < number <= len(self._pages):
+            self.page_box.blockSignals(True)
+            self.page_box.setValue(number)
+            self.page_box.blockSignals(False)
+            self.text.show_text(self._pages[number - 1].text, [span for page, span in self._marked if page == number])
 
     def _search(self, text: str) -> None:
-        self.view.setCurrentSearchResultIndex(-1)
-        self.results.setSearchString(text)
-        self._results_changed()
-
-    def _results_changed(self) -> None:
-        if self.view.currentSearchResultIndex() < 0 and self.results.count():
-            self._step(1)
-        current, count = self.view.currentSearchResultIndex() + 1, self.results.count()
-        self.found.setText(self.tr("{:,} of {:,}").format(current, count) if self.find_field.text() else "")
+        """In the text that was read, so that it works on scans too."""
+        wanted = re.compile(r"[\s|]+".join(map(re.escape, text.split())), re.IGNORECASE)
+        pages = self._pages if text.strip() else ()
+        self._results = [(page.number, match.span()) for page in pages for match in wanted.finditer(page.text)]
+        self._result = next((n for n, (page, _) in enumerate(self._results) if page >= self.page_box.value()), 0)
+        self._step(0)
 
     def _step(self, by: int) -> None:
-        if count := self.results.count():
-            index = (self.view.currentSearchResultIndex() + by) % count
-            self.view.setCurrentSearchResultIndex(index)
-            result = self.results.resultAtIndex(index)
-            self.view.reveal(result.page(), next((mark.normalized() for mark in result.rectangles()), None))
-            self._results_changed()
+        if count := len(self._results):
+            self._result = (self._result + by) % count
+            self._mark([self._results[self._result]], self._results[self._result][0])
+        position = self.tr("{:,} of {:,}").format(self._result + 1 if count else 0, count)
+        self.found.setText(position if self.find_field.text() else "")

@@ -24,6 +24,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QMainWindow, QMenu, QPlainTextEd
 from preread.answering.asking import FOCUS
 from preread.answering.events import Refused
 from preread.answering.prompt import DEFAULT_INSTRUCTIONS
+from preread.documents.formats import SUFFIXES
 from preread.errors import PrereadError, describe
 from preread.library.library import Library
 from preread.shipped import resource
@@ -60,7 +61,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("Preread")
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
         self.setAcceptDrops(True)
-        self.add_action = self._action(self.tr("&Add PDFs…"), "Ctrl+O", self._choose_files)
+        self.add_action = self._action(self.tr("&Add documents…"), "Ctrl+O", self._choose_files)
         self.instructions_action = self._action(self.tr("&Instructions…"), "Ctrl+I", self._edit_instructions)
         self.new_chat_action = self._action(self.tr("&New chat"), "Ctrl+N", self._new_chat)
         self._build_parts()
@@ -86,6 +87,7 @@ class MainWindow(QMainWindow):
         self.memory = MemoryPanel(self.workspace)
         self.viewer = Viewer(self.workspace)
         self.chat.transcript.citation_clicked.connect(self.viewer.show_citation)
+        self.collections.document_opened.connect(self.viewer.show_document)
         self.viewer.visibility_changed.connect(self._arrange)
         self._right = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
         self._right.addWidget(self.viewer)
@@ -143,14 +145,19 @@ class MainWindow(QMainWindow):
             None,
             act(self.tr("&Quit"), "Ctrl+Q", self.close),
         )
-        menu(
+        collection_menu = menu(
             self.tr("C&ollection"),
             act(self.tr("N&ew collection…"), "Ctrl+Shift+N", self.collections.create_collection),
             self.instructions_action,
             None,
+            self.collections.open_action,
             self.collections.rename_action,
             self.collections.remove_action,
+            None,
+            act(self.tr("W&atch a folder…"), "", self._choose_watched),
         )
+        self._watched_menu = collection_menu.addMenu(self.tr("&Stop watching"))
+        collection_menu.aboutToShow.connect(self._list_watched)
         menu(
             self.tr("&Chat"),
             self.new_chat_action,
@@ -166,10 +173,10 @@ class MainWindow(QMainWindow):
         self.unload_action = act(self.tr("&Unload the model"), "", self.model.unload)
         menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self.show_models), self.unload_action)
         page_actions = (
-            act(self.tr("&Find in the page's document"), "Ctrl+Shift+F", self.viewer.find_field.setFocus),
+            act(self.tr("&Find in the document"), "Ctrl+Shift+F", self.viewer.find_field.setFocus),
             act(self.tr("Zoom &in"), "Ctrl++", lambda: self.viewer.view.zoom(1)),
             act(self.tr("Zoom &out"), "Ctrl+-", lambda: self.viewer.view.zoom(-1)),
-            act(self.tr("&Close the page"), "Ctrl+W", self.viewer.put_away),
+            act(self.tr("&Close the document"), "Ctrl+W", self.viewer.put_away),
         )
         for action in page_actions:
             action.setEnabled(False)
@@ -205,9 +212,18 @@ class MainWindow(QMainWindow):
             self.workspace.add_to_new_collection([resource("sample.pdf")])
 
     def _choose_files(self) -> None:
-        dialogs.choose_paths(
-            self, self.tr("Add PDFs"), self.workspace.add, self.tr("PDF files (*.pdf *.PDF);;All files (*)")
-        )
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffixes in SUFFIXES.values() for suffix in suffixes)
+        file_filter = self.tr("Documents ({});;All files (*)").format(patterns)
+        dialogs.choose_paths(self, self.tr("Add documents"), self.workspace.add, file_filter)
+
+    def _choose_watched(self) -> None:
+        dialogs.choose_paths(self, self.tr("Watch a folder"), lambda paths: self.workspace.watch(paths[0]))
+
+    def _list_watched(self) -> None:
+        self._watched_menu.clear()
+        for folder in self.library.watches.of(self.workspace.current_id or 0):
+            self._watched_menu.addAction(str(folder).replace("&", "&&"), partial(self.workspace.unwatch, folder))
+        self._watched_menu.setEnabled(not self._watched_menu.isEmpty())
 
     def _choose_folder(self) -> None:
         dialogs.choose_paths(self, self.tr("Add a folder"), self.workspace.add)
@@ -341,6 +357,7 @@ class MainWindow(QMainWindow):
             geometry = bytes(self.saveGeometry().data()).hex()
             self.hide()
             self.viewer.put_away()
+            self.workspace.watch_timer.stop()
             workers = (self.model.worker, self.model.downloader, self.workspace.parser)
             for worker in workers:
                 worker.close()

@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from preread.answering.events import Added, Measured, Notice, Parsing, Prepared, Reading, Refused, Work
 from preread.answering.importing import add_files
 from preread.answering.session import Session
 from preread.answering.volume import count_tokens
+from preread.answering.watching import new_or_changed
 from preread.documents.discovery import display_name
+from preread.documents.formats import named_format
 from preread.documents.parser import Parser
 from preread.library.collections import Collection
 from preread.library.documents import Document
 from preread.library.library import Library
 from preread.ui.model_control import ModelControl, State
 from preread.ui.worker import Ending, Job, Worker
+
+WATCH_MS = 5000
 
 
 class Workspace(QObject):
@@ -44,6 +48,9 @@ class Workspace(QObject):
         self.current_id: int | None = last if last in ids else next(iter(ids), None)
         model.model_opened.connect(self._model_opened)
         model.happened.connect(self._model_event)
+        self.watch_timer = QTimer(self, interval=WATCH_MS)  # polling also works on network drives and in subfolders
+        self.watch_timer.timeout.connect(self._look_at_folders)
+        self.watch_timer.start()
 
     @property
     def current(self) -> Collection | None:
@@ -120,10 +127,32 @@ class Workspace(QObject):
         """Named after what was dropped. Where a collection has that name already, they join it."""
         first = paths[0].absolute()
         name = display_name(first.parent if len(paths) > 1 else first)
-        name = name[:-4] if name.lower().endswith(".pdf") and len(name) > 4 else name
+        name = name.rpartition(".")[0] if named_format(Path(name)) else name
         collection = self.library.collections.find(name) or self.create_collection(name)
         self.select(collection.id)
         self.add(paths)
+
+    def watch(self, folder: Path) -> None:
+        """Add what it holds now, and from then on what is new or changed."""
+        if self.current_id is None:
+            self.create_collection(self.library.collections.unused_name(display_name(folder)))
+        self.library.watches.add(self.current_id or 0, folder)
+        self.contents_changed.emit()
+        self.add([folder])
+
+    def unwatch(self, folder: Path) -> None:
+        self.library.watches.remove(self.current_id or 0, folder)
+        self.contents_changed.emit()
+
+    def _look_at_folders(self) -> None:
+        target = self.current_id or 0
+
+        def ended(ending: Ending) -> None:
+            if ending.result and target == self.current_id and not self._imports:
+                self.add(ending.result, target)
+
+        if target not in self.paused and self.parser.is_idle() and self.library.watches.of(target):
+            self.parser.submit(Job(lambda library: new_or_changed(library, target), ended))
 
     def add(self, paths: Sequence[Path], collection_id: int | None = None, password: str | None = None) -> None:
         target = self.current_id if collection_id is None else collection_id
@@ -145,6 +174,9 @@ class Workspace(QObject):
                 self.parsing = event
                 self.progressed.emit()
             elif isinstance(event, Added):
+                if event.replaced:
+                    self.removing.emit()
+                    self._stop_reading(target)
                 self.contents_changed.emit()
             elif isinstance(event, Notice):
                 self.noticed.emit(event.text)

@@ -15,7 +15,7 @@ _COMMON = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257",
 _COMMON += ["cp932", "euc_jp", "gb18030", "big5", "cp949"]
 _DECLARED = re.compile(rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 # What another encoding looks like in Windows-1252: long runs of accents, or signs inside words.
-_NOT_WESTERN = re.compile("[À-ÿ¡-¿ƒ†‡ˆ‰Š‹ŒŽ˜š›œžŸ]{4}|[a-z][¡-¬¯-³¹-¿][a-z]|[\x81\x8d\x8f\x90\x9d]")
+_NOT_WESTERN = re.compile("[^\x00-\x7f\xa0]{4}|[a-z][¡-¬¯-³¹-¿][a-z]|[\x81\x8d\x8f\x90\x9d]")
 _WESTERN = {code: bytes([code]).decode("cp1252", "ignore") or chr(code) for code in range(0x80, 0xA0)}
 _SAMPLE_BYTES = 1 << 20
 
@@ -30,7 +30,7 @@ def wide_encoding(start: bytes) -> str | None:
 
 def decode(content: bytes, is_markup: bool = False) -> tuple[str, list[str]]:
     """Also gives warnings. Form feeds become line ends."""
-    encoding, warnings = wide_encoding(content[:4096]), []
+    encoding, warnings = wide_encoding(content[:4096]), list[str]()
     text = content.decode(encoding or "utf-8-sig", "replace")
     damaged = text.count("\ufffd") - content.count("\ufffd".encode(encoding or "utf-8")[-3:])
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))

@@ -2,7 +2,6 @@
 
 import posixpath
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -17,16 +16,20 @@ from preread.documents.text import DocumentText, UnreadableFile
 
 
 def xml_part(archive: zipfile.ZipFile, name: str) -> Any:
-    return etree.fromstring(archive.read(name), etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True))
+    return etree.fromstring(
+        archive.read(name), etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
+    )
 
 
-def read_epub(path: Path, on_page: Callable[[], None]) -> DocumentText:
+def read_epub(path: Path) -> DocumentText:
     with zipfile.ZipFile(path) as archive:
         names, blocks, warnings = set(archive.namelist()), list[str](), []
         contents = xml_part(archive, "META-INF/container.xml").find(".//{*}rootfile").get("full-path")
         package, locked = xml_part(archive, contents), set()
         if "META-INF/encryption.xml" in names:  # it may list only fonts
-            locked = {unquote(e.get("URI")) for e in xml_part(archive, "META-INF/encryption.xml").iter("{*}CipherReference")}
+            locked = {
+                unquote(e.get("URI")) for e in xml_part(archive, "META-INF/encryption.xml").iter("{*}CipherReference")
+            }
         places = {item.get("id"): unquote(item.get("href", "")) for item in package.iter("{*}item")}
         for reference in package.iter("{*}itemref"):
             place = places.get(reference.get("idref"), reference.get("idref", ""))
@@ -39,6 +42,5 @@ def read_epub(path: Path, on_page: Callable[[], None]) -> DocumentText:
                 warnings += [f"{place}: {warning}" for warning in own]
             else:
                 warnings.append(f"The chapter {place} is missing from the file.")
-            on_page()
     title, author = (one_line(package.findtext(f".//{{*}}{field}") or "") for field in ("title", "creator"))
     return in_sections(blocks, title, author, warnings)

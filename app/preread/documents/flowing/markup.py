@@ -12,7 +12,20 @@ from preread.documents.flowing.plain import text_of
 from preread.documents.flowing.sections import in_sections, markdown_table
 from preread.documents.text import DocumentText
 
-_NO_TEXT = {"head", "script", "style", "template", "noscript", "svg", "select", "button", "rt", "rp", "del", "annotation"}
+_NO_TEXT = {
+    "head",
+    "script",
+    "style",
+    "template",
+    "noscript",
+    "svg",
+    "select",
+    "button",
+    "rt",
+    "rp",
+    "del",
+    "annotation",
+}
 _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "nav", "blockquote", "figure", "hr"}
 _BLOCKS |= {"figcaption", "caption", "dl", "dt", "dd", "ul", "ol", "address", "details", "summary", "form", "fieldset"}
 _BLOCKS |= {"body", "tr", "td", "th", "center"}
@@ -28,7 +41,9 @@ _MOST_SPAN = 100
 
 def parse(html: str) -> Any:
     html = re.sub(r"<(title|script|a|span|div|p)\b([^<>]*)/>", r"<\1\2></\1>", html)  # XHTML closes these in one
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, no_network=True)
+    parser = lxml.html.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, no_network=True
+    )
     return lxml.html.document_fromstring(f"{html}<p></p>".encode(), parser)
 
 
@@ -52,7 +67,11 @@ def _remove_clutter(root: Any) -> None:
         if is_marked or is_frame or _CLUTTER_NAME.search(f"{element.get('class', '')} {element.get('id', '')}"):
             length, linked = _length(element), sum(map(_length, element.iter("a")))
             is_chrome = is_marked or element.tag == "footer" or linked > 0.3 * length or (length < 300 and not is_frame)
-            if is_chrome and not element.xpath(".//h1|.//main|.//article") and (length < 0.5 * whole or 2 * linked > length):
+            if (
+                is_chrome
+                and not element.xpath(".//h1|.//main|.//article")
+                and (length < 0.5 * whole or 2 * linked > length)
+            ):
                 element.drop_tree() if element.getparent() is not None else None
 
 

@@ -1,6 +1,6 @@
 """PPTX, through python-pptx: each slide's text, tables, charts and notes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +10,13 @@ from pptx.enum.shapes import PP_PLACEHOLDER
 from preread.documents.cleaning import one_line
 from preread.documents.flowing.sections import markdown_table
 from preread.documents.formats import check_page_count
-from preread.documents.text import NO_TEXT, DocumentText, Heading, Page, Unit, page_warnings
+from preread.documents.text import NO_TEXT, DocumentText, Heading, OnPage, Page, Unit, page_warnings
 
 _RUNNING = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
 _UNREAD = "the text was read, but not what the pictures or diagrams beside it show"
 
 
-def read_slides(path: Path, on_page: Callable[[], None]) -> DocumentText:
+def read_slides(path: Path, on_page: OnPage) -> DocumentText:
     with path.open("rb") as file:
         deck = Presentation(file)
     check_page_count(len(deck.slides))
@@ -30,7 +30,7 @@ def read_slides(path: Path, on_page: Callable[[], None]) -> DocumentText:
         outline += [Heading(title, number, 0)] if title else []
         if not pages[-1].text or None in blocks:
             problems.append((number, _UNREAD if pages[-1].text else NO_TEXT))
-        on_page()
+        on_page(number, len(deck.slides))
     core, warnings = deck.core_properties, page_warnings(problems, Unit.SLIDE)
     return DocumentText(tuple(pages), one_line(core.title), one_line(core.author), tuple(outline), warnings)
 

@@ -41,7 +41,9 @@ def read_word(path: Path) -> DocumentText:
         return []
 
     html = mammoth.convert_to_html(prepared, style_map=_STYLES, convert_image=note_picture).value
-    running = (one_line("".join(p.itertext(f"{W}t", with_tail=False))) for margin in margins for p in margin.iter(f"{W}p"))
+    running = (
+        one_line("".join(p.itertext(f"{W}t", with_tail=False))) for margin in margins for p in margin.iter(f"{W}p")
+    )
     blocks = [*blocks_of(parse(html.replace("↑</a>", "</a>")), with_markers=False)]
     blocks += [text for text in dict.fromkeys(running) if not re.fullmatch(r"(?i:page)?[\W\d]*(of[\W\d]*)?", text)]
     title, author = (one_line("" if core is None else core.findtext(f"{{*}}{f}") or "") for f in ("title", "creator"))

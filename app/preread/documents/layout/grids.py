@@ -68,15 +68,22 @@ def _grids(across: list[Rule], down: list[Rule]) -> Iterator[tuple[list[Rule], l
 
 def _cells(inside: Sequence[Fragment], xs: list[float], ys: list[float], down: list[Rule]) -> Cells | None:
     """None for a form or a figure, whose text does not keep to the rules."""
-    if len(xs) < 3 or len(inside) < 4 or any(each.block for each in inside) or sum(each.has_words for each in inside) < 1:
+    if (
+        len(xs) < 3
+        or len(inside) < 4
+        or any(each.block for each in inside)
+        or sum(each.has_words for each in inside) < 1
+    ):
         return None
     bands: list[list[tuple[int, Fragment]]] = [[] for _ in ys[1:]]
     astride = 0
     for fragment in inside:
         walls = sorted({xs[0], *(x for x, top, bottom in down if top < fragment.middle < bottom)})
-        for _, run in groupby(fragment.words, lambda word: bisect(walls, (word.left + word.right) / 2)):
-            piece = Fragment(list(run), fragment.line)
-            first, last = (min(max(bisect(xs, x), 1), len(xs) - 1) - 1 for x in (piece.left + _NEAR, piece.right - _NEAR))
+        for run in _between(walls, fragment.words):
+            piece = Fragment(run, fragment.line)
+            first, last = (
+                min(max(bisect(xs, x), 1), len(xs) - 1) - 1 for x in (piece.left + _NEAR, piece.right - _NEAR)
+            )
             astride += len(piece.words) * (last > first)
             bands[bisect(ys, fragment.middle) - 1].append((first, piece))
     used = sorted({column for band in bands for column, _ in band})
@@ -84,6 +91,10 @@ def _cells(inside: Sequence[Fragment], xs: list[float], ys: list[float], down: l
     filled = sum(bool(cell) for row in cells for cell in row)
     is_table = len(used) > 1 and len(cells) > 1 and filled >= 0.35 * len(cells) * len(used)
     return cells if is_table and astride < 0.3 * sum(len(fragment.words) for fragment in inside) else None
+
+
+def _between(walls: Sequence[float], words: Sequence[Word]) -> list[list[Word]]:
+    return [list(run) for _, run in groupby(words, lambda word: bisect(walls, (word.left + word.right) / 2))]
 
 
 def _rows(band: list[tuple[int, Fragment]]) -> list[list[tuple[int, Fragment]]]:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, pairwise
+from statistics import median_low
 
 from preread.documents.layout.fragments import Fragment, Row, in_logical_order, rows_of, space_between
 from preread.documents.layout.gutters import without_chance_gaps
@@ -14,6 +15,7 @@ from preread.documents.text import Box, Page
 
 _MARGIN = 0.14  # of the page's height
 _LEAST_SPACE = 0.5  # line heights between a margin's text and the body
+_FEW_ROWS = 6
 _LEAST_NUMBERED_LINES = 20
 _NUMBER = r"(\d{1,6}|[ivxl]{1,7})"
 _PAGE_WORD = r"(?:page|seite|p\.|página|pagina|стр\.|страница)\s*"
@@ -37,14 +39,16 @@ class Draft:
 def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
     """`page` is in the fragments' frame."""
     rows, margin = without_chance_gaps(_without_line_numbers(rows_of(fragments))), _MARGIN * (page[3] - page[1])
-    top = _margin_rows(rows, [row[0].middle < page[1] + margin for row in rows], 1)
+    usual = median_low([space_between(*pair) for pair in pairwise(rows)] or [0])
+    space = max(_LEAST_SPACE, 1.25 * usual if len(rows) > _FEW_ROWS else 0)  # more than double spacing gives
+    top = _margin_rows(rows, [row[0].middle < page[1] + margin for row in rows], 1, space)
     rest = rows[top:][::-1]
-    bottom = len(rows) - _margin_rows(rest, [row[0].middle > page[3] - margin for row in rest], -1)
+    bottom = len(rows) - _margin_rows(rest, [row[0].middle > page[3] - margin for row in rest], -1, space)
     add_in_order(sheet, list(chain(*rows[top:bottom])))
     return Draft(sheet.compact(), list(_sheets(rows[:top], sheet)), list(_sheets(rows[bottom:], sheet)))
 
 
-def _margin_rows(rows: Sequence[Row], in_margin: Sequence[bool], direction: int) -> int:
+def _margin_rows(rows: Sequence[Row], in_margin: Sequence[bool], direction: int, space: float) -> int:
     """How many of the first rows stand apart from a body."""
     found = 0
     for count in range(1, min(3, len(rows) - 1) + 1):
@@ -53,7 +57,7 @@ def _margin_rows(rows: Sequence[Row], in_margin: Sequence[bool], direction: int)
             break
         upper, lower = (row, rows[count])[::direction]
         is_number = len(row) == 1 and _ALONE.fullmatch(row[0].text)
-        found = count if is_number or space_between(upper, lower) > _LEAST_SPACE else found
+        found = count if is_number or space_between(upper, lower) > space else found
     return found
 
 

@@ -48,7 +48,9 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
 
 def _could_be_cells(fragments: Sequence[Fragment]) -> bool:
     """A matrix or a plot's axes also stand in rows and columns."""
-    return sum(each.is_plain for each in fragments) >= 0.7 * len(fragments) and not any(each.block for each in fragments)
+    return sum(each.is_plain for each in fragments) >= 0.7 * len(fragments) and not any(
+        each.block for each in fragments
+    )
 
 
 def _cells_of(row: Row) -> Row:

@@ -22,7 +22,12 @@ def _engine() -> Any:
     onnxruntime.disable_telemetry_events()
     # With paths given it never downloads a model.
     paths = {f"{task}.model_path": str(files("rapidocr") / "models" / name) for task, name in _MODELS.items()}
-    options = {"Global.log_level": "critical", "Det.limit_type": "min", "Det.limit_side_len": 32, "Rec.rec_batch_num": 1}
+    options = {
+        "Global.log_level": "critical",
+        "Det.limit_type": "min",
+        "Det.limit_side_len": 32,
+        "Rec.rec_batch_num": 1,
+    }
     return RapidOCR(params=paths | options)
 
 

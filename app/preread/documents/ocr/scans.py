@@ -19,7 +19,7 @@ from preread.documents.text import Box
 
 UNREAD = (
     "some text could not be read, and is left out. If it is Cyrillic, Korean, Arabic, Greek, Hebrew, Hindi or Thai, "
-    "install Tesseract with that language (tesseract-ocr and tesseract-ocr-rus, say) and add the file again"
+    "install Tesseract with that language (tesseract-ocr and tesseract-ocr-rus, say) and add the file anew"
 )
 
 _SURE, _UNSURE = 0.85, 0.6  # confidence in a line
@@ -63,12 +63,20 @@ def read_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> D
     if _legibility([line.rotate(180) for line in sample]) > _legibility(sample):
         upright, turn = _turned(image, angle := angle + math.pi)
     boxes = _boxes(outlines, turn)
-    lines = [_Line(box, one_line(text), sure) for box, (text, sure) in zip(boxes, _recognise(upright, boxes), strict=True)]
+    lines = [
+        _Line(box, one_line(text), sure) for box, (text, sure) in zip(boxes, _recognise(upright, boxes), strict=True)
+    ]
     is_read = sum(line.length for line in lines if line.is_sound) >= _MOSTLY_READ * sum(line.length for line in lines)
     kept = [line for line in lines if line.is_sound or (is_read and line.is_dense and line.confidence >= _UNSURE)]
     fragments, has_lost = [Fragment(_words(line)) for line in kept], any(e.length > 4 and e not in kept for e in lines)
-    foreign = sorted((line for line in lines if not line.is_dense or not is_read), key=lambda e: (e.is_sound, -e.length))
-    if has_lost and foreign and (found := _script([_crop(upright, e.box) for e in foreign[:_SAMPLED_LINES] if not e.is_sound])):
+    foreign = sorted(
+        (line for line in lines if not line.is_dense or not is_read), key=lambda e: (e.is_sound, -e.length)
+    )
+    if (
+        has_lost
+        and foreign
+        and (found := _script([_crop(upright, e.box) for e in foreign[:_SAMPLED_LINES] if not e.is_sound]))
+    ):
         languages, is_upside_down = found
         if is_upside_down:
             upright, turn = _turned(image, angle + math.pi)
@@ -109,7 +117,9 @@ def _turned(image: Image.Image, angle: float) -> tuple[Image.Image, Frame]:
 
 def _boxes(outlines: Sequence[np.ndarray], turn: Frame) -> list[Box]:
     turned = [np.array([turn.point(x, y) for x, y in outline.tolist()]) for outline in outlines]
-    return [(left, top, right + 1, bottom + 1) for c in turned for (left, top), (right, bottom) in [(c.min(0), c.max(0))]]
+    return [
+        (left, top, right + 1, bottom + 1) for c in turned for (left, top), (right, bottom) in [(c.min(0), c.max(0))]
+    ]
 
 
 def _crop(image: Image.Image, box: Box) -> Image.Image:
@@ -135,7 +145,10 @@ def _script(lines: Sequence[Image.Image]) -> tuple[list[str], bool] | None:
         strip.paste(line, (20, top))
     for is_upside_down in (False, True):
         tried = strip.rotate(180) if is_upside_down else strip
-        rated = [(tesseract.confidence(tesseract.read_lines(tried, own[:1], True)), own) for own in tesseract.installed_scripts()]
+        rated = [
+            (tesseract.confidence(tesseract.read_lines(tried, own[:1], True)), own)
+            for own in tesseract.installed_scripts()
+        ]
         if max(rated)[0] >= _LEAST_TESSERACT:
             return max(rated)[1], is_upside_down
     return None
@@ -143,12 +156,21 @@ def _script(lines: Sequence[Image.Image]) -> tuple[list[str], bool] | None:
 
 def _words(line: _Line) -> list[Word]:
     """The engine places lines; their words are placed by the usual widths of their letters."""
-    widths = (0.55 if c in " iljtfrI.,;:!'()-" else 2 if UNSPACED.match(c) else 1.4 if c in "mw" or c.isupper() else 1 for c in line.text)
+    widths = (
+        0.55 if c in " iljtfrI.,;:!'()-" else 2 if UNSPACED.match(c) else 1.4 if c in "mw" or c.isupper() else 1
+        for c in line.text
+    )
     edges = list(accumulate(widths, initial=0.0))
     left, top, right, bottom = line.box
     padding = min(0.15 * (bottom - top), (right - left) / 4)
     left, step = left + padding, (right - left - 2 * padding) / edges[-1]
     return [
-        Word(word[0], left + step * edges[word.start()], top + padding / 2, left + step * edges[word.end()], bottom - padding / 2)
+        Word(
+            word[0],
+            left + step * edges[word.start()],
+            top + padding / 2,
+            left + step * edges[word.end()],
+            bottom - padding / 2,
+        )
         for word in re.finditer(r"\S+", line.text)
     ]

@@ -62,7 +62,16 @@ def installed_scripts() -> list[list[str]]:
 def read_lines(image: Image.Image, languages: Sequence[str], is_block: bool = False) -> list[tuple[list[Word], float]]:
     """An upright image's lines, each with its words from the left and the confidence in them."""
     image.convert("L").save(given := io.BytesIO(), "PPM")
-    options = ["-l", "+".join(languages), "--dpi", "250", "--psm", "6" if is_block else "3", "-c", "tessedit_create_tsv=1"]
+    options = [
+        "-l",
+        "+".join(languages),
+        "--dpi",
+        "250",
+        "--psm",
+        "6" if is_block else "3",
+        "-c",
+        "tessedit_create_tsv=1",
+    ]
     heights: dict[tuple[str, ...], tuple[float, float]] = {}
     lines: dict[tuple[str, ...], list[tuple[Word, float]]] = defaultdict(list)
     for row in _run("stdin", "stdout", *options, given=given.getvalue()).splitlines()[1:]:

@@ -16,16 +16,16 @@ from preread.documents.layout.margins import Draft, finish_pages
 from preread.documents.layout.sheet import Sheet
 from preread.documents.pdf.garbage import may_be_garbage
 from preread.documents.pdf.page import PageReader
-from preread.documents.text import NO_TEXT, DocumentText, Heading, PasswordNeeded, UnreadableFile, page_warnings
+from preread.documents.text import NO_TEXT, DocumentText, Heading, OnPage, PasswordNeeded, UnreadableFile, page_warnings
 
 T = TypeVar("T")
 
 
-def read_pdf(path: Path, password: str | None = None, on_page: Callable[[], None] = lambda: None) -> DocumentText:
+def read_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText:
     if _is_cut_off(path):
         raise UnreadableFile("the file is cut off before its end; download or copy it again")
     with ExitStack() as stack:
-        pdfium = _open_pdfium(path, password, stack)
+        pdfium, was_locked = _open_pdfium(path, password, stack)
         second = _open_pypdf(path, password, stack)
         count = len(pdfium) if pdfium is not None else _from_pypdf(second, lambda pdf: len(pdf.pages))
         if not count:
@@ -34,12 +34,13 @@ def read_pdf(path: Path, password: str | None = None, on_page: Callable[[], None
         drafts, compounds = [], set[str]()
         for index in range(count):
             drafts.append(_draft(pdfium, second, index, compounds))
-            on_page()
+            on_page(index + 1, count)
         labels = _from_pypdf(second, _labels) or []
         pages = finish_pages(drafts, labels if len(labels) == count else ())
         causes = (draft.problems or ([] if page.text else [NO_TEXT]) for draft, page in zip(drafts, pages, strict=True))
         return DocumentText(
             pages=pages,
+            was_locked=was_locked,
             title=_metadata(second, "title"),
             author=_metadata(second, "author"),
             outline=_from_pypdf(second, lambda pdf: tuple(_headings(pdf, pdf.outline, 0))) or (),
@@ -55,16 +56,17 @@ def _is_cut_off(path: Path) -> bool:
         return end < 0 or re.search(rb"\s\d{1,10}\s+\d{1,5}\s+obj\b", data[end : end + 65536]) is not None
 
 
-def _open_pdfium(path: Path, password: str | None, stack: ExitStack) -> pypdfium2.PdfDocument | None:
+def _open_pdfium(path: Path, password: str | None, stack: ExitStack) -> tuple[pypdfium2.PdfDocument | None, bool]:
+    """Also says whether the password was needed."""
     # One password serves a whole drop, and must not lock out the files that need none.
     for attempt in dict.fromkeys([None, password]):
         try:
             pdf = stack.enter_context(closing(pypdfium2.PdfDocument(path, password=attempt)))
             pdf.init_forms()
-            return pdf
+            return pdf, attempt is not None
         except pypdfium2.PdfiumError as error:
             if error.err_code != pypdfium2.raw.FPDF_ERR_PASSWORD:
-                return None
+                return None, False
     raise PasswordNeeded("the password is wrong" if password else "the file needs a password")
 
 
@@ -85,17 +87,19 @@ def _from_pypdf(pdf: pypdf.PdfReader | None, read: Callable[[pypdf.PdfReader], T
         return None
 
 
-def _draft(pdfium: pypdfium2.PdfDocument | None, second: pypdf.PdfReader | None, index: int, compounds: set[str]) -> Draft:
+def _draft(
+    pdfium: pypdfium2.PdfDocument | None, second: pypdf.PdfReader | None, index: int, compounds: set[str]
+) -> Draft:
     draft = Draft(Sheet(), problems=["damaged, and not read"])
     if pdfium is not None:
         with suppress(pypdfium2.PdfiumError), closing(pdfium[index]) as page:
             draft = PageReader(page, compounds).read()
             if draft.body or draft.head or draft.foot or draft.problems:
                 return draft
-    if text := _from_pypdf(second, lambda pdf: clean(pdf.pages[index].extract_text()).strip()):
-        if not may_be_garbage(text, 0):
-            draft = Draft(Sheet())
-            draft.body.write(text)
+    text = _from_pypdf(second, lambda pdf: clean(pdf.pages[index].extract_text()).strip())
+    if text and not may_be_garbage(text, 0):
+        draft = Draft(Sheet())
+        draft.body.write(text)
     return draft
 
 

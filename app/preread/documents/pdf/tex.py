@@ -1,4 +1,4 @@
-"""TeX's symbol fonts often name no Unicode, and PDFium then gives their own codes: f′(x) would read f0(x)."""
+"""TeX's symbol fonts often name no Unicode, and PDFium then gives their own codes: a prime would read as 0."""
 
 import ctypes
 import re
@@ -8,7 +8,7 @@ from pypdfium2 import raw
 
 _HAS_FORMULAS = re.compile("[\u0391-\u03c9\u2190-\u22ff]")
 _BRACKETS = dict.fromkeys("\x00\x10\x12", "(") | dict.fromkeys("\x01\x11\x13!", ")")
-_BRACKETS |= dict.fromkeys("\x14\"h", "[") | dict.fromkeys("\x03\x15#i", "]")
+_BRACKETS |= dict.fromkeys('\x14"h', "[") | dict.fromkeys("\x03\x15#i", "]")
 _BRACKETS |= dict.fromkeys("\x08\x1a(n", "{") | dict.fromkeys("\x09\x1b)o", "}")
 _CODES = {
     b"CMSY": dict(zip("0467<=hikj", "′△\u0338\u22a2ℜℑ⟨⟩‖|", strict=True)),

@@ -76,7 +76,9 @@ def _lines(page: pypdfium2.PdfTextPage, text: str) -> Iterator[tuple[Frame | Non
                 if not (word := clean(word.translate(_HYPHENS)).strip()):
                     continue
             across, up, size = across + dx, up + dy, min(right - left, top - bottom)
-            words.append((word, min(left, last.left), min(bottom, last.bottom), max(right, last.right), max(top, last.top)))
+            words.append(
+                (word, min(left, last.left), min(bottom, last.bottom), max(right, last.right), max(top, last.top))
+            )
         if words:
             frame = (RIGHT if across > 0 else LEFT) if abs(across) >= abs(up) else UP if up > 0 else DOWN
             is_clear = max(abs(across), abs(up)) > 2.5 * size and (frame is RIGHT or min(abs(across), abs(up)) < size)

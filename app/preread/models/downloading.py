@@ -1,0 +1,10 @@
+"""A download's progress, apart from the hub's library, which is slow to import."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Downloading:
+    model: str
+    done_bytes: int
+    total_bytes: int

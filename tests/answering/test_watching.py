@@ -1,0 +1,74 @@
+import os
+
+import pytest
+
+from preread.answering.events import Refused
+from preread.answering.watching import new_or_changed
+
+
+@pytest.fixture
+def folder(desk, tmp_path):
+    (tmp_path / "in" / "sub").mkdir(parents=True)
+    desk.library.watches.add(desk.collection.id, tmp_path / "in")
+    return tmp_path / "in"
+
+
+def follow(desk):
+    return desk.add_paths(*new_or_changed(desk.library, desk.collection.id))
+
+
+def texts(desk):
+    return {d.name: desk.library.documents.pages(d)[0].text for d in desk.library.documents.of(desk.collection.id)}
+
+
+def test_new_and_changed_files_are_noticed_and_the_old_draft_goes(desk, folder):
+    assert follow(desk) == []
+    for name, text in (("a.txt", "Draft one."), ("sub/a.txt", "Another."), ("sub/copy.txt", "Draft one.")):
+        (folder / name).write_text(text)
+    follow(desk)
+    desk.prepare()
+    assert (texts(desk), follow(desk)) == ({"a.txt": "Draft one.", "a (2).txt": "Another."}, [])
+    (folder / "a.txt").write_text("Draft two.")
+    assert "a.txt has changed" in follow(desk)[1].text
+    assert (texts(desk), desk.files()) == ({"a (2).txt": "Another.", "a.txt": "Draft two."}, [])
+    follow(desk)
+    assert texts(desk)["copy.txt"] == "Draft one."
+    assert desk.ask("Which?").turn.grounds.warnings == ()
+
+
+def test_a_bad_file_is_not_tried_again_until_it_changes_and_its_old_version_is_announced(desk, folder):
+    (folder / "a.txt").write_text("Sound.")
+    follow(desk)
+    (folder / "a.txt").write_bytes(bytes(range(256)))
+    assert isinstance(follow(desk)[-1], Refused)
+    assert (follow(desk), texts(desk)) == ([], {"a.txt": "Sound."})
+    assert "older version" in desk.ask("Which?").turn.grounds.warnings[0]
+    (folder / "a.txt").write_text("Mended.")
+    follow(desk)
+    assert texts(desk) == {"a.txt": "Mended."}
+
+
+def test_a_moved_file_is_followed_and_a_deleted_one_announced(desk, folder):
+    (folder / "a.txt").write_text("Text.")
+    follow(desk)
+    (folder / "a.txt").rename(folder / "b.txt")
+    follow(desk)
+    assert desk.ask("Which?").turn.grounds.warnings == ()
+    (folder / "b.txt").unlink()
+    desk.ask("Which?")
+    assert "no longer in its watched folder" in desk.notices[0]
+
+
+def test_a_removed_document_does_not_come_back(desk, folder):
+    (folder / "a.txt").write_text("Text.")
+    desk.library.remove_document(follow(desk)[-1].document)
+    assert follow(desk) == []
+
+
+def test_an_unwatched_file_that_changes_is_announced_and_one_that_is_touched_is_not(desk, tmp_path):
+    (tmp_path / "a.txt").write_text("One.")
+    desk.add_paths(tmp_path / "a.txt")
+    os.utime(tmp_path / "a.txt", (1, 1))
+    assert desk.ask("Which?").turn.grounds.warnings == ()
+    (tmp_path / "a.txt").write_text("Two.")
+    assert desk.ask("Which?").turn.grounds.warnings == (*desk.notices,) != ()

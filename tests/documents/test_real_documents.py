@@ -1,0 +1,33 @@
+import json
+import unicodedata
+
+from rapidfuzz import fuzz
+
+from preread.documents.ocr.tesseract import installed_scripts
+from preread.documents.reading import read_file
+
+TRUTHS = {"book-geotopo-de.pdf": "GeoTopo-book.txt", "scan-brochure-2col.pdf": "linn.txt"}
+
+
+def folded(text):
+    """A table's row counts as its cells."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("|", " ").split())
+
+
+def test_real_documents_give_their_phrases_on_the_right_pages_and_match_their_ground_truth(real_documents):
+    missed, ratios, sought = [], [], 0
+    for entry in map(json.loads, (real_documents / "MANIFEST.jsonl").read_text("utf-8").splitlines()):
+        pages = read_file(real_documents / entry["file"], entry["password"]).pages
+        whole = " ".join(page.text for page in pages)
+        assert entry["pages"] in (None, len(pages))
+        for phrase in entry["expect"]:
+            sought += 1
+            if folded(phrase["text"]) not in folded(pages[phrase["page"] - 1].text if phrase["page"] else whole):
+                missed.append(entry["file"])
+        if entry["file"] in TRUTHS:
+            truth = (real_documents / "ground-truth" / TRUTHS[entry["file"]]).read_text("utf-8")
+            ratios.append(fuzz.ratio(" ".join(whole.split()), " ".join(truth.split())))
+    knows_russian = any("rus" in languages for languages in installed_scripts())
+    assert (sought, missed) == (59, [] if knows_russian else ["russian-garbled-text-layer.pdf"] * 2)
+    assert len(ratios) == 2
+    assert min(ratios) >= 97

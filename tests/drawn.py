@@ -1,0 +1,73 @@
+"""PDFs whose every word, rule and picture is placed, and pictures of them. Places are points from the top left."""
+
+import io
+from contextlib import closing
+
+import pypdfium2
+from pypdf import PdfReader, PdfWriter
+from pypdf.generic import ArrayObject, DictionaryObject, NameObject, NumberObject, StreamObject
+
+from tests.pdfs import pdf_writer
+
+WIDTH, HEIGHT = 612, 792
+
+
+def _stream(text):
+    stream = StreamObject()
+    stream.set_data(text.encode())
+    return stream
+
+
+def drawn_writer(*pages, rules=(), meaning=None):
+    """A page is a list of (x, y, text), drawn in that order. `meaning` changes what the text layer says of a letter."""
+    writer = pdf_writer([""] * len(pages))
+    foreign = sorted({c for page in pages for *_, text in page for c in text if not c.isascii()})
+    codes = {c: code for code, c in enumerate(foreign, start=161)} | {chr(code): code for code in range(32, 127)}
+    pairs = "\n".join(f"<{code:02x}> <{ord((meaning or str)(c)):04x}>" for c, code in codes.items())
+    cmap = "begincmap 1 begincodespacerange <00> <ff> endcodespacerange "
+    cmap += f"{len(codes)} beginbfchar\n{pairs}\nendbfchar endcmap"
+    for page, texts in zip(writer.pages, pages, strict=True):
+        font = page["/Resources"]["/Font"]["/F"]
+        font[NameObject("/ToUnicode")] = writer._add_object(_stream(cmap))
+        if foreign:  # each as wide as an ideograph
+            font[NameObject("/FirstChar")], font[NameObject("/LastChar")] = NumberObject(32), NumberObject(255)
+            widths = [300] + [550] * 128 + [1000] * 95
+            font[NameObject("/Widths")] = ArrayObject(map(NumberObject, widths))
+        shown = (
+            f"BT /F 10 Tf {x} {HEIGHT - y} Td <{bytes(codes[c] for c in text).hex()}> Tj ET" for x, y, text in texts
+        )
+        lines = (f"{a} {HEIGHT - b} m {c} {HEIGHT - d} l S" for a, b, c, d in rules)
+        page.replace_contents(_stream("\n".join([*shown, *lines])))
+    return writer
+
+
+def saved(writer, path):
+    writer.write(path)
+    return path
+
+
+def column(x, y, lines):
+    return [(x, y + 12 * number, line) for number, line in enumerate(lines)]
+
+
+def picture_of(texts, size=(300, 110), scale=3):
+    """The top left of such a page."""
+    drawn_writer(texts).write(content := io.BytesIO())
+    with closing(pypdfium2.PdfDocument(content.getvalue())) as pdf:
+        return pdf[0].render(scale, crop=(0, HEIGHT - size[1], WIDTH - size[0], 0)).to_pil().convert("RGB")
+
+
+def scanned_page(image, dpi=216):
+    image.save(content := io.BytesIO(), "PDF", resolution=dpi, quality=95)
+    return PdfReader(content).pages[0]
+
+
+def scan_writer(*images):
+    writer = PdfWriter()
+    for image in images:
+        writer.add_page(scanned_page(image))
+    return writer
+
+
+def entries(**given):
+    return DictionaryObject({NameObject(f"/{name}"): value for name, value in given.items()})
