@@ -59,6 +59,16 @@ def test_a_moved_file_is_followed_and_a_deleted_one_announced(desk, folder):
     assert "no longer in its watched folder" in desk.notices[0]
 
 
+def test_a_document_that_came_from_elsewhere_follows_its_copy_in_the_folder(desk, folder, tmp_path):
+    for path in (tmp_path / "a.txt", folder / "a.txt"):
+        path.write_text("One.")
+    desk.add_paths(tmp_path / "a.txt")
+    follow(desk)
+    (folder / "a.txt").write_text("Second.")
+    follow(desk)
+    assert texts(desk) == {"a.txt": "Second."}
+
+
 def test_a_removed_document_does_not_come_back(desk, folder):
     (folder / "a.txt").write_text("Text.")
     desk.library.remove_document(follow(desk)[-1].document)

@@ -13,7 +13,7 @@ from preread.documents.text import UnreadableFile
 from tests.pdfs import filler, write_pdf
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
-WESTERN = "Zoë’s café – “5 €”"
+WESTERN = "Zoë’s café – “5 €”… “éé”"
 SAMPLES = {
     "a.txt": (f"{WESTERN}\nline two\n\nend\n", f"{WESTERN}\nline two\n\nend"),
     "a.md": (f"# Menu\n{WESTERN}\n", f"# Menu\n\n{WESTERN}"),
@@ -61,6 +61,11 @@ def test_a_guessed_encoding_is_named(tmp_path, encoding, text):
     assert encoding in read_file(tmp_path / "a.txt").warnings[0]
 
 
+def test_stray_control_codes_cost_no_text(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"\x1b[32mAll is\x00well\x1b[0m")
+    assert whole(tmp_path / "a.txt") == "All is well"
+
+
 def test_sections_follow_headings_stay_short_and_lose_nothing(tmp_path):
     content = f"Intro\n# Lease\n## Rent\n{filler(2000)}\n\n```\n# no heading\n\n```\n## Keys\nTwo."
     (tmp_path / "a.md").write_text(content)
@@ -87,7 +92,7 @@ def test_html_without_clutter(tmp_path):
         """<!DOCTYPE html><title>T</title><script>track()</script><header><a href="/">Home</a></header>
         <nav>Menu</nav><div class="cookie-banner">We use cookies</div>
         <div class="has-sidebar"><h1>Lease</h1><p hidden>draft</p><p>Rent is <del>5</del> 10<sup>3</sup><br>monthly.</p>
-        <ol start="4"><li>Keys<ul><li>two</li></ul></li><li>Pets</li></ol>
+        <ol start="4"><li>Keys<ul><li>two</li></ul></li><li hidden>Old</li><li class="menu-item">Pets</li></ol>
         <table><tr><th rowspan="2">A</th><td colspan="2">B</td></tr><tr><td></td><td>D</td></tr></table></div>
         <footer>Imprint</footer>"""
     )
@@ -110,6 +115,7 @@ def test_docx_with_numbers_tables_and_tracked_changes(tmp_path):
         return f'<w:lvl w:ilvl="{number}"><w:numFmt w:val="{form}"/><w:lvlText w:val="{text}"/></w:lvl>'
 
     changed = f"{run('Rent is ')}<w:del>{run('900', 'delText')}</w:del><w:ins>{run('950')}</w:ins>"
+    changed += f"<w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden</w:t></w:r><w:fldSimple>{run(', see 2')}</w:fldSimple>"
     moved = f"<w:moveFrom>{run('Old place')}</w:moveFrom><w:moveTo>{run('New place')}</w:moveTo>"
     rows = "".join(
         "<w:tr>" + "".join(f"<w:tc><w:p>{run(cell)}</w:p></w:tc>" for cell in row) + "</w:tr>"
@@ -125,7 +131,7 @@ def test_docx_with_numbers_tables_and_tracked_changes(tmp_path):
         "word/header1.xml": f"<w:hdr {W}><w:p>{run('Draft 3')}</w:p><w:p>{run('Page 1 of 2')}</w:p></w:hdr>",
     }
     assert whole(zipped(tmp_path / "a.docx", parts)).split("\n\n") == [
-        "1. Rent is 950\n1(a) New place",
+        "1. Rent is 950, see 2\n1(a) New place",
         "| A | B |\n|---|---|\n| | D |",
         "1(b) Pets",
         "2. Keys",

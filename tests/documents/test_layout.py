@@ -4,6 +4,8 @@ import pytest
 from pypdf.annotations import Text
 from pypdf.generic import ArrayObject, NameObject, RectangleObject, TextStringObject
 
+from preread.documents.flowing.sections import markdown_table
+from preread.documents.layout.fragments import Word, in_logical_order
 from preread.documents.reading import read_file
 from tests.drawn import HEIGHT, WIDTH, column, drawn_writer, entries, saved
 from tests.pdfs import filler
@@ -67,15 +69,63 @@ def test_running_heads_stand_once_and_printed_numbers_become_labels(read):
     def page(n):
         return [
             (60, 40, "Acme Lease"),
-            (400, 40, f"Invoice {1001 + n}"),
+            (400, 40, "Draft"),
             (60, 150, filler(9, n)),
             (300, 760, f"- {n + 12} -"),
         ]
 
     pages = read(*map(page, range(4)))
     assert [each.label for each in pages] == ["12", "13", "14", "15"]
-    assert [each.text for each in pages] == [
-        "Acme Lease\n\n" * (n == 0) + f"Invoice {1001 + n}\n\n{filler(9, n)}" for n in range(4)
+    assert [each.text for each in pages] == ["Acme Lease Draft\n\n" * (n == 0) + filler(9, n) for n in range(4)]
+
+
+def test_what_changes_from_page_to_page_is_no_running_head(read):
+    lines = [
+        [f"Invoice no. {1001 + n}", str(2021 + n), filler(9), "Total 120.00", "Due" if n == 1 else "Paid"]
+        for n in range(4)
+    ]
+    pages = read(*([(60, y, line) for y, line in zip((30, 60, 200, 730, 760), own, strict=True)] for own in lines))
+    assert [(page.label, page.text.split("\n\n")) for page in pages] == [
+        (str(n + 1), own) for n, own in enumerate(lines)
+    ]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Q1", "Q2", "Q3"], ["10", "", "30"]],
+        [["Package", "Version", "Licence"], ["numpy", "1.26", "BSD"], ["pandas", "", "bsd"]],
+        [
+            ["Party that does the repairs", "The landlord at his cost"],
+            ["Notice for ending the lease", "Three months in writing"],
+            ["Deposit held by the agent", "Two months of the rent"],
+        ],
+    ],
+)
+def test_small_tables_at_the_top_of_a_page(read, rows):
+    [page] = read(
+        [(60 + 170 * c, 60 + 13 * r, text) for r, row in enumerate(rows) for c, text in enumerate(row) if text]
+    )
+    assert page.text == markdown_table(rows)
+
+
+def test_rules_across_alone_join_a_cells_lines(read):
+    cells = [
+        (60, 200, "Item"),
+        (150, 200, "Description"),
+        (60, 220, "A1"),
+        *column(150, 220, ["Steel beams for", "London Road"]),
+    ]
+    [page] = read([*cells, (60, 252, "B2"), (150, 252, "Paint")], rules=[(55, y, 300, y) for y in (189, 206, 239, 258)])
+    assert page.text.split("\n")[2:] == ["| A1 | Steel beams for London Road |", "| B2 | Paint |"]
+
+
+def test_a_raised_figure_does_not_join_its_number(read):
+    assert read([(60, 200, "Up to 10"), (97.3, 196, "6"), (106, 200, "cells")])[0].text.split() == [
+        "Up",
+        "to",
+        "10^6",
+        "cells",
     ]
 
 
@@ -117,6 +167,19 @@ def test_arabic_comes_in_logical_order(read, word_by_word):
     starts = [100 + sum((11 if w.isdigit() else 10 * len(w)) + 3 for w in visual[:n]) for n in range(len(visual))]
     placed = [(x, 200, word) for x, word in zip(starts, visual, strict=True)]
     assert read(placed[::-1] if word_by_word else [(100, 200, " ".join(visual))])[0].text.split() == logical
+
+
+def test_a_latin_name_in_arabic_keeps_its_order():
+    words = [Word(text, 0, 0, 0, 0) for text in ("هنا", "Windows", "11", "Pro", "نظام", "تستخدم", "الشركة")]
+    assert [word.text for word in in_logical_order(words)] == [
+        "الشركة",
+        "تستخدم",
+        "نظام",
+        "Windows",
+        "11",
+        "Pro",
+        "هنا",
+    ]
 
 
 def test_filled_fields_stand_by_their_labels_and_comments_follow(tmp_path):

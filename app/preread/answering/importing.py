@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from preread.answering.events import Added, Notice, Parsing, Refused, Work
@@ -43,7 +44,8 @@ def add_files(
             continue
         document = added.document
         library.watches.note(collection_id, path, stamp, document.digest)
-        if document.origin is None or not stamp_of(document.origin):  # new, or moved
+        origin, is_watched = document.origin, partial(library.watches.covers, collection_id)
+        if origin is None or not stamp_of(origin) or (is_watched(path) and not is_watched(origin)):
             library.documents.set_origin(document, path, stamp)
         if added.replaced:
             yield Notice(f"{name} has changed. The new version takes the old one's place.")

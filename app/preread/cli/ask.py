@@ -37,8 +37,9 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         collection = collection or _collection_of_file(console, library, profile, path, arguments.password)
         if collection is None:
             return 1
-        if changed := new_or_changed(library, collection.id):
-            import_paths(console, library, profile, collection, changed, arguments.password)
+        for _ in range(2):  # a replaced content may live on in another file, which the second look finds
+            if changed := new_or_changed(library, collection.id):
+                import_paths(console, library, profile, collection, changed, arguments.password)
         session, status = Session(library, profile), 0
         if arguments.questions:
             session.plan(collection.id)  # a fault of the collection is said once, not for each question

@@ -29,7 +29,8 @@ class Console:
         self._progress_width = 0
         self._last_progress: tuple[type, float] = (type(None), 0.0)
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+            # A file or a pipe gets UTF-8, which holds every script; a terminal keeps what it can show.
+            sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
 
     def result(self, data: Any, text: str) -> None:
         self.write((json.dumps(data) if self.as_json else text) + "\n")

@@ -7,7 +7,7 @@ from preread.unicode import well_formed
 
 _PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2e80-\u2fdf]")  # ligatures, shaped Arabic, radicals
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_INVISIBLE = re.compile("\x1b\\[[\\d;]*m|[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # a log's colours too
 
 
 def clean(text: str) -> str:

@@ -67,7 +67,7 @@ def format_of(path: Path) -> Format:
     text = start.decode(wide_encoding(start) or "latin-1", "replace")
     if named is not None and named not in TEXTUAL:  # as when a download has saved an error page
         raise UnreadableFile(f"it is not {_a(named)} file, though its name says so")
-    if len(_BINARY.findall(text)) > 0.01 * len(text):
+    if len(_BINARY.findall(text)) > max(2, 0.01 * len(text)):
         raise UnreadableFile(f"its format is unknown; {_KNOWN}")
     return Format.HTML if _HTML.match(text.removeprefix("ï»¿")) else named or Format.TEXT
 

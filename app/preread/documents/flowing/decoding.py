@@ -17,6 +17,7 @@ _DECLARED = re.compile(rb"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']
 # What another encoding looks like in Windows-1252: long runs of accents, or signs inside words.
 _NOT_WESTERN = re.compile("[^\x00-\x7f\xa0]{4}|[a-z][¡-¬¯-³¹-¿][a-z]|[\x81\x8d\x8f\x90\x9d]")
 _WESTERN = {code: bytes([code]).decode("cp1252", "ignore") or chr(code) for code in range(0x80, 0xA0)}
+_FEW_ODD = 4
 _SAMPLE_BYTES = 1 << 20
 
 
@@ -52,9 +53,9 @@ def _legacy(content: bytes, is_markup: bool) -> tuple[str, list[str]]:
                 return (western if name in ("iso8859-1", "ascii", "cp1252") else content.decode(name)), []
         except (LookupError, UnicodeDecodeError):
             pass
-    sample = western[:_SAMPLE_BYTES]
+    sample = re.sub("[“”‘’„«»–—…•€°·]", "", western[:_SAMPLE_BYTES])
     odd = sum(map(len, _NOT_WESTERN.findall(sample)))
-    if odd < 0.2 * (len(sample) - len(sample.encode("ascii", "ignore"))):
+    if odd <= _FEW_ODD or odd < 0.2 * (len(sample) - len(sample.encode("ascii", "ignore"))):
         return western, []
     if (best := from_bytes(content, cp_isolation=_COMMON).best()) is None:
         return western, ["Its encoding is unknown, and was taken for Windows-1252. Saving it as UTF-8 settles that."]

@@ -8,6 +8,7 @@ from typing import Any
 import lxml.html
 
 from preread.documents.cleaning import clean, one_line
+from preread.documents.flowing.numbering import written
 from preread.documents.flowing.plain import text_of
 from preread.documents.flowing.sections import in_sections, markdown_table
 from preread.documents.text import DocumentText
@@ -20,7 +21,6 @@ _NO_TEXT = {
     "noscript",
     "svg",
     "select",
-    "button",
     "rt",
     "rp",
     "del",
@@ -31,16 +31,21 @@ _BLOCKS |= {"figcaption", "caption", "dl", "dt", "dd", "ul", "ol", "address", "d
 _BLOCKS |= {"body", "tr", "td", "th", "center"}
 _CLUTTER_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog", "toolbar"}
 _CLUTTER_NAME = re.compile(
-    r"(?:^|[\s_-])(?:nav|navbar|navbox|navigation|menu|breadcrumbs?|cookies?|editsection|jump-link|skip-link|noprint|"
+    r"(?:^|[\s_-])(?:nav|navbar|navbox|navigation|menu|breadcrumbs?|editsection|jump-link|skip-link|noprint|"
     r"dropdown|catlinks|sidebar)(?:$|[\s_-])",
     re.IGNORECASE,
 )
+_BANNER = re.compile(r"(?:cookie|consent)s?[_-]?(?:banner|notice|bar|consent|popup)", re.IGNORECASE)
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_JOINS = {"mfrac": "/", "msup": "^", "msub": "_"}  # MathML
+_LAYOUT_CELL = 1500  # characters: a table with so much in one cell only lays out its page
+_FORMS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
 _MOST_SPAN = 100
 
 
 def parse(html: str) -> Any:
     html = re.sub(r"<(title|script|a|span|div|p)\b([^<>]*)/>", r"<\1\2></\1>", html)  # XHTML closes these in one
+    html = re.sub(r"(?i)</(?:body|html)\s*>", "", html)  # a browser shows what follows them
     parser = lxml.html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, no_network=True
     )
@@ -56,7 +61,7 @@ def read_html(path: Path) -> DocumentText:
 
 
 def _remove_clutter(root: Any) -> None:
-    """What says that it is navigation goes. A name alone is believed only of what is small or mostly links."""
+    """What says that it is navigation goes. A name alone is believed only of what is largely links."""
     for element in root.xpath("//script|//style"):
         element.drop_tree()
     whole = _length(root)
@@ -64,9 +69,11 @@ def _remove_clutter(root: Any) -> None:
         is_own = element.xpath("boolean(ancestor::main|ancestor::article|ancestor::section|ancestor::*[@role='main'])")
         is_marked = element.tag == "nav" or element.get("role") in _CLUTTER_ROLES
         is_frame = element.tag in ("header", "footer", "aside") and not is_own
-        if is_marked or is_frame or _CLUTTER_NAME.search(f"{element.get('class', '')} {element.get('id', '')}"):
+        names = f"{element.get('class', '')} {element.get('id', '')}"
+        is_marked = is_marked or _BANNER.search(names) is not None
+        if is_marked or is_frame or _CLUTTER_NAME.search(names):
             length, linked = _length(element), sum(map(_length, element.iter("a")))
-            is_chrome = is_marked or element.tag == "footer" or linked > 0.3 * length or (length < 300 and not is_frame)
+            is_chrome = is_marked or (is_frame and element.tag == "footer") or linked > 0.3 * length
             if (
                 is_chrome
                 and not element.xpath(".//h1|.//main|.//article")
@@ -91,7 +98,7 @@ def blocks_of(element: Any, with_markers: bool = True) -> Iterator[str]:
 
     def walk(node: Any) -> Iterator[str]:
         tag = node.tag
-        if tag in _NO_TEXT or node.get("hidden") is not None or _HIDDEN.search(node.get("style", "")):
+        if _is_unseen(node):
             return
         if (whole := _whole_block(node, with_markers)) is not None:
             yield from (*flush(), *whole)
@@ -100,10 +107,15 @@ def blocks_of(element: Any, with_markers: bool = True) -> Iterator[str]:
             yield from flush()
         if tag == "sup" and node.text_content().strip("-−").isdecimal():  # 10<sup>6</sup> is not 106
             line.append("^")
-        line.append("\0" if tag == "br" else node.text or "")
-        for child in node:
+        if tag == "input" and node.get("type") in ("checkbox", "radio"):
+            line.append("[ ] " if node.get("checked") is None else "[x] ")
+        mark = "~~" if tag in ("s", "strike") else ""
+        line.append("\0" if tag == "br" else mark + (node.text or ""))
+        for number, child in enumerate(node):
+            line.append(_JOINS.get(tag, "") if number == 1 else "")
             yield from walk(child)
             line.append(child.tail or "")
+        line.append(mark)
         if tag in _BLOCKS:
             yield from flush()
 
@@ -112,6 +124,12 @@ def blocks_of(element: Any, with_markers: bool = True) -> Iterator[str]:
         yield from walk(child)
         line.append(child.tail or "")
     yield from flush()
+
+
+def _is_unseen(node: Any) -> bool:
+    if node.tag == "button":  # unless it is a folded section's heading
+        return node.get("aria-expanded") is None and len(node.text_content().split()) < 4
+    return node.tag in _NO_TEXT or node.get("hidden") is not None or _HIDDEN.search(node.get("style", "")) is not None
 
 
 def _whole_block(node: Any, with_markers: bool) -> list[str] | None:
@@ -124,16 +142,20 @@ def _whole_block(node: Any, with_markers: bool) -> list[str] | None:
         return list(_items(node, with_markers))
     if node.tag == "li":
         return list(blocks_of(node, with_markers))
-    return _table(node) if node.tag == "table" and not node.xpath(".//table|.//h1|.//h2") else None  # else a layout
+    if node.tag == "table" and not node.xpath(".//table"):
+        return _table(node) if all(_length(cell) < _LAYOUT_CELL for cell in node.iter("td")) else None
+    return None
 
 
 def _items(node: Any, with_markers: bool) -> Iterator[str]:
     number, lines = _whole(node.get("start")), []
     for child in node:
-        own = "\n".join(blocks_of(child, with_markers) if child.tag not in _NO_TEXT else [])
+        own = "\n".join(blocks_of(child, with_markers) if not _is_unseen(child) else [])
         if child.tag == "li" and with_markers and own:
             number = _whole(child.get("value"), number)
-            own = (f"{number}. " if node.tag == "ol" else "- ") + own.replace("\n", "\n  ")
+            own = (
+                f"{written(number, _FORMS.get(node.get('type'), ''))}. " if node.tag == "ol" else "- "
+            ) + own.replace("\n", "\n  ")
             number += 1
         lines += [own, one_line(child.tail or "")]
     yield "\n".join(filter(None, [one_line(node.text or ""), *lines]))
@@ -146,12 +168,15 @@ def _whole(given: str | None, default: int = 1) -> int:
 def _table(node: Any) -> list[str] | None:
     """A cell that spans rows is repeated in each, so that every row can be read alone."""
     grid: list[dict[int, str]] = [{} for _ in node.iter("tr")]
-    for number, row in enumerate(node.iter("tr")):
+    for number, row in enumerate(row for row in node.iter("tr") if not _is_unseen(row)):
         column = 0
         for cell in row.xpath("./td|./th"):
             while column in grid[number]:
                 column += 1
-            text, across = " ".join(blocks_of(cell)), min(max(_whole(cell.get("colspan")), 1), _MOST_SPAN)
+            text, across = (
+                " ".join(b.lstrip("# ") if b.startswith("##") else b for b in blocks_of(cell)),
+                min(max(_whole(cell.get("colspan")), 1), _MOST_SPAN),
+            )
             for own in grid[number : number + max(_whole(cell.get("rowspan")), 1)]:
                 own |= dict.fromkeys(range(column, column + across), "") | {column: text}
     rows = [[own.get(column, "") for column in range(max(own) + 1)] for own in grid if any(own.values())]

@@ -43,7 +43,7 @@ class Numbering:
         def number(match: re.Match[str]) -> str:
             own = self._level(name, at := int(match[1]) - 1)
             form = "decimal" if rule.find(f"{W}isLgl") is not None else _value(own, "numFmt")
-            return _written(counts.get(at, int(_value(own, "start", "1"))), form)
+            return written(counts.get(at, int(_value(own, "start", "1"))), form)
 
         return re.sub(r"%(\d)", number, _value(rule, "lvlText"))
 
@@ -60,7 +60,7 @@ class Numbering:
         return next((rule for rule in found if rule is not None), None)
 
 
-def _written(number: int, form: str) -> str:
+def written(number: int, form: str) -> str:
     text = "" if form == "none" else f"{number:02}" if form == "decimalZero" else str(number)
     if form.endswith("Letter") and number > 0:
         text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)

@@ -37,7 +37,8 @@ def read_slides(path: Path, on_page: OnPage) -> DocumentText:
 
 def _blocks(shapes: Any) -> Iterator[str | None]:
     """None for a shape whose content is not read."""
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+    # A layout's own order pairs each heading with its list.
+    for shape in sorted(shapes, key=lambda s: (0, 0, 0) if s.is_placeholder else (1, s.top or 0, s.left or 0)):
         if shape.is_placeholder and shape.placeholder_format.type in _RUNNING:
             continue
         if hasattr(shape, "shapes"):

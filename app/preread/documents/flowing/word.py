@@ -41,9 +41,7 @@ def read_word(path: Path) -> DocumentText:
         return []
 
     html = mammoth.convert_to_html(prepared, style_map=_STYLES, convert_image=note_picture).value
-    running = (
-        one_line("".join(p.itertext(f"{W}t", with_tail=False))) for margin in margins for p in margin.iter(f"{W}p")
-    )
+    running = (_plain(p) for margin in margins for p in margin.iter(f"{W}p"))
     blocks = [*blocks_of(parse(html.replace("↑</a>", "</a>")), with_markers=False)]
     blocks += [text for text in dict.fromkeys(running) if not re.fullmatch(r"(?i:page)?[\W\d]*(of[\W\d]*)?", text)]
     title, author = (one_line("" if core is None else core.findtext(f"{{*}}{f}") or "") for f in ("title", "creator"))
@@ -52,9 +50,19 @@ def read_word(path: Path) -> DocumentText:
 
 
 def _prepared(document: Any, numbering: Any, styles: Any) -> bytes:
-    """With what mammoth would lose as plain text: automatic numbers, moved text and formulas' characters."""
+    """With what mammoth would lose as plain text: automatic numbers, fields, moved text, breaks and formulas."""
     etree.strip_elements(document, f"{W}moveFrom", with_tail=False)
-    etree.strip_tags(document, f"{W}moveTo")
+    for run in document.xpath("//w:r[w:rPr/w:vanish[not(@w:val='0' or @w:val='false')]]", namespaces={"w": W[1:-1]}):
+        run.clear()
+    for ruby in list(document.iter(f"{W}ruby")):
+        etree.strip_elements(ruby, f"{W}rt", with_tail=False)
+        base = "".join(ruby.itertext(f"{W}t", with_tail=False))
+        ruby.clear()
+        ruby.tag, ruby.text = f"{W}t", base
+    for gap in document.iter(f"{W}cr", f"{W}ptab", f"{W}br"):
+        gap.tag = f"{W}br"
+        gap.attrib.clear()
+    etree.strip_tags(document, *(W + name for name in ("moveTo", "fldSimple", "dir", "bdo")))
     for formula in list(document.iter(f"{_MATH}oMathPara", f"{_MATH}oMath")):
         formula.addprevious(_run(" ".join(formula.itertext(f"{_MATH}t", with_tail=False))))
     if numbering is not None:
@@ -63,6 +71,10 @@ def _prepared(document: Any, numbering: Any, styles: Any) -> bytes:
             if paragraph.find(f"{W}pPr/{W}rPr/{W}del") is None and (label := counter.label(paragraph)):
                 paragraph.insert(1, _run(f"{label} "))
     return bytes(etree.tostring(document))
+
+
+def _plain(paragraph: Any) -> str:
+    return one_line("".join(each.text or " " for each in paragraph.iter(f"{W}t", f"{W}tab", f"{W}ptab", f"{W}br")))
 
 
 def _run(text: str) -> Any:

@@ -18,7 +18,7 @@ def column_band(rows: Sequence[Row], gutter: Gutter) -> range | None:
     rights = [own[0] for row in band if (own := [each for each in row if each.left >= gutter.right])]
     (left_lines, left_width), (right_lines, right_width) = _prose(lefts), _prose(rights)
     if min(left_lines, right_lines) >= 2 and left_lines + right_lines >= 0.5 * (len(lefts) + len(rights)):
-        is_columns = 0.4 < left_width / right_width < 2.5
+        is_columns = 0.4 < left_width / right_width < 2.5 and not _are_entries(lefts, rights)
     else:  # prose beside a list, a table or a last few lines
         spans = gutter.left - min(row[0].left for row in band), max(row[-1].right for row in band) - gutter.right
         are_lists = min(len(lefts), len(rights)) >= _LIST_LINES and all(
@@ -50,6 +50,16 @@ def _prose(fragments: Sequence[Fragment]) -> tuple[int, float]:
     )
     width = widths[len(widths) * 3 // 4] if widths else 0.0
     return sum(each >= 0.7 * width for each in widths), width
+
+
+def _are_entries(lefts: Sequence[Fragment], rights: Sequence[Fragment]) -> bool:
+    """Labels beside their values: row for row, and no label goes on from the line above or ends a sentence."""
+    is_level = len(lefts) == len(rights) and all(
+        abs(a.middle - b.middle) < 0.2 * a.height for a, b in zip(lefts, rights, strict=True)
+    )
+    is_row_by_row = all(0 <= b.line - a.line <= 1 for a, b in zip(lefts, rights, strict=False))
+    is_new = all(each.text[0].isupper() and each.text[-1] != "." for each in lefts)
+    return is_level and is_row_by_row and is_new and len({each.text.split()[0] for each in lefts}) > 0.5 * len(lefts)
 
 
 def _are_independent(lefts: Sequence[Fragment], rights: Sequence[Fragment]) -> bool:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff65]")
 _WORDY = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]")
-_FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,2}|[-–—•✓×]|[A-Z]{1,2}[-\d]+|[A-Z][A-Za-z]|\[[ x]\]")
+_FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,2}|[-–—•✓×]|[A-Z]{1,2}[-\d]+|[A-Z][A-Za-z]|[NXY]|\[[ x]\]")
 _FORMULA = re.compile("[=\u2190-\u21ff\u2200-\u2211\u2213-\u2263\u2266-\u22ff\u27c0-\u27ff{}]")
 LEAST_GAP = 0.6  # of a line's height: a wider space may part two cells or columns
 
@@ -147,10 +147,16 @@ def in_logical_order(words: Sequence[Word]) -> list[Word]:
     backward = is_right_to_left(texts)
     ordered: list[Word] = []
     run: list[Word] = []
-    for word in reversed(words) if backward else words:
-        is_other = word.text.lower() != word.text.upper() if backward else RIGHT_TO_LEFT.search(word.text)
-        if is_other:
+    walk = list(reversed(words) if backward else words)
+    kinds = [_runs_the_other_way(word.text, backward) for word in walk]
+    for at, word in enumerate(walk):
+        after = next((kind for kind in kinds[at:] if kind is not None), False)
+        if kinds[at] or (kinds[at] is None and run and after):  # a number between two such words is theirs
             run.insert(0, word)
         else:
             ordered, run = [*ordered, *run, word], []
     return ordered + run
+
+
+def _runs_the_other_way(text: str, backward: bool) -> bool | None:
+    return (RIGHT_TO_LEFT.search(text) is None) == backward if any(map(str.isalpha, text)) else None

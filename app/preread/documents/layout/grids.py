@@ -2,14 +2,15 @@
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from preread.documents.layout.fragments import Fragment, Word, rows_of
+from preread.documents.layout.fragments import Fragment, Row, Word, rows_of
 from preread.documents.layout.sheet import Sheet
-from preread.documents.layout.tables import Cells, add_table
+from preread.documents.layout.tables import Cells, add_table, columns_of
 from preread.documents.text import Box
 
 _NEAR = 2.5  # points: rules this close touch, or are one
+_MOST_CELL_LINES = 6  # where rules run across only
 _MOST_RULES = 400  # more are a drawing
 
 
@@ -19,7 +20,9 @@ def with_ruled_tables(fragments: list[Fragment], rules: Sequence[Box], like: She
     down = _joined((left, top, bottom) for left, top, right, bottom in rules if right - left <= bottom - top)
     if len(across) + len(down) > _MOST_RULES:
         return fragments
-    for own_across, own_down in _grids(across, down):
+    grids = list(_grids(across, down))
+    taken_rules = {rule for own, _ in grids for rule in own}
+    for own_across, own_down in (*grids, *_ruled_rows([rule for rule in across if rule not in taken_rules], fragments)):
         xs = _distinct([x for x, *_ in own_down] + [min(r[1] for r in own_across), max(r[2] for r in own_across)])
         ys = _distinct([y for y, *_ in own_across] + [min(r[1] for r in own_down), max(r[2] for r in own_down)])
         inside = [f for f in fragments if xs[0] < (f.left + f.right) / 2 < xs[-1] and ys[0] < f.middle < ys[-1]]
@@ -27,7 +30,9 @@ def with_ruled_tables(fragments: list[Fragment], rules: Sequence[Box], like: She
             add_table(block := like.fresh(), cells)
             place = Word("", xs[0], ys[0], xs[-1], ys[0] + inside[0].height)
             taken = set(inside)
-            fragments = [f for f in fragments if f not in taken] + [Fragment([place], inside[0].line, block)]
+            fragments = [f for f in fragments if f not in taken] + [
+                Fragment([place], inside[0].line, block, inside[0].ranks)
+            ]
     return fragments
 
 
@@ -66,6 +71,23 @@ def _grids(across: list[Rule], down: list[Rule]) -> Iterator[tuple[list[Rule], l
     return ((list(own), others) for own, others in groups if len(own) > 1)
 
 
+def _ruled_rows(across: list[Rule], fragments: Sequence[Fragment]) -> Iterator[tuple[list[Rule], list[Rule]]]:
+    """Where a rule parts each row from the next, the white between the cells stands in for the missing ones."""
+    for (start, end), same in groupby(across, lambda rule: (round(rule[1]), round(rule[2]))):
+        if len(own := list(same)) > 3:
+            inside = [each for each in fragments if start - _NEAR < each.left and each.right < end + _NEAR]
+            above = rows_of(each for each in inside if 0 < own[0][0] - each.middle < 1.5 * each.height)
+            if above and len(above[-1]) > 1:  # a head with a rule below it only
+                own.insert(0, (above[-1][0].middle - above[-1][0].height, start, end))
+            bands = [rows_of(f for f in inside if upper[0] < f.middle < lower[0]) for upper, lower in pairwise(own)]
+            if all(0 < len(band) <= _MOST_CELL_LINES for band in bands) and max(map(len, bands[0])) > 1:
+                columns = pairwise(columns_of([row for band in bands for row in band]))
+                yield (
+                    own,
+                    [(start, own[0][0], own[-1][0]), *(((a[1] + b[0]) / 2, own[0][0], own[-1][0]) for a, b in columns)],
+                )
+
+
 def _cells(inside: Sequence[Fragment], xs: list[float], ys: list[float], down: list[Rule]) -> Cells | None:
     """None for a form or a figure, whose text does not keep to the rules."""
     if (
@@ -98,15 +120,23 @@ def _between(walls: Sequence[float], words: Sequence[Word]) -> list[list[Word]]:
 
 
 def _rows(band: list[tuple[int, Fragment]]) -> list[list[tuple[int, Fragment]]]:
-    """What lies between two rules is one row, unless several of its lines have figures of their own."""
+    """What lies between two rules is one row, unless its lines each read as a row of their own."""
     columns = {fragment: column for column, fragment in band}
+    lines = rows_of(columns)
+
+    def could_start(line: Row) -> bool:
+        return len(line) > 1 and columns[line[0]] == min(columns.values()) and not line[0].text[0].islower()
+
+    def has_figures(line: Row) -> bool:
+        return any(2 * sum(map(str.isdigit, each.text)) >= len(each.text) for each in line[1:])
+
+    are_all_rows = len(lines) > 2 and all(map(could_start, lines))
     rows: list[list[tuple[int, Fragment]]] = []
-    has_figures = False
-    for line in rows_of(columns):
-        starts_at_left = columns[line[0]] == min(columns.values())
-        own = starts_at_left and any(2 * sum(map(str.isdigit, each.text)) >= len(each.text) for each in line[1:])
-        if not rows or (own and has_figures):
+    had_figures = False
+    for line in lines:
+        own = could_start(line) and has_figures(line)
+        if not rows or are_all_rows or (own and had_figures):
             rows.append([])
         rows[-1] += [(columns[each], each) for each in line]
-        has_figures |= own
+        had_figures |= own
     return rows

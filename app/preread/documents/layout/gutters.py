@@ -54,7 +54,12 @@ def without_chance_gaps(rows: list[Row]) -> list[Row]:
     for gutter in gutters_of(rows):
         pairs = (pair for row in rows[gutter.first : gutter.last] for pair in pairwise(row))
         beyond = [after for before, after in pairs if before.right <= gutter.left and gutter.right <= after.left]
-        if len(beyond) >= _LEAST_ROWS or gutter.last - gutter.first >= _MANY_ROWS:
+        parted = sum(len(row) > 1 for row in rows[gutter.first : gutter.last])  # a sparse table's rows
+        if (
+            len(beyond) >= _LEAST_ROWS
+            or parted + len(beyond) > _LEAST_ROWS + 1
+            or gutter.last - gutter.first >= _MANY_ROWS
+        ):
             kept.update(beyond)
     joined = []
     for row in rows:

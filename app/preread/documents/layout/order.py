@@ -4,7 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
 from preread.documents.layout.columns import column_band
-from preread.documents.layout.fragments import Fragment, Row, Word, in_logical_order, is_right_to_left, rows_of
+from preread.documents.layout.fragments import (
+    UNSPACED,
+    Fragment,
+    Row,
+    Word,
+    in_logical_order,
+    is_right_to_left,
+    rows_of,
+)
 from preread.documents.layout.gutters import gutters_of
 from preread.documents.layout.sheet import Sheet
 from preread.documents.layout.tables import add_table, table_band
@@ -44,15 +52,18 @@ def _arranged(rows: Sequence[Row], like: Sheet) -> Iterator[list[Word] | Sheet]:
             yield from _arranged(rows[found[0].stop :], like)
             return
     for line in _lines(rows):
-        yield from (fragment.block for fragment in line if fragment.block)
-        if words := [word for fragment in line if not fragment.block for word in fragment.words]:
-            yield in_logical_order(words)
+        for block, run in groupby(line, lambda fragment: fragment.block):
+            yield block or in_logical_order([word for fragment in run for word in fragment.words])
 
 
 def _jumps_back(last: Fragment, fragment: Fragment) -> bool:
     rise = (last.middle - fragment.middle) / last.height
     is_above = fragment.left < last.right and last.left < fragment.right
-    return rise > _JUMP or (rise > 0.8 and is_above and min(len(last.text), len(fragment.text)) > 4)
+    return rise > _JUMP or (rise > 0.8 and is_above and all(map(_is_line, (last, fragment))))
+
+
+def _is_line(fragment: Fragment) -> bool:
+    return bool(fragment.block or len(fragment.text) > 4 or UNSPACED.match(fragment.text))
 
 
 def _lines(rows: Sequence[Row]) -> Iterator[Row]:

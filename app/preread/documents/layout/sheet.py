@@ -8,6 +8,7 @@ from preread.documents.text import BOX, BOX_SCALE
 
 _BROKEN = re.compile(r"[^\W\d_]{2}[-\u2010]$")
 _CONJUNCTIONS = frozenset(["and", "or", "und", "oder", "bzw."])  # "pre- and post-war"
+_KEEPS_HYPHEN = re.compile(r"www\.|://|\w@\w|^(?i:well|third|self|non)-\w{5}")
 COMPOUND = re.compile(r"[^\W\d_]+-[^\W\d_]+")
 
 
@@ -44,17 +45,26 @@ class Sheet:
             self.write(separator)
 
     def add_words(self, words: Iterable[Word]) -> None:
-        box, before = self._scaled.box, None
+        """Every word of a document passes here, so the usual case is written out."""
+        a, b, c, d, e, f = self._scaled
+        is_upright, before, start = a > 0 and d > 0 and not (b or c), None, self._length
+        parts, pack = self._parts, BOX.pack
         for word in words:
-            text = word.text
+            text, left, top, right, bottom = word
             if before is not None and (text.isascii() or not _touch(before, word)):
-                self.write(" ")
-            edges = box(word.left, word.top, word.right, word.bottom)
-            if min(edges) < 0 or max(edges) > BOX_SCALE:
-                edges = tuple(min(max(edge, 0), BOX_SCALE) for edge in edges)  # type: ignore[assignment]
-            self._boxes += BOX.pack(self._length, self._length + len(text), *map(int, edges))
-            self.write(text)
-            before = word
+                parts.append(" ")
+                start += 1
+            if is_upright:
+                left, top, right, bottom = a * left + e, d * top + f, a * right + e, d * bottom + f
+            else:
+                left, top, right, bottom = self._scaled.box(left, top, right, bottom)
+            if not (0 <= left <= right <= BOX_SCALE and 0 <= top <= bottom <= BOX_SCALE):
+                left, top, right, bottom = (min(BOX_SCALE, max(0, edge)) for edge in (left, top, right, bottom))
+            end = start + len(text)
+            self._boxes += pack(start, end, int(left), int(top), int(right), int(bottom))
+            parts.append(text)
+            before, start = word, end
+        self._length = start
 
     def add_lines(self, lines: Sequence[Sequence[Word]], separator: str = "\n") -> None:
         """A word that a line's end breaks is mended."""
@@ -63,7 +73,7 @@ class Sheet:
             is_broken = _BROKEN.search(last.text) and first[:1].isalpha() and first not in _CONJUNCTIONS
             if is_broken:
                 whole = COMPOUND.search(last.text[:-1].rpartition("-")[2] + "-" + first)
-                is_compound = whole is not None and whole[0].lower() in self._compounds
+                is_compound = _KEEPS_HYPHEN.search(last.text + first) or (whole and whole[0].lower() in self._compounds)
                 is_one_word = first[0].islower() or (first.isupper() and last.text.isupper())
                 last = last._replace(text=last.text[:-1]) if is_one_word and not is_compound else last
             self.add_words([*line[:-1], last])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from preread.documents.layout.fragments import Fragment, Row, Word, in_logical_order, is_right_to_left, rows_of
 from preread.documents.layout.gutters import Gutter
@@ -10,6 +11,7 @@ from preread.documents.layout.sheet import Sheet
 Cells = list[list[list[Fragment]]]
 """By row and column."""
 
+_WIDE_GAP = 2.0  # line heights: a matrix stands closer
 _LEADER = re.compile(r"\.{4,}$")
 _MARKER = re.compile(r"[^\w\s$€£(]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)\)|(?:\d{1,3}|[a-z]|[ivx]+)\.|\[\d+\]")
 
@@ -23,7 +25,7 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
     while span.stop < gutter.last and _goes_on(rows[span.stop - 1], rows[span.stop]):
         span = range(span.start, span.stop + 1)
     band = [rows[index] for index in span]
-    columns = _columns(band)
+    columns = columns_of(band)
     if (
         len(parted) * (len(columns) - 1) < 3
         or len(parted) < (0.7 if len(columns) == 2 else 0.4) * len(band)
@@ -43,6 +45,8 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
         sum(any(each.has_words for each in cell) for cell in line) >= max(2, 0.6 * len(line))
         for line in (*cells, *zip(*cells, strict=True))
     )
+    is_wide = all(after[0] - before[1] > _WIDE_GAP * band[0][0].height for before, after in pairwise(columns))
+    has_names |= is_wide and all(each.is_plain for row in band for each in row) and len(cells[0]) == len(band[0]) > 2
     return (span, cells) if has_names and len(cells) > 1 and filled >= 0.45 * len(cells) * len(cells[0]) else None
 
 
@@ -61,11 +65,11 @@ def _cells_of(row: Row) -> Row:
 def _goes_on(before: Row, row: Row) -> bool:
     """Whether this line only continues the cells above it."""
     is_close = row[0].middle - before[0].middle < 1.35 * row[0].height
-    is_indented = row[0].left > before[0].left + 0.5 * row[0].height or len(row) == len(before) == 1
-    return is_close and (is_indented or len(row) < len(before)) and all(each.text[0].islower() for each in row)
+    is_indented = row[0].left > before[0].left + 0.5 * row[0].height
+    return is_close and (is_indented or len(row) == 1) and all(each.text[0].islower() for each in row)
 
 
-def _columns(band: Sequence[Row]) -> list[tuple[float, float]]:
+def columns_of(band: Sequence[Row]) -> list[tuple[float, float]]:
     """The fullest rows set them, so that a heading over several columns does not join them."""
     columns: list[tuple[float, float]] = []
     for row in sorted(band, key=len, reverse=True):

@@ -4,6 +4,9 @@ import re
 
 _SAMPLE = 1500
 _UNREADABLE = re.compile("[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
+_HOLE = re.compile(
+    r"[^\W\d_]{2}[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\ufffd][^\W\d_]|[\u0621-\u064a][\x00\x01\x03-\x08\x0e-\x1f]"
+)
 _ODD = re.compile(
     r"[a-z][A-Z]|[A-Za-z][\\^_`\[\]{}|@#$%&*+=<>;:?!\d][A-Za-z]|^\d+[A-Z]{2}"  # letters among signs
     r"|[À-ÿ¡-¿]{3}"  # another script's bytes, taken for Latin-1
@@ -24,6 +27,11 @@ def may_be_garbage(text: str, unmapped_share: float) -> bool:
         or (len(words) >= max(4, 0.3 * len(tokens)) and odd > (0.25 if unmapped_share > 0.5 else 0.5) * len(words))
         or (unmapped_share > 0.5 and len(printed) > 20 and 2 * sum(map(str.isalnum, printed)) < len(printed))
     )
+
+
+def lacks_letters(text: str) -> bool:
+    """Whether words have holes, as where a font's ligatures name no Unicode."""
+    return len(_HOLE.findall(text)) > 1
 
 
 def agree(layer: str, seen: str) -> bool:

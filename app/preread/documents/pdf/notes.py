@@ -50,7 +50,10 @@ def _field(form: Any, annotation: Any) -> str:
     if kind in _TICKED:
         return "[x]" if raw.FPDFAnnot_IsChecked(form, annotation) else "[ ]"
     if kind in _FILLED:
-        value = _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+        options = range(raw.FPDFAnnot_GetOptionCount(form, annotation))  # a list's value may be a code
+        chosen = (at for at in options if raw.FPDFAnnot_IsOptionSelected(form, annotation, at))
+        value = ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, annotation, at) for at in chosen)
+        value = value or _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
         name = _string(raw.FPDFAnnot_GetFormFieldName, form, annotation).rpartition(".")[2]
     else:  # a field that the form's own list has lost
         value, name = (_string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"V", b"T"))

@@ -16,6 +16,7 @@ from preread.documents.pdf.notes import Note, notes_of
 from preread.documents.pdf.tex import with_symbols
 from preread.documents.text import Box
 
+LETTERS_MISSING = "a font does not say what some of its letters are, so a few words have holes"
 PICTURES_UNREAD = "the text was read, but not what the pictures beside it show"
 
 _SCAN_PIXELS = 2600  # along the page's longer side
@@ -49,6 +50,7 @@ class PageReader:
                 return self._with_notes(scan, notes)
         self._compounds.update(word.lower() for part in text.split() if "-" in part for word in COMPOUND.findall(part))
         typed = self._typed(frames, drawings, [note for note in notes if note.is_field], len(text))
+        typed.problems += [LETTERS_MISSING] if garbage.lacks_letters(text) else []
         return self._with_notes(typed, [note for note in notes if not note.is_field])
 
     def _typed(self, frames: dict[Frame, list[Fragment]], drawings: Drawings, fields: list[Note], length: int) -> Draft:

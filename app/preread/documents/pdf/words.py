@@ -1,6 +1,7 @@
 """A page's text layer as fragments, by the direction in which they run."""
 
 import ctypes
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from preread.documents.cleaning import clean
-from preread.documents.layout.fragments import RIGHT_TO_LEFT, UNSPACED, Fragment, Frame, Word, fragments_of
+from preread.documents.layout.fragments import RIGHT_TO_LEFT, UNSPACED, Fragment, Frame, Word, fragments_of, rows_of
 
 # From a PDF's coordinates, where y rises, to the frame of text that runs right, up, left or down.
 RIGHT, UP, LEFT, DOWN = Frame(1, 0, 0, -1), Frame(0, 1, 1, 0), Frame(-1, 0, 0, 1), Frame(0, -1, -1, 0)
@@ -17,6 +18,8 @@ RIGHT, UP, LEFT, DOWN = Frame(1, 0, 0, -1), Frame(0, 1, 1, 0), Frame(-1, 0, 0, 1
 _JOINING_HYPHENS = "\x02\ufffe"  # PDFium's marks for a hyphen at which it has joined two lines
 _LINE = re.compile(f"[^\r\n{_JOINING_HYPHENS}]+[{_JOINING_HYPHENS}]?")
 _WORD = re.compile("[^\\s\x00\x01\x03-\x1f]+")
+_TWO_FIGURES = re.compile(r"\d[-.,]?\d")
+_SIGN_TURNED = re.compile(r"^([%٪])([\d.,]+)$|^(\d+)(\+)$")  # as Arabic shows 25% and +971
 _HYPHENS = str.maketrans(dict.fromkeys(_JOINING_HYPHENS, "-"))
 
 Placed = tuple[str, float, float, float, float]
@@ -39,28 +42,32 @@ def unmapped_share(page: pypdfium2.PdfTextPage, text: str) -> float:
 
 def fragments_by_frame(page: pypdfium2.PdfTextPage, text: str, upright: Frame) -> dict[Frame, list[Fragment]]:
     """The frame with most text comes first. `upright` is for a page whose words are too short to tell."""
-    lines = list(_stacked(_lines(page, text)))
+    lines = list(_stacked(_lines(page, text)) if UNSPACED.search(text) else _lines(page, text))
     weights: dict[Frame, int] = defaultdict(int, {upright: 0})
     for frame, words in lines:
         if frame is not None:
-            weights[frame] += sum(len(word[0]) for word in words)
+            weights[frame] += len(words) + len(words[0][0])
     found: dict[Frame, list[Fragment]] = {frame: [] for frame in sorted(weights, key=lambda frame: -weights[frame])}
-    usual = next(iter(found))
+    usual, has_backward = next(iter(found)), _has_backward(text)
     for number, (own, placed) in enumerate(lines):
         if (frame := own or usual) is RIGHT:
             turned = [Word(word, left, -top, right, -bottom) for word, left, bottom, right, top in placed]
         else:
             turned = [Word(word, *frame.box(*box)) for word, *box in placed]
-        if any(not word.text.isascii() and RIGHT_TO_LEFT.search(word.text) for word in turned):
-            turned.sort(key=lambda word: word.left)
-        found[frame] += fragments_of(turned, number, len(found[frame]))
+        if has_backward:  # PDFium's order of such words, and its lines, cannot be trusted
+            for row in rows_of(Fragment([word]) for word in turned):
+                found[frame] += fragments_of(
+                    [each.words[0]._replace(text=_SIGN_TURNED.sub(r"\2\1\4\3", each.text)) for each in row]
+                )
+        else:
+            found[frame] += fragments_of(turned, number, len(found[frame]))
     return found
 
 
 def _lines(page: pypdfium2.PdfTextPage, text: str) -> Iterator[tuple[Frame | None, list[Placed]]]:
     """Two calls a word, not one a character: this loop sets the reader's speed."""
     first, last, handle, measure = raw.FS_RECTF(), raw.FS_RECTF(), page.raw, raw.FPDFText_GetLooseCharBox
-    to_first, to_last = ctypes.byref(first), ctypes.byref(last)
+    to_first, to_last, has_backward = ctypes.byref(first), ctypes.byref(last), _has_backward(text)
     for line in _LINE.finditer(text):
         words: list[Placed] = []
         across = up = size = 0.0
@@ -70,19 +77,45 @@ def _lines(page: pypdfium2.PdfTextPage, text: str) -> Iterator[tuple[Frame | Non
             measure(handle, end - 1, to_last)
             left, right, bottom, top = first.left, first.right, first.bottom, first.top
             dx, dy = last.left - left, last.bottom - bottom
+            is_odd = (dy or word[-1] in ".,)") and _TWO_FIGURES.search(word) and word.isascii()
+            if is_odd and (apart := _by_character(page, word, start)):
+                words += apart
+                continue
             if not (word.isascii() and word.isprintable()):
-                dx = abs(dx) if RIGHT_TO_LEFT.search(word) else dx
                 word = word.replace("\u00ad", "-") if end == line.end() else word
                 if not (word := clean(word.translate(_HYPHENS)).strip()):
                     continue
-            across, up, size = across + dx, up + dy, min(right - left, top - bottom)
-            words.append(
-                (word, min(left, last.left), min(bottom, last.bottom), max(right, last.right), max(top, last.top))
-            )
+            if dx >= 0 and dy == 0:
+                across, size = across + dx, right - left
+                words.append((word, left, bottom, last.right, top))
+            else:
+                across, up = across + (abs(dx) if has_backward else dx), up + dy
+                size, low = min(right - left, top - bottom), min(bottom, last.bottom)
+                words.append((word, min(left, last.left), low, max(right, last.right), max(top, last.top)))
         if words:
             frame = (RIGHT if across > 0 else LEFT) if abs(across) >= abs(up) else UP if up > 0 else DOWN
             is_clear = max(abs(across), abs(up)) > 2.5 * size and (frame is RIGHT or min(abs(across), abs(up)) < size)
             yield frame if is_clear else None, words
+
+
+def _has_backward(text: str) -> bool:
+    return len(RIGHT_TO_LEFT.findall(text)) > 2  # a formula may have an aleph
+
+
+def _by_character(page: pypdfium2.PdfTextPage, word: str, start: int) -> list[Placed]:
+    """Figures that PDFium runs together: a raised one, and those of two rows."""
+    if not word.isprintable() or abs(math.sin(raw.FPDFText_GetCharAngle(page, start) / 2)) > 0.05:
+        return []
+    placed: list[Placed] = [(c, *page.get_charbox(start + at, loose=True)) for at, c in enumerate(word)]
+    words: list[Placed] = []
+    for character, left, bottom, right, top in placed:
+        if not words or top < words[-1][2] + 0.3 * (top - bottom):
+            words.append((character, left, bottom, right, top))
+        else:
+            text, first, low, _, high = words[-1]
+            is_raised = bottom > low + 0.25 * (high - low) and text[-1].isdigit() and "^" not in text
+            words[-1] = text + "^" * (is_raised and character in "-0123456789") + character, first, low, right, high
+    return words
 
 
 def _stacked(lines: Iterator[tuple[Frame | None, list[Placed]]]) -> Iterator[tuple[Frame | None, list[Placed]]]:

@@ -1,0 +1,121 @@
+"""Which of the pages' margin lines are running heads and page numbers. In doubt a line stays."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
+
+from preread.documents.layout.margins import Draft
+from preread.documents.layout.sheet import Sheet
+from preread.documents.text import Page
+
+_NUMBER = r"(\d{1,6}|[ivxl]{1,7})"
+_NAMED = re.compile(rf"\b(?:page|seite|p\.|página|pagina|стр\.|страница)\s*{_NUMBER}\b", re.IGNORECASE)
+_ALONE = re.compile(rf"[-–—\[(\s]*{_NUMBER}(?:\s*(?:of|von|de|sur|из|/)\s*\d+)?[-–—\])\s]*")
+_AT_AN_END = (re.compile(rf"^{_NUMBER}(?= )"), re.compile(rf"(?<= ){_NUMBER}$"))
+_COUNTS_OTHER_THINGS = re.compile(
+    r"(?:\b(?:no|nr|number|invoice|order|statement|account|chapter|kapitel|section|part|article|exhibit|appendix|table"
+    r"|figure|slide|step|day|week|item|lot)\W*|#\s*)$",
+    re.IGNORECASE,
+)
+_AMOUNT = re.compile(r"[$€£¥]|(?<![\d.])\d[\d,]*[.,]\d\d(?![\d.])")
+_ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50}
+_MANY_PAGES = 8  # that must agree before a number as large as a year or an invoice's is taken for a page's
+_LONG_RUN = 5
+
+
+class _Guess(NamedTuple):
+    line: int  # among the page's margin lines
+    number: str
+    rest: str  # the line without it
+    series: tuple[bool, int]  # at the foot or not, and how far the number is ahead of the page's index
+    is_named: bool
+
+
+def finish_pages(drafts: Sequence[Draft], labels: Sequence[str] = ()) -> tuple[Page, ...]:
+    """A running head is kept where it first stands. A page number that the file's labels lack becomes the label."""
+    numbers = _page_numbers(drafts)
+    lines = [
+        [
+            found.rest if found and found.line == at else sheet.text
+            for at, sheet in enumerate((*draft.head, *draft.foot))
+        ]
+        for draft, found in zip(drafts, numbers, strict=True)
+    ]
+    standing: dict[str, set[int]] = defaultdict(set)
+    for index, own in enumerate(lines):
+        for line in own:
+            standing[line].add(index)
+    pages = []
+    for index, (draft, found, own) in enumerate(zip(drafts, numbers, lines, strict=True)):
+        is_kept = [
+            not _is_running(line, index, standing[line], len(drafts), found is not None and found.line == at)
+            for at, line in enumerate(own)
+        ]
+        is_kept.insert(len(draft.head), True)
+        whole = Sheet()
+        for part, kept in zip((*draft.head, draft.body, *draft.foot), is_kept, strict=True):
+            if part and kept:
+                whole.part("\n\n")
+                whole.add_sheet(part)
+        label = labels[index] if labels else found and found.number
+        pages.append(Page(index + 1, label or str(index + 1), whole.text, ocr=draft.ocr, boxes=whole.boxes))
+    return tuple(pages)
+
+
+def _is_running(line: str, index: int, standing: set[int], count: int, has_number: bool) -> bool:
+    """A line that comes and goes, as "Paid" does on invoices, is no running head."""
+    if has_number and not re.sub(r"(?i)\W|\b(?:of|von|de|sur|из)\b ?\d+|/ ?\d+", "", line):
+        return True
+    if _AMOUNT.search(line):
+        return False
+    if has_number:  # left and right pages may have heads of their own
+        return index - 1 in standing or index - 2 in standing
+
+    def run(step: int) -> int:
+        return len(list(takewhile(standing.__contains__, range(index + step, index + _LONG_RUN * step, step))))
+
+    is_everywhere = run(-1) > 0 and 1 + run(-1) + run(1) >= max(
+        2, count - (0 not in standing)
+    )  # a title page may lack it
+    return is_everywhere or any(run(-step) and 1 + run(-step) + run(step) >= _LONG_RUN for step in (1, 2))
+
+
+def _page_numbers(drafts: Sequence[Draft]) -> list[_Guess | None]:
+    guesses = [list(_guesses(draft, index)) for index, draft in enumerate(drafts)]
+    agreeing = Counter(offset for own in guesses for offset in {guess.series[1] for guess in own})
+    in_place = Counter(series for own in guesses for series in {guess.series for guess in own})
+
+    def is_likely(guess: _Guess, index: int) -> bool:
+        offset = guess.series[1]
+        near = (
+            other for own in (*guesses[max(0, index - 2) : index], *guesses[index + 1 : index + 3]) for other in own
+        )
+        goes_on = any(other.series[1] == offset for other in near)
+        is_small = _value(guess.number) < 1000 or agreeing[offset] >= _MANY_PAGES
+        return guess.is_named or (goes_on and is_small) or (offset == 1 and not guess.rest)
+
+    return [
+        max((g for g in own if is_likely(g, index)), key=lambda g: (g.is_named, in_place[g.series]), default=None)
+        for index, own in enumerate(guesses)
+    ]
+
+
+def _guesses(draft: Draft, index: int) -> Iterator[_Guess]:
+    for at, text in enumerate(sheet.text for sheet in (*draft.head, *draft.foot)):
+        named = _NAMED.search(text)
+        whole = named or _ALONE.fullmatch(text)
+        for match in [whole] if whole else filter(None, (pattern.search(text) for pattern in _AT_AN_END)):
+            before, after = text[: match.start()], text[match.end() :]
+            if named or not _COUNTS_OTHER_THINGS.search(before):
+                series = at >= len(draft.head), _value(match[1]) - index
+                is_named = named is not None and not re.search(r"(?i)\b(?:on|see|from|to) $", before)
+                yield _Guess(at, match[1], (before + after).strip(), series, is_named)
+
+
+def _value(number: str) -> int:
+    if number.isdecimal():
+        return int(number)
+    values = [_ROMAN.get(letter, 0) for letter in number.lower()]
+    return sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True))
