@@ -21,7 +21,7 @@ def questions(window):
 def test_stop_continue_and_copy(user, window, brake):
     user.ask("Who?")
     whole = window.conversation.turns[0].answer
-    window.new_chat_action.trigger()
+    window.menus.new_chat_action.trigger()
     brake.after = 6
     user.type_question("Who?")
     user.wait(brake.holding.is_set)
@@ -77,7 +77,7 @@ def test_a_chat_that_outgrows_its_room_says_so(user, window):
 
 
 def test_instructions_are_edited_without_reading_again(user, window):
-    window.instructions_action.trigger()
+    window.menus.instructions_action.trigger()
     user.enter("Be brief.")
     user.ask("Who?")
     assert window.workspace.current.instructions == "Be brief."

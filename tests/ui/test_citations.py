@@ -113,7 +113,7 @@ def test_copy_and_export_keep_the_citations(user, cited, tmp_path):
     window = cited()
     user.click("Copy")
     texts = [QGuiApplication.clipboard().text()]
-    for action, name in zip(window.export_actions, ("chat.md", "chat.pdf"), strict=True):
+    for action, name in zip(window.menus.export_actions, ("chat.md", "chat.pdf"), strict=True):
         action.trigger()
         user.dialog().selectFile(str(tmp_path / name))
         user.dialog().accept()

@@ -28,7 +28,7 @@ def test_every_part_of_the_window_takes_a_drop(user, window, tmp_path):
 
 def test_files_come_by_argument_and_by_dialog(user, tiny, tmp_path):
     window = user.start(tiny(), [write_pdf(tmp_path / "lease.pdf", "one", "")])
-    window.add_action.trigger()
+    window.menus.add_action.trigger()
     dialog = window.findChild(QFileDialog)
     dialog.hide()
     dialog.selectFile(str(write_pdf(tmp_path / "letter.pdf", "two")))

@@ -44,7 +44,7 @@ def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch)
     window = user.start()
     user.settle()
     assert user.last_view().answer.toPlainText() == answer
-    window.new_chat_action.trigger()
+    window.menus.new_chat_action.trigger()
     view = user.ask(QUESTION)
     assert view.answer.toPlainText() == answer
     assert min(positions) == tokens == window.conversation.turns[0].stats.cached_tokens > 300

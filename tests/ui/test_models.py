@@ -106,7 +106,7 @@ def test_an_unloaded_model_is_freed_and_comes_back_for_a_question(user, window, 
     import weakref
 
     loaded = weakref.ref(window.model._session._engine._model)
-    window.unload_action.trigger() if by_hand else window.model.set_idle_minutes(0.001)
+    window.menus.unload_action.trigger() if by_hand else window.model.set_idle_minutes(0.001)
     user.wait(lambda: window.model.state is State.UNLOADED)
     assert (loaded(), window.memory.measured["weights"].text()) == (None, "–")
     window.model.set_idle_minutes(0)

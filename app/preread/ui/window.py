@@ -1,31 +1,23 @@
-"""The main window: its parts, its menus, drops, and its end."""
+"""The main window: its parts, drops, and its end."""
 
-import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QEvent, QMargins, QMimeData, QSize, Qt, Signal
 from PySide6.QtGui import (
-    QAction,
-    QActionGroup,
     QCloseEvent,
     QDragEnterEvent,
     QDropEvent,
     QIcon,
-    QKeySequence,
     QPaintEvent,
 )
-from PySide6.QtWidgets import QDialogButtonBox, QMainWindow, QMenu, QPlainTextEdit, QSplitter
+from PySide6.QtWidgets import QMainWindow, QSplitter
 
-from preread.answering.asking import FOCUS
 from preread.answering.events import Refused
-from preread.answering.prompt import DEFAULT_INSTRUCTIONS
-from preread.documents.formats import SUFFIXES
-from preread.errors import PrereadError, describe
+from preread.errors import PrereadError
 from preread.library.library import Library
 from preread.shipped import resource
 from preread.ui import dialogs
@@ -33,9 +25,9 @@ from preread.ui.chat_list import ChatList
 from preread.ui.chat_pane import ChatPane
 from preread.ui.collection_list import CollectionList
 from preread.ui.conversation import Conversation
-from preread.ui.export import export_chat
 from preread.ui.labels import label
 from preread.ui.memory_panel import MemoryPanel
+from preread.ui.menus import Menus
 from preread.ui.model_control import ModelControl, State
 from preread.ui.models_dialog import ModelsDialog
 from preread.ui.theme import Theme
@@ -61,11 +53,9 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("Preread")
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
         self.setAcceptDrops(True)
-        self.add_action = self._action(self.tr("&Add documents…"), "Ctrl+O", self._choose_files)
-        self.instructions_action = self._action(self.tr("&Instructions…"), "Ctrl+I", self._edit_instructions)
-        self.new_chat_action = self._action(self.tr("&New chat"), "Ctrl+N", self._new_chat)
+        self.menus = Menus(self)
         self._build_parts()
-        self._build_menus()
+        self.menus.fill()
         self.workspace.password_needed.connect(self._queue_password)
         self.model.token_needed.connect(self._ask_token)
         for signal in (self.model.changed, self.model.model_opened, self.conversation.changed):
@@ -79,9 +69,9 @@ class MainWindow(QMainWindow):
 
     def _build_parts(self) -> None:
         self.collections = CollectionList(self.workspace, self.conversation)
-        self.chats = ChatList(self.workspace, self.conversation, self.new_chat_action)
+        self.chats = ChatList(self.workspace, self.conversation, self.menus.new_chat_action)
         self.chat = ChatPane(
-            self.workspace, self.conversation, self.add_action, self.instructions_action, self.add_sample
+            self.workspace, self.conversation, self.menus.add_action, self.menus.instructions_action, self.add_sample
         )
         self.chat.setup.others_asked.connect(self.show_models)
         self.memory = MemoryPanel(self.workspace)
@@ -122,82 +112,6 @@ class MainWindow(QMainWindow):
         self._columns.setSizes([side, chat + right - right_now, right_now])
         self._right.setSizes([self._right.height() - _PANEL_HEIGHT, _PANEL_HEIGHT])
 
-    def _build_menus(self) -> None:
-        def menu(title: str, *actions: QAction | None) -> QMenu:
-            made = self.menuBar().addMenu(title)
-            for action in actions:
-                made.addSeparator() if action is None else made.addAction(action)
-            return made
-
-        act = self._action
-        self.export_actions = [
-            act(self.tr("&Export as Markdown…"), "Ctrl+E", partial(self._export, "md")),
-            act(self.tr("Export as &PDF…"), "Ctrl+P", partial(self._export, "pdf")),
-        ]
-        self.focus_action = QAction(self.tr("&Focus on the key sentences"), self, checkable=True)
-        self.focus_action.setChecked(self.library.settings.get(FOCUS, True))
-        self.focus_action.toggled.connect(lambda on: self.library.settings.set(FOCUS, on))
-        menu(
-            self.tr("&File"),
-            self.add_action,
-            act(self.tr("Add a &folder…"), "Ctrl+Shift+O", self._choose_folder),
-            act(self.tr("Open the &sample"), "", self.add_sample),
-            None,
-            act(self.tr("&Quit"), "Ctrl+Q", self.close),
-        )
-        collection_menu = menu(
-            self.tr("C&ollection"),
-            act(self.tr("N&ew collection…"), "Ctrl+Shift+N", self.collections.create_collection),
-            self.instructions_action,
-            None,
-            self.collections.open_action,
-            self.collections.rename_action,
-            self.collections.remove_action,
-            None,
-            act(self.tr("W&atch a folder…"), "", self._choose_watched),
-        )
-        self._watched_menu = collection_menu.addMenu(self.tr("&Stop watching"))
-        collection_menu.aboutToShow.connect(self._list_watched)
-        menu(
-            self.tr("&Chat"),
-            self.new_chat_action,
-            act(self.tr("&Ask a question"), "Ctrl+L", self.chat.composer.setFocus),
-            act(self.tr("S&top"), "Esc", self._escape),
-            act(self.tr("&Search chats"), "Ctrl+F", self.chats.search.setFocus),
-            None,
-            self.focus_action,
-            None,
-            *self.export_actions,
-            self.chats.delete_action,
-        )
-        self.unload_action = act(self.tr("&Unload the model"), "", self.model.unload)
-        menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self.show_models), self.unload_action)
-        page_actions = (
-            act(self.tr("&Find in the document"), "Ctrl+Shift+F", self.viewer.find_field.setFocus),
-            act(self.tr("Zoom &in"), "Ctrl++", lambda: self.viewer.view.zoom(1)),
-            act(self.tr("Zoom &out"), "Ctrl+-", lambda: self.viewer.view.zoom(-1)),
-            act(self.tr("&Close the document"), "Ctrl+W", self.viewer.put_away),
-        )
-        for action in page_actions:
-            action.setEnabled(False)
-            self.viewer.visibility_changed.connect(action.setEnabled)
-        view, group = menu(self.tr("&View"), *page_actions, None), QActionGroup(self)
-        for name, text in (
-            ("system", self.tr("As the &system")),
-            ("light", self.tr("&Light")),
-            ("dark", self.tr("&Dark")),
-        ):
-            action = act(text, "", partial(self.set_appearance, name))
-            action.setCheckable(True)
-            action.setChecked(name == self.library.settings.get("appearance", "system"))
-            view.addAction(group.addAction(action))
-
-    def _action(self, text: str, keys: str, run: Callable[[], object]) -> QAction:
-        action = QAction(text, self)
-        action.setShortcut(QKeySequence(keys))
-        action.triggered.connect(lambda: run())
-        return action
-
     def set_appearance(self, name: str) -> None:
         self.library.settings.set("appearance", name)
         self.theme.choose(name)
@@ -210,59 +124,6 @@ class MainWindow(QMainWindow):
             self.workspace.add([resource("sample.pdf")])
         else:
             self.workspace.add_to_new_collection([resource("sample.pdf")])
-
-    def _choose_files(self) -> None:
-        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffixes in SUFFIXES.values() for suffix in suffixes)
-        file_filter = self.tr("Documents ({});;All files (*)").format(patterns)
-        dialogs.choose_paths(self, self.tr("Add documents"), self.workspace.add, file_filter)
-
-    def _choose_watched(self) -> None:
-        dialogs.choose_paths(self, self.tr("Watch a folder"), lambda paths: self.workspace.watch(paths[0]))
-
-    def _list_watched(self) -> None:
-        self._watched_menu.clear()
-        for folder in self.library.watches.of(self.workspace.current_id or 0):
-            self._watched_menu.addAction(str(folder).replace("&", "&&"), partial(self.workspace.unwatch, folder))
-        self._watched_menu.setEnabled(not self._watched_menu.isEmpty())
-
-    def _choose_folder(self) -> None:
-        dialogs.choose_paths(self, self.tr("Add a folder"), self.workspace.add)
-
-    def _new_chat(self) -> None:
-        self.conversation.open(None)
-        self.chat.composer.setFocus()
-
-    def _export(self, file_format: str) -> None:
-        if (collection := self.workspace.current) is None:
-            return
-        turns, name = self.conversation.turns, re.sub(r'[\\/:*?"<>|]', " ", collection.name)
-
-        def take(path: Path) -> None:
-            try:
-                export_chat(path, file_format, collection.name, turns)
-            except (PrereadError, OSError) as error:
-                self.chat.problems.add(self.tr("The chat was not exported: {}").format(describe(error)))
-
-        dialogs.choose_target(self, self.tr("Export the chat"), f"{name}.{file_format}", f"*.{file_format}", take)
-
-    def _escape(self) -> None:
-        self.conversation.stop() if self.conversation.pending is not None else self.chat.composer.cancel_editing()
-
-    def _edit_instructions(self) -> None:
-        if (collection := self.workspace.current) is None:
-            return
-
-        def take(text: str) -> None:
-            self.library.collections.set_instructions(
-                collection, None if text.strip() == DEFAULT_INSTRUCTIONS else text
-            )
-
-        field = QPlainTextEdit(tabChangesFocus=True)
-        field.setPlainText(DEFAULT_INSTRUCTIONS if collection.instructions is None else collection.instructions)
-        prompt = self.tr("Told to the model with each question in “{}”. Changing it reads no document again.")
-        dialog = dialogs.TextDialog(self, self.tr("Instructions"), prompt.format(collection.name), field, take)
-        restore = dialog.buttons.addButton(QDialogButtonBox.StandardButton.RestoreDefaults)
-        restore.clicked.connect(lambda: field.setPlainText(DEFAULT_INSTRUCTIONS))
 
     def _queue_password(self, collection_id: int, refused: Refused) -> None:
         self._locked.append((collection_id, refused))
@@ -297,11 +158,7 @@ class MainWindow(QMainWindow):
 
     def _refresh(self) -> None:
         model, hardware, profile = self.model, self.model.hardware, self.model.profile
-        self.new_chat_action.setEnabled(self.workspace.current_id is not None and self.conversation.pending is None)
-        self.instructions_action.setEnabled(self.workspace.current_id is not None)
-        for action in self.export_actions:
-            action.setEnabled(bool(self.conversation.turns))
-        self.unload_action.setEnabled(model.state is State.READY)
+        self.menus.refresh()
         states = {
             State.STARTING: self.tr("Starting…"),
             State.NO_MODEL: self.tr("No model yet"),
