@@ -36,7 +36,7 @@ def relevance(passages: Passages, question: str, previous: str, gazed: Gazed | N
     own = terms(question)
     words, before = passages.word_scores(own), passages.word_scores(terms(previous))
     # Those words only choose among the passages that have the follow-up's own: "and in 2021?" is not about 2020.
-    words = words + before * (words / words.max() if words.any() else 1) / np.float32(max(1, len(own)))
+    words += before * (words / words.max() if words.any() else 1) / max(1, len(own))
     return np.asarray(WORD_WEIGHT * standardised(words) + (gazed.scores() if gazed else 0), np.float32)
 
 
