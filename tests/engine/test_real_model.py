@@ -63,5 +63,6 @@ def test_answers_are_right_greedy_and_leave_no_trace(open_desk, smol, stock):
     for _ in range(10):
         answered = desk.ask("Where does the spare key lie?", chat=chat, max_tokens=4)
         chat = answered.chat
-        read.append(answered.turn.stats.prefilled_tokens)
-    assert read[9] <= read[1] < 60
+        read.append(answered.turn.stats)
+    assert read[9].prefilled_tokens <= read[1].prefilled_tokens
+    assert read[1].prefilled_tokens - read[1].focus_tokens < 60

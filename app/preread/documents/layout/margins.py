@@ -14,6 +14,7 @@ from preread.documents.text import Box
 _MARGIN = 0.14  # of the page's height
 _LEAST_SPACE = 0.5  # line heights between a margin's text and the body
 _TABLE_SPACE = 1.2  # rows of cells that stand closer are a table's
+_TITLE = 1.35  # times the usual height: larger print is a title, however often it stands there
 _FEW_ROWS = 6
 _NUMBERED_LINES = range(20, 33)
 
@@ -34,7 +35,8 @@ def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
     rows, margin = without_chance_gaps(_without_line_numbers(rows_of(fragments), page)), _MARGIN * (page[3] - page[1])
     usual = median_low([space_between(*pair) for pair in pairwise(rows)] or [0])
     space = max(_LEAST_SPACE, 1.25 * usual if len(rows) > _FEW_ROWS else 0)  # more than double spacing gives
-    top = _margin_rows(rows, [row[0].middle < page[1] + margin for row in rows], 1, space)
+    largest = _TITLE * median_low([row[0].height for row in rows] or [0])
+    top = _margin_rows(rows, [row[0].middle < page[1] + margin and row[0].height < largest for row in rows], 1, space)
     rest = rows[top:][::-1]
     bottom = len(rows) - _margin_rows(rest, [row[0].middle > page[3] - margin for row in rest], -1, space)
     add_in_order(sheet, list(chain(*rows[top:bottom])))
