@@ -148,7 +148,8 @@ class Menus(QObject):
         )
 
     def _escape(self) -> None:
-        self._window.conversation.stop() if self._window.conversation.pending is not None else self._window.chat.composer.cancel_editing()
+        conversation = self._window.conversation
+        conversation.stop() if conversation.pending is not None else self._window.chat.composer.cancel_editing()
 
     def _edit_instructions(self) -> None:
         if (collection := self._window.workspace.current) is None:

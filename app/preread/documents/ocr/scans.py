@@ -26,6 +26,7 @@ _SURE, _UNSURE = 0.85, 0.6  # confidence in a line
 _LEAST_TESSERACT = 0.7
 _MOSTLY_READ = 0.85  # of the lines' length
 _LEAST_DENSITY = 0.9  # letters for each line height of length. Of a script that it lacks, RapidOCR reads the digits
+_LEVEL = 0.1  # radians
 _SAMPLED_LINES = 4
 _GREEK = re.compile("[\u0370-\u03ff]")  # RapidOCR knows the letters for formulas' sake, but not their accents
 
@@ -62,7 +63,8 @@ def read_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> D
     sample = [_crop(upright, box) for box in sorted(_boxes(outlines, turn), key=lambda b: b[0] - b[2])[:_SAMPLED_LINES]]
     if _legibility([line.rotate(180) for line in sample]) > _legibility(sample):
         upright, turn = _turned(image, angle := angle + math.pi)
-    boxes = _boxes(outlines, turn)
+    # Lines are found best when they are level: lying on their side, close ones run together.
+    boxes = _boxes(outlines, turn) if abs(angle) < _LEVEL else _boxes(rapid.find_lines(upright), Frame())
     lines = [
         _Line(box, one_line(text), sure) for box, (text, sure) in zip(boxes, _recognise(upright, boxes), strict=True)
     ]
@@ -128,7 +130,7 @@ def _crop(image: Image.Image, box: Box) -> Image.Image:
 
 def _recognise(image: Image.Image, boxes: Sequence[Box]) -> list[tuple[str, float]]:
     crops = [_crop(image, box) for box in boxes]
-    return rapid.recognise([c.rotate(90, expand=True) if c.height > 3 * c.width else c for c in crops])
+    return rapid.recognise([c.rotate(90, expand=True) if c.height > 3 * c.width else c for c in crops]) if crops else []
 
 
 def _legibility(lines: Sequence[Image.Image]) -> float:
