@@ -1,5 +1,6 @@
 """Runs the readers in a child process, so that a file that crashes or hangs one fails alone."""
 
+import gc
 import logging
 import threading
 import time
@@ -48,5 +49,6 @@ def _read(path: Path, password: str | None, beat: Callable[[tuple[int, int]], No
             last = time.monotonic()
             beat((done, count))
 
+    gc.set_threshold(50_000)  # a page makes thousands of small objects, and no cycles
     logging.disable()  # pypdf logs every oddity that it works around
     return read_file(path, password, on_page)
