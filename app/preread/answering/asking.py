@@ -133,7 +133,8 @@ class _Answer:
             self._find_focus(engine, held)
         self._prefilled += len(self._last)
         stream, shown = prompter.vocabulary.stream(), ""
-        for token in chain(self._said, islice(engine.decode(cache, self._last, prompter.end_ids), self._limit)):
+        tokens = engine.decode(cache, self._last, prompter.end_ids, source=held.volume.ids)
+        for token in chain(self._said, islice(tokens, self._limit)):
             piece = stream.add(token) if shown else stream.add(token).lstrip()
             shown += piece
             self._ends.append(len(shown))

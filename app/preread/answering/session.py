@@ -71,7 +71,7 @@ class Session:
             paths, notices = choose_paths(
                 profile.config, profile.shape, profile.placement, profile.hardware.name, verdicts, self._stop
             )
-            if profile.hardware.is_gpu:
+            if verdicts != settings.get(VERDICTS):
                 settings.set(VERDICTS, verdicts)
             for notice in notices:
                 yield Notice(notice)

@@ -1,7 +1,9 @@
 """A collection as a chain of segments."""
 
+from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from preread.answering.prompt import Prompter
 from preread.library.documents import Document
@@ -35,6 +37,10 @@ class Volume:
     @property
     def tokens(self) -> int:
         return self.pieces[-1].end
+
+    @property
+    def ids(self) -> Sequence[int]:
+        return array("I", chain.from_iterable(piece.ids for piece in self.pieces))
 
     @property
     def links(self) -> list[Link]:

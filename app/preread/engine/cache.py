@@ -117,6 +117,9 @@ class Cache:
         layers: dict[int, SlidingLayer | LinearLayer] = {**self._sliding, **self._linear}
         return {f"{n}.{name}": held for n, layer in layers.items() for name, held in layer.state().items()}
 
+    def attention_layer(self, index: int) -> AttentionLayer:
+        return self._attention[index]
+
     def document_bytes(self) -> int:
         parts = [self.state(), *map(self.segment, range(self.cursor.segments))]
         return sum(held.nbytes for part in parts for held in part.values())

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Container, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from preread.engine.cache import Cache
+from preread.engine.drafting import Drafter
 from preread.engine.kernels import KERNELS
 from preread.engine.loading import load_model, weights_in_memory
 from preread.engine.memory import memory_explained, release_memory
@@ -28,6 +29,7 @@ class FastPaths:
     kernel: str = "plain"  # a name in KERNELS
     graph: bool = False  # decode by a static step, which a GPU replays as a graph
     pinned: bool = False  # restore through pinned memory
+    lean: bool = False  # step without transformers' forward
 
 
 class _SeenEnough(Exception):
@@ -56,6 +58,11 @@ class Engine:
         self.check_stop = check_stop
         with memory_explained(f"loading {weights.name}"):
             self._model = load_model(weights, config, placement, check_stop)
+            self._lean = None
+            if paths.lean:
+                from preread.engine.lean import LeanStep  # only the CPU needs Numba
+
+                self._lean = LeanStep(self._model, check_stop)
         release_memory()
         self._devices = [next(block.parameters()).device for block in self._model.model.layers]
         for block in self._model.model.layers:
@@ -83,11 +90,21 @@ class Engine:
         cache.advance(len(ids))
         return logits
 
-    def _forward_ids(self, cache: Cache, ids: Sequence[int], keep: int) -> Tensor:
+    def _forward_ids(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
+        """With `last_layer` it ends behind that layer's attention, and gives no logits."""
+
+        def end_step(*_: object) -> None:
+            raise _SeenEnough
+
         start, device = cache.cursor.length, self._devices[0]
-        positions = torch.arange(start, start + len(ids), device=device)
-        with memory_explained("reading"):
+        with memory_explained("reading"), ExitStack() as hooks, suppress(_SeenEnough):
+            if self.paths.lean and self._lean is not None:
+                return self._lean(cache, ids, keep, last_layer)
+            if last_layer is not None:
+                hooks.enter_context(self._model.model.layers[last_layer].self_attn.register_forward_hook(end_step))
+            positions = torch.arange(start, start + len(ids), device=device)
             return self.forward(cache, torch.tensor(ids, device=device), positions, keep)
+        return torch.empty(0)
 
     @torch.inference_mode()
     def forward(self, cache: Cache, ids: Tensor, positions: Tensor, keep: int = 1) -> Tensor:
@@ -110,29 +127,45 @@ class Engine:
         """Where the watched heads would look from `seeing`, behind `lead`. The cache stays as it was."""
         if not cache.watched:
             return cache.attention(range(0))
-
-        def end_step(*_: object) -> None:
-            raise _SeenEnough
-
         ids, before = [*lead, *seeing], cache.mark()
         try:
-            with self._model.model.layers[cache.watched[-1][0]].self_attn.register_forward_hook(end_step):
-                for start in range(0, len(ids), self.chunk_tokens):
-                    chunk = ids[start : start + self.chunk_tokens]
-                    with suppress(_SeenEnough):
-                        self._forward_ids(cache, chunk, 1)
-                    cache.advance(len(chunk))
+            for start in range(0, len(ids), self.chunk_tokens):
+                chunk = ids[start : start + self.chunk_tokens]
+                self._forward_ids(cache, chunk, 1, last_layer=cache.watched[-1][0])
+                cache.advance(len(chunk))
             with memory_explained("looking for the answer"):
                 return cache.attention(range(before.cursor.open + len(lead), cache.cursor.open))
         finally:
             cache.rewind(before)
 
-    def decode(self, cache: Cache, prompt: Sequence[int], end_ids: Container[int]) -> Iterator[int]:
-        """The greedy continuation of the cache and `prompt`, until an end token or until the caller stops."""
+    @property
+    def can_draft(self) -> bool:
+        """Fixed state cannot be cut back to a wrong guess, and a graph replays one token faster than several run."""
+        return not self.shape.has_fixed_state and not self.paths.graph
+
+    def decode(
+        self, cache: Cache, prompt: Sequence[int], end_ids: Container[int], source: Sequence[int] | None = None
+    ) -> Iterator[int]:
+        """The greedy continuation of the cache and `prompt`, until an end token or until the caller stops.
+
+        With `source`, the cache's own tokens, each step also checks tokens that are guessed from them and the prompt.
+        """
         *_, logits = self.prefill(cache, prompt)
+        drafter = Drafter(source, prompt) if source is not None and self.can_draft else None
+        guessed: list[int] = []  # in the cache already; `later` holds the logits behind each
+        later: list[Tensor] = []
         while (token := _likeliest(logits)) not in end_ids:
             yield token
-            logits = self.step(cache, [token])[0]
+            if drafter is not None:
+                drafter.add(token)
+            if guessed and guessed[0] == token:
+                logits, guessed, later = later[0], guessed[1:], later[1:]
+                continue
+            cache.cursor.open -= len(guessed)
+            guessed = drafter.guess(cache.room - cache.cursor.open - 1) if drafter is not None else []
+            logits, *later = self.step(cache, [token, *guessed], 1 + len(guessed))
+            if drafter is not None and guessed:
+                drafter.note(hit=_likeliest(logits) == guessed[0])
 
     def wait(self) -> None:
         """Until the device has done what it was given, so that a time means something."""
@@ -146,7 +179,7 @@ class Engine:
 
 
 def _likeliest(logits: Tensor) -> int:
-    value, token = logits.max(-1)
-    if not value.isfinite():
+    token = int(logits.numpy().argmax() if logits.is_cpu and logits.dtype == torch.float32 else logits.argmax())
+    if not logits[token].isfinite():
         raise PrereadError("The model overflowed its 16-bit numbers on this question. Choose another model.")
-    return int(token)
+    return token

@@ -13,9 +13,12 @@ from llvmlite import binding, ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from preread.engine.vectors import compiled, fetch_ahead, plain_loop
+
 PANEL = 16  # outputs whose weights lie together: two vectors of eight sums
-_TILE_ROWS = 5  # with a panel's weights they fill AVX2's sixteen registers
+_TILE_ROWS = 4  # their sums and a panel's weights fit AVX2's sixteen registers
 _LANES = 8
+_PREFETCHED_BYTES = 2048
 
 _I32, _F32 = ir.IntType(32), ir.FloatType()
 _BYTES, _HALVES = ir.VectorType(ir.IntType(8), 2 * _LANES), ir.VectorType(ir.IntType(16), 2 * _LANES)
@@ -74,11 +77,13 @@ def _tile_typer(
 
         lines = [builder.add(first_row, index(offset)) for offset in range(rows.literal_value)]
         sums = [[cgutils.alloca_once_value(builder, ir.Constant(_SUMS, None)) for _ in range(2)] for _ in lines]
-        with cgutils.for_range(builder, builder.extract_value(inputs.shape, 1)) as loop:
-            starts = [builder.add(builder.mul(loop.index, index(2 * PANEL)), index(half * PANEL)) for half in range(2)]
+        with plain_loop(builder, builder.extract_value(inputs.shape, 1)) as column:
+            starts = [builder.add(builder.mul(column, index(2 * PANEL)), index(half * PANEL)) for half in range(2)]
             weights = [builder.sext(builder.load(place(panels, panel, s, _BYTES), align=1), _HALVES) for s in starts]
+            if isinstance(row, numba.types.Literal):  # a panel's first rows wait for memory; the others do not
+                fetch_ahead(builder, place(panels, panel, builder.add(starts[0], index(_PREFETCHED_BYTES)), _BYTES))
             for line, own_sums in zip(lines, sums, strict=True):
-                pair = _broadcast(builder, builder.load(place(inputs, line, loop.index, _I32)))
+                pair = _broadcast(builder, builder.load(place(inputs, line, column, _I32)))
                 for weight, total in zip(weights, own_sums, strict=True):
                     more = _pair_sums(builder, builder.bitcast(pair, _HALVES), weight, avx2.literal_value)
                     builder.store(builder.add(builder.load(total), more), total)
@@ -91,7 +96,7 @@ def _tile_typer(
                 builder.store(result, place(output, line, column, _REALS), align=4)
         return context.get_dummy_value()
 
-    return numba.void(rows, avx2, inputs, steps, panels, scales, output, numba.intp, numba.intp), generate
+    return numba.void(rows, avx2, inputs, steps, panels, scales, output, row, numba.intp), generate
 
 
 _tile: Any = intrinsic(prefer_literal=True)(_tile_typer)
@@ -125,12 +130,17 @@ def compile_product(avx2: bool) -> Any:
             steps[row], inverse = step, np.float32(1 / step)
             for column in range(columns):
                 rounded[column] = np.int32(np.rint(values[column] * inverse))
-        whole = rows - rows % _TILE_ROWS
+        first = (rows - 1) % _TILE_ROWS + 1
         for panel in numba.prange(len(panels)):
-            for row in range(0, whole, _TILE_ROWS):
+            if first == 1:
+                _tile(1, wide, pairs, steps, panels, scales, output, 0, panel)
+            elif first == 2:
+                _tile(2, wide, pairs, steps, panels, scales, output, 0, panel)
+            elif first == 3:
+                _tile(3, wide, pairs, steps, panels, scales, output, 0, panel)
+            else:
+                _tile(4, wide, pairs, steps, panels, scales, output, 0, panel)
+            for row in range(first, rows, _TILE_ROWS):
                 _tile(_TILE_ROWS, wide, pairs, steps, panels, scales, output, row, panel)
-            for row in range(whole, rows):
-                _tile(1, wide, pairs, steps, panels, scales, output, row, panel)
 
-    options = {"reassoc", "contract"}  # not the whole of fast maths: an overflow must reach the output
-    return numba.njit(parallel=True, fastmath=options, nogil=True, cache=True, error_model="numpy")(product)
+    return compiled(product, parallel=True)

@@ -7,6 +7,8 @@ from functools import partial, reduce
 import torch
 from torch import Tensor
 
+from preread.engine.stores import Block
+
 Partial = tuple[Tensor, Tensor]
 """The output [heads, rows, size] and the log-sum-exp [heads, rows]."""
 
@@ -22,6 +24,8 @@ _WIDENED_VALUES = 1 << 19  # a block of this many stays in the processor's cache
 class Kernels:
     chunk: Kernel  # for a step of several tokens
     token: Kernel  # for a step of one
+    # A whole step over an exact cache: query [heads, rows, size], the sealed tokens, the open ones, and the scale.
+    whole: Callable[[Tensor, Block, Block, float], Tensor] | None = None
 
 
 def merge(first: Partial, second: Partial) -> Partial:
@@ -67,12 +71,10 @@ def _cpu_fused(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal
     return output[0], total[0]
 
 
-def _cpu_compiled(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+def _cpu_compiled(query: Tensor, sealed: Block, opened: Block, scale: float) -> Tensor:
     from preread.engine.compiled import attend_in_place  # a GPU's user never pays for importing Numba
 
-    if keys.dtype != torch.float16:  # a quantised cache's blocks come unpacked
-        return _cpu_fused(query, keys, values, scale, causal)
-    return attend_in_place(query, keys, values, scale)
+    return attend_in_place(query, sealed, opened, scale)
 
 
 def _cuda_efficient(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
@@ -105,6 +107,6 @@ def _widening(kernel: Kernel, query: Tensor, keys: Tensor, values: Tensor, scale
 KERNELS = {
     "flash": Kernels(_cuda_flash, _cuda_flash),
     "efficient": Kernels(_cuda_efficient, _plain),  # it does not split the keys, so one token would idle the card
-    "compiled": Kernels(partial(_widening, _cpu_fused), _cpu_compiled),
+    "compiled": Kernels(partial(_widening, _cpu_fused), partial(_widening, _cpu_fused), _cpu_compiled),
     "plain": Kernels(partial(_widening, _plain), partial(_widening, _plain)),
 }

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from preread.engine.gaze import Gaze
 from preread.engine.kernels import Kernels, Partial, heads_first, masked, merge
-from preread.engine.stores import Block, Store
+from preread.engine.stores import Block, ExactStore, Store
 from preread.models.shape import Layer
 
 
@@ -79,9 +79,13 @@ class FullLayer(AttentionLayer):
                 held.index_copy_(0, cursor.position - cursor.sealed, new.to(held.dtype))
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
+        cursor, whole = self._cursor, self._kernels.whole
         if self.gaze is not None and self._is_own_turn:
-            cursor, self._is_own_turn = self._cursor, False
+            self._is_own_turn = False
             self.gaze.record(query, scale, cursor.open if cursor.position is None else cursor.position - cursor.sealed)
+        if whole is not None and cursor.position is None and isinstance(self.store, ExactStore):
+            end = cursor.open + self._new
+            return whole(query, self.store.whole(cursor.segments), (self.keys[:end], self.values[:end]), scale)
         return reduce(merge, self._partials(query, scale))[0].reshape(query.shape).to(query.dtype)
 
     def attention(self, rows: range) -> Tensor:

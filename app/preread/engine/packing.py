@@ -1,6 +1,7 @@
 """16-bit and 8-bit weights on the CPU. Activations stay fp32: most processors have no fast 16-bit products."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import init_empty_weights
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import AutoModelForCausalLM
 
@@ -17,6 +19,7 @@ from preread.models.shape import packed_size
 
 _SLICE_VALUES = 1 << 23  # a matrix is packed in slices of this size, since packing needs it in fp32
 _PACKING_THREADS = 4
+_RESCORED_TOKENS = 8
 
 
 class PackedLinear(nn.Module):
@@ -71,11 +74,39 @@ class IntegerLinear(nn.Module):
         self.weight_bytes = self._panels.nbytes + self._scales.nbytes
 
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.contiguous().numpy().reshape(-1, inputs.shape[-1])
+        output = self.multiply(inputs.numpy().reshape(-1, inputs.shape[-1]))
+        return torch.from_numpy(output.reshape(*inputs.shape[:-1], -1))
+
+    def multiply(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         padded = np.empty((len(rows), self._scales.size), np.float32)
-        self._product(rows, self._panels, self._scales, self._longest, padded)
-        output = torch.from_numpy(padded[:, : self._outputs].reshape(*inputs.shape[:-1], -1))
-        return output if self.bias is None else output + self.bias
+        self._product(np.ascontiguousarray(rows), self._panels, self._scales, self._longest, padded)
+        output = padded[:, : self._outputs]
+        return output if self.bias is None else output + self.bias.numpy()
+
+    @staticmethod
+    def joined(parts: "Sequence[IntegerLinear]") -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
+        """One product for parts of whole panels that take the same input. Their weights become views of its own."""
+        whole, start = copy.copy(parts[0]), 0
+        whole._panels = np.concatenate([part._panels for part in parts])
+        whole._scales = np.concatenate([part._scales for part in parts])
+        whole._outputs, whole._longest = whole._scales.size, max(part._longest for part in parts)
+        biases = [part.bias for part in parts if part.bias is not None]
+        whole.bias = torch.cat(biases) if biases else None
+        for part in parts:
+            part._panels, start = whole._panels[start : start + len(part._panels)], start + len(part._panels)
+        return whole.multiply
+
+
+class TiedHead(IntegerLinear):
+    """The likeliest tokens are scored again with the 16-bit embeddings, which halves the loss of 8-bit weights."""
+
+    embeddings: tuple[Tensor]  # in a tuple, since the tensor is another module's
+
+    def multiply(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        logits = torch.from_numpy(super().multiply(rows))
+        likeliest = logits.topk(min(_RESCORED_TOKENS, logits.shape[1])).indices
+        exact = (self.embeddings[0][likeliest].float() * torch.from_numpy(rows)[:, None]).sum(-1)
+        return logits.scatter_(1, likeliest, exact if self.bias is None else exact + self.bias[likeliest]).numpy()
 
 
 class WideningEmbedding(nn.Module):
@@ -115,7 +146,9 @@ def load_packed(weights: Weights, config: Any, bits: str, attention: str, check_
         if isinstance(module, nn.Embedding):
             return WideningEmbedding(weight, getattr(module, "scalar_embed_scale", 1.0))
         bias = None if module.bias is None else read(f"{name}.bias").to(torch.float32, copy=True)
-        return (IntegerLinear if bits == "8" else PackedLinear if has_fbgemm() else WideningLinear)(weight, bias)
+        if bits == "8":
+            return (TiedHead if name == "lm_head" and config.tie_word_embeddings else IntegerLinear)(weight, bias)
+        return (PackedLinear if has_fbgemm() else WideningLinear)(weight, bias)
 
     large = [name for name, module in model.named_modules() if isinstance(module, nn.Linear | nn.Embedding)]
     small = [name for name in expected if name.rpartition(".")[0] not in large]
@@ -124,4 +157,6 @@ def load_packed(weights: Weights, config: Any, bits: str, attention: str, check_
     with ThreadPoolExecutor(min(torch.get_num_threads(), _PACKING_THREADS)) as pool:
         for name, module in zip(large, list(pool.map(convert, large)), strict=True):
             model.set_submodule(name, module)
+    if isinstance(model.lm_head, TiedHead):
+        model.lm_head.embeddings = (model.model.embed_tokens.weight,)
     return model

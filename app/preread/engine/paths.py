@@ -10,12 +10,13 @@ from typing import Any
 from preread import __version__
 from preread.child import Child
 from preread.engine.engine import FastPaths
-from preread.engine.probes import check_graph, check_kernels, check_restore, miniature
+from preread.engine.probes import check_graph, check_kernels, check_lean, check_restore, miniature
 from preread.errors import describe
 from preread.models.placement import Placement
 from preread.models.shape import Shape
 
 PROBE_TIMEOUT_S = 300
+_LEAN_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 Verdicts = dict[str, str]
 """By probe: why it failed, or an empty string."""
@@ -25,10 +26,17 @@ def candidate_kernels(placement: Placement) -> tuple[str, ...]:
     return ("compiled",) if placement.on_cpu else ("flash", "efficient")
 
 
+def could_be_lean(config: Any, shape: Shape, placement: Placement) -> bool:
+    """The lean step knows Llama's block and its near kin, and joins matrices of whole panels."""
+    is_kin = config.model_type in _LEAN_FAMILIES and config.hidden_act == "silu"
+    is_whole = not any(size % 16 for size in (shape.intermediate, shape.layers[0].head_size))
+    return is_kin and is_whole and placement.on_cpu and placement.weights == "8"
+
+
 def choose_paths(
     config: Any, shape: Shape, placement: Placement, card: str, verdicts: Verdicts, stop: threading.Event
 ) -> tuple[FastPaths, list[str]]:
-    """Also gives a notice for each step down. `verdicts` is updated; keep it, and a GPU is probed only once."""
+    """Also gives a notice for each step down. `verdicts` is updated; keep it, and a path is probed only once."""
     versions = [__version__, *map(version, ("torch", "transformers", "bitsandbytes"))]
     case = repr((config.model_type, shape, placement.weights, placement.compute, placement.kv_bits, card, versions))
     prefix = hashlib.sha256(case.encode()).hexdigest()[:16]
@@ -36,8 +44,8 @@ def choose_paths(
 
     def proves(name: str, probe: Callable[..., float], *arguments: object) -> bool:
         key = f"{prefix}:{name}"
-        # The CPU's probe runs here at each load: it takes a moment, and it also loads the compiled code.
-        if placement.on_cpu or key not in verdicts:
+        # The CPU's kernels are probed at each load: it takes a moment, and it also loads the compiled code.
+        if (placement.on_cpu and probe is check_kernels) or key not in verdicts:
             try:
                 probe(*arguments) if placement.on_cpu else child.call(probe, *arguments)
                 verdicts[key] = ""
@@ -54,6 +62,8 @@ def choose_paths(
         kernels = candidate_kernels(placement)
         proven = (name for name in kernels if proves(f"{name} attention kernel", check_kernels, name, shape, placement))
         paths = FastPaths(next(proven, "plain"))
+        if could_be_lean(config, shape, placement):
+            paths = replace(paths, lean=proves("lean step", check_lean, miniature(config, shape), placement, paths))
         if not placement.on_cpu:
             small, one_card = miniature(config, shape), replace(placement, shares=())
             pinned = proves(

@@ -15,7 +15,7 @@ from torch import Tensor
 from preread.engine.cache import Cache
 from preread.engine.engine import Engine, FastPaths
 from preread.engine.files import Label, load_tensors, save_tensors
-from preread.engine.kernels import KERNELS, masked
+from preread.engine.kernels import KERNELS, Kernels, masked
 from preread.engine.loading import import_bitsandbytes, load_stock
 from preread.engine.weights import RandomWeights
 from preread.errors import PrereadError
@@ -60,7 +60,31 @@ def check_kernels(name: str, shape: Shape, placement: Placement) -> float:
             expected = masked(query.float(), keys, values, size**-0.5, hidden)
             found = kernel(query, keys, values, size**-0.5, causal)
             errors += [require_close(*pair, tolerance_of(placement)) for pair in zip(found, expected, strict=True)]
+        for rows in (1, 2, 70) if kernels.whole else ():
+            query = random(shape.heads, rows, size, dtype=placement.compute)
+            keys, values = random(2, 301, heads, size, dtype=placement.cache_dtype)
+            errors.append(check_whole(kernels, query, keys, values, 150, tolerance_of(placement)))
     return max(errors)
+
+
+def check_whole(kernels: Kernels, query: Tensor, keys: Tensor, values: Tensor, sealed: int, tolerance: float) -> float:
+    assert kernels.whole is not None
+    (heads, rows, size), columns = query.shape, torch.arange(len(keys))
+    repeated = [held.repeat_interleave(heads // held.shape[1], 1) for held in (keys, values)]
+    expected, _ = masked(query, repeated[0], repeated[1], size**-0.5, columns > columns[-rows:, None])
+    found = kernels.whole(query, (keys[:sealed], values[:sealed]), (keys[sealed:], values[sealed:]), size**-0.5)
+    return require_close(found, expected, tolerance)
+
+
+def check_lean(config: Any, placement: Placement, paths: FastPaths) -> float:
+    """Against transformers' forward on the same weights."""
+    placement = replace(placement, kv_bits=16)
+    engine, ids = random_engine(config, placement, replace(paths, lean=True)), random_ids(config, _DOCUMENT_TOKENS + 8)
+    runs = []
+    for lean in (False, True):
+        engine.paths = replace(paths, lean=lean)
+        runs.append(_answer(engine, read_segments(engine, ids[:-8], _SEGMENT_TOKENS, 128), ids[-8:]))
+    return require_close(runs[1], runs[0], tolerance_of(placement))
 
 
 def check_nf4(placement: Placement) -> float:

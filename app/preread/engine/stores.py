@@ -41,8 +41,11 @@ class ExactStore:
         return {"keys": self._keys[span], "values": self._values[span]}
 
     def blocks(self, segments: int, dtype: torch.dtype) -> Iterator[Block]:
-        if end := self._starts[segments]:
-            yield self._keys[:end], self._values[:end]
+        if self._starts[segments]:
+            yield self.whole(segments)
+
+    def whole(self, segments: int) -> Block:
+        return self._keys[: self._starts[segments]], self._values[: self._starts[segments]]
 
 
 class QuantisedStore:

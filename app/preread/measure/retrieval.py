@@ -43,7 +43,8 @@ def answer_by_retrieval(
         engine.wait()
         reading_s += time.perf_counter() - began
         mark, began = cache.mark(), time.perf_counter() - reading_s
-        timed = [(t, time.perf_counter()) for t in islice(engine.decode(cache, asked, prompter.end_ids), max_tokens)]
+        tokens = engine.decode(cache, asked, prompter.end_ids, source=context)
+        timed = [(token, time.perf_counter()) for token in islice(tokens, max_tokens)]
         ended = time.perf_counter()
         cache.rewind(mark)
         first = timed[0][1] if timed else ended

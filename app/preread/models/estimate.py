@@ -81,7 +81,7 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
     if reserve >= context:
         raise PrereadError(f"A reserve of {reserve:,} tokens leaves no room for documents in a context of {context:,}.")
     compute = ("bfloat16" if hardware.bf16 else "float16") if hardware.is_gpu else "float32"
-    weights = "16" if options.weights == "auto" else options.weights
+    weights = ("16" if hardware.is_gpu else "8") if options.weights == "auto" else options.weights
     (first, free), *others = hardware.free_by_device
     tried = [Placement(first, weights, compute, options.kv_bits, context, reserve)]
     if options.weights == "auto" and hardware.is_gpu:  # on the CPU nf4 is several times slower, so it is never chosen

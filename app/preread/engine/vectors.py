@@ -1,0 +1,253 @@
+"""Eight fp32 lanes as a type of Numba's, for loops that LLVM's vectoriser would not find. One AVX2 register holds it.
+
+Memory is reached through bare pointers, which count no references: whoever takes one keeps its array alive.
+"""
+
+import operator
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import product
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 8
+
+_I32 = ir.IntType(32)
+_REALS, _WHOLES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_I32, LANES)
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    pass
+
+
+_VECTOR = _Vector("eight reals")
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _REALS))
+
+
+def can_widen() -> bool:
+    """Without the instruction LLVM emits a call to a routine that is not there, and aborts."""
+    return platform.machine().lower() in ("arm64", "aarch64") or bool(binding.get_host_cpu_features().get("f16c"))
+
+
+def compiled(function: Callable[..., Any], parallel: bool = False) -> Any:
+    """Kept on disk. Not the whole of fast maths: an overflow must reach the output."""
+    options = {"reassoc", "contract"}
+    return numba.njit(parallel=parallel, fastmath=options, nogil=True, cache=True, error_model="numpy")(function)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    return numba.njit(forceinline=True, error_model="numpy")(function)
+
+
+def _instruction(typer: Callable[..., Any]) -> Any:
+    return intrinsic(prefer_literal=True)(typer)
+
+
+def _emit(result: Any, kinds: tuple[Any, ...], write: Callable[..., Any]) -> Any:
+    """`write` takes the builder and the arguments."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = write(builder, *arguments)
+        return context.get_dummy_value() if result is types.void else value
+
+    return result(*kinds), generate
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, chosen: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(_WHOLES, chosen))
+
+
+def _splat(builder: Any, real: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_REALS, None), real, _I32(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
+def _fma(builder: Any, *arguments: Any) -> Any:
+    return _call(builder, "llvm.fmuladd.v8f32", _REALS, *arguments)
+
+
+def _larger(builder: Any, first: Any, second: Any) -> Any:
+    """A NaN in `second` stays."""
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def fetch_ahead(builder: Any, place: Any) -> None:
+    """Into the second-level cache. An address outside any array does no harm."""
+    address = builder.bitcast(place, cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(2), _I32(1))
+
+
+@contextmanager
+def plain_loop(builder: Any, count: Any) -> Iterator[Any]:
+    """Gives the index. It is never unrolled, which would spill a tile's sums out of their registers."""
+    with cgutils.for_range(builder, count) as loop:
+        yield loop.index
+        last = builder.block
+    module = builder.module
+    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    identity = ir.MDValue(module, [], name=str(len(module.metadata)))
+    identity.operands = (identity, hint)  # LLVM's form: a loop's node names itself first
+    last.terminator.set_metadata("llvm.loop", identity)
+
+
+def _constant(value: float) -> Any:
+    return ir.Constant(_REALS, [value] * LANES)
+
+
+@_instruction
+def pointer(context: Any, array: Any, offset: Any) -> Any:
+    """To an element of a contiguous array, counted through all its axes."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+
+    return types.CPointer(array.dtype)(array, types.intp), generate
+
+
+@_instruction
+def shifted(context: Any, place: Any, offset: Any) -> Any:
+    return _emit(place, (place, types.intp), lambda builder, start, at: builder.gep(start, [at]))
+
+
+@_instruction
+def load(context: Any, place: Any, offset: Any) -> Any:
+    """Numba has no half type, so halves arrive as int16 and are widened here."""
+
+    def write(builder: Any, start: Any, at: Any) -> Any:
+        kind = ir.VectorType(ir.HalfType(), LANES) if place.dtype == types.int16 else _REALS
+        found = builder.load(builder.bitcast(builder.gep(start, [at]), kind.as_pointer()), align=1)
+        return found if kind is _REALS else builder.fpext(found, _REALS)
+
+    return _emit(_VECTOR, (place, types.intp), write)
+
+
+@_instruction
+def store(context: Any, place: Any, offset: Any, value: Any) -> Any:
+    def write(builder: Any, start: Any, at: Any, lanes: Any) -> None:
+        builder.store(lanes, builder.bitcast(builder.gep(start, [at]), _REALS.as_pointer()), align=1)
+
+    return _emit(types.void, (place, types.intp, _VECTOR), write)
+
+
+@_instruction
+def prefetch(context: Any, place: Any, offset: Any) -> Any:
+    return _emit(types.void, (place, types.intp), lambda builder, at, by: fetch_ahead(builder, builder.gep(at, [by])))
+
+
+@_instruction
+def splat(context: Any, value: Any) -> Any:
+    return _emit(_VECTOR, (types.float32,), _splat)
+
+
+@_instruction
+def fma(context: Any, first: Any, second: Any, addend: Any) -> Any:
+    return _emit(_VECTOR, (_VECTOR,) * 3, _fma)
+
+
+@_instruction
+def larger(context: Any, first: Any, second: Any) -> Any:
+    return _emit(_VECTOR, (_VECTOR,) * 2, _larger)
+
+
+@_instruction
+def hidden_unless_below(context: Any, scores: Any, positions: Any, limits: Any) -> Any:
+    def write(builder: Any, own: Any, at: Any, limit: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", at, limit), own, _constant(float("-inf")))
+
+    return _emit(_VECTOR, (_VECTOR,) * 3, write)
+
+
+@_instruction
+def pair_sums(context: Any, first: Any, second: Any) -> Any:
+    """Neighbours added: four sums of `first`, then four of `second`."""
+
+    def write(builder: Any, *both: Any) -> Any:
+        return builder.fadd(*(_shuffle(builder, both[0], both[1], [*range(odd, 2 * LANES, 2)]) for odd in (0, 1)))
+
+    return _emit(_VECTOR, (_VECTOR,) * 2, write)
+
+
+@_instruction
+def exp(context: Any, exponents: Any) -> Any:
+    """For exponents up to 0, to a few parts in a million. It stops at e**-60, short of slow subnormal products."""
+
+    def write(builder: Any, given: Any) -> Any:
+        x, shift = _larger(builder, _constant(-60), given), _constant(3 * 2**22 + 127)
+        power = _fma(builder, x, _constant(1.442695041), shift)  # the sum rounds to a whole number, in its low bits
+        rest = _fma(builder, builder.fsub(power, shift), _constant(-0.693147181), x)
+        series = _constant(1 / 120)
+        for factor in (1 / 24, 1 / 6, 1 / 2, 1, 1):
+            series = _fma(builder, series, rest, _constant(factor))
+        bits = builder.shl(builder.bitcast(power, _WHOLES), ir.Constant(_WHOLES, [23] * LANES))
+        return builder.fmul(series, builder.bitcast(bits, _REALS))
+
+    return _emit(_VECTOR, (_VECTOR,), write)
+
+
+@_instruction
+def add_product(
+    context: Any, lanes: Any, a: Any, across: Any, along: Any, b: Any, count: Any, c: Any, kept: Any
+) -> Any:
+    """c[m] = kept x c[m] + the sum over k of a[m x across + k x along] x b[k], for `tile_height` rows of `lanes`.
+
+    Where `kept` is None, c is only written.
+    """
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    width = lanes.literal_value
+    height, columns = tile_height(width), range(0, width, LANES)
+
+    def write(builder: Any, _: Any, a: Any, across: Any, along: Any, b: Any, count: Any, c: Any, factors: Any) -> None:
+        index = count.type
+
+        def vector(start: Any, offset: int) -> Any:
+            return builder.bitcast(builder.gep(start, [index(offset)]), _REALS.as_pointer())
+
+        sums = {}
+        for m, column in product(range(height), columns):
+            first = _constant(0)
+            if kept is not types.none:
+                pair = vector(c, m * width + column), vector(factors, column)
+                first = builder.fmul(*(builder.load(place, align=4) for place in pair))
+            sums[m, column] = cgutils.alloca_once_value(builder, first)
+        with plain_loop(builder, count) as k:
+            own, row = builder.gep(a, [builder.mul(k, along)]), builder.gep(b, [builder.mul(k, index(width))])
+            given = {column: builder.load(vector(row, column), align=4) for column in columns}
+            for m in range(height):
+                factor = _splat(builder, builder.load(builder.gep(own, [builder.mul(across, index(m))])))
+                for column in columns:
+                    total = sums[m, column]
+                    builder.store(_fma(builder, factor, given[column], builder.load(total)), total)
+        for (m, column), total in sums.items():
+            builder.store(builder.load(total), vector(c, m * width + column), align=4)
+
+    return _emit(types.void, (lanes, a, types.intp, types.intp, b, types.intp, c, kept), write)
+
+
+def tile_height(lanes: int) -> int:
+    """Enough sums to hide a product's latency, and no more than sixteen registers hold."""
+    return 8 if lanes == LANES else 4
+
+
+def _define(operation: Callable[..., Any], name: str) -> None:
+    @_instruction
+    def apply(context: Any, first: Any, second: Any) -> Any:
+        return _emit(_VECTOR, (_VECTOR,) * 2, lambda builder, *both: getattr(builder, name)(*both))
+
+    overload(operation)(lambda first, second: (lambda first, second: apply(first, second)) if first == _VECTOR else None)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
