@@ -3,8 +3,10 @@
 import threading
 
 from preread.answering.asking import Question, ask
+from preread.answering.chain import chain_of
 from preread.answering.events import Notice, Prepared
 from preread.answering.importing import add_files
+from preread.answering.prereading import preread
 from preread.answering.profile import describe_model
 from preread.answering.session import Session
 from preread.child import run_out
@@ -23,7 +25,8 @@ class InProcessParser:
 
 
 def profile_of(model, **options):
-    return describe_model(Options(**options), fetch_description(str(model)), detect_hardware("cpu"))
+    """With 16-bit weights unless told otherwise, since those can be compared closely with stock transformers."""
+    return describe_model(Options(**{"weights": "16"} | options), fetch_description(str(model)), detect_hardware("cpu"))
 
 
 finish = run_out
@@ -45,13 +48,22 @@ class Desk:
         return self.add_paths(write_pdf(self.folder / name, *pages))[-1].document
 
     def add_paths(self, *paths):
-        return list(add_files(self.library, InProcessParser(), self.collection.id, paths, self.profile))
+        return list(add_files(self.library, InProcessParser(), self.collection.id, paths))
 
-    def plan(self):
-        return self.session.plan(self.collection.id)
+    def plan(self, only=None):
+        return self.session.plan(self.collection.id, only)
+
+    def chain(self):
+        [volume] = self.plan().volumes
+        return chain_of(self.library, self.profile.prompter, self.session.fingerprint, volume)
 
     def preparing(self):
-        return self.session.prepare(self.plan())
+        [volume] = self.plan().volumes
+        return self.session.prepare(volume)
+
+    def preread(self):
+        """Gives the tokens that were prefilled."""
+        return finish(preread(self.session, self.plan()))
 
     def prepare(self):
         return next(event for event in self._follow(self.preparing()) if isinstance(event, Prepared))
@@ -72,7 +84,7 @@ class Desk:
         return logits
 
     def document_ids(self):
-        return [id_ for piece in self.plan().pieces for id_ in piece.ids]
+        return list(self.chain().ids)
 
     def files(self, kind="segments"):
         return sorted((self.library.folder / kind).iterdir())

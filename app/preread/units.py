@@ -1,6 +1,9 @@
 """Sizes, times and counts in a user's words."""
 
+import re
 from collections.abc import Sequence
+
+from preread.errors import PrereadError
 
 
 def format_bytes(size: float) -> str:
@@ -12,6 +15,13 @@ def format_bytes(size: float) -> str:
             break
     digits = f"{size:.0f}" if size >= 100 else f"{size:.1f}".removesuffix(".0")
     return f"{digits} {unit}"
+
+
+def parse_bytes(text: str) -> int:
+    """20GB and 20GiB are both 20 x 1024^3, as sizes are shown."""
+    if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?B?|B)", text.strip().upper())):
+        raise PrereadError(f'"{text}" is not a size. Give one with its unit, such as 500MB or 20GB.')
+    return round(float(match[1]) * (1 << 10 * " KMGT".index(match[2] or " ")))
 
 
 def format_duration(seconds: float) -> str:

@@ -36,7 +36,7 @@ def test_the_figures_count_what_went_through_the_model(desk, monkeypatch):
         lambda engine, cache, ids, *rest: fed.extend(ids.tolist()) or forward(engine, cache, ids, *rest),
     )
     first = desk.ask("Who built the mill?", max_tokens=5, focus=False)
-    documents = desk.plan().tokens
+    documents = desk.chain().tokens
     assert fed == [*first.prompt_ids[:documents], *resting, *first.prompt_ids[documents:], *first.turn.answer_ids[:-1]]
     assert "".join(event.text for event in desk.events if isinstance(event, TextArrived)).strip() == first.turn.answer
     assert (first.turn.stats.cached_tokens, first.turn.stats.saved_s) == (0, 0)
@@ -45,7 +45,7 @@ def test_the_figures_count_what_went_through_the_model(desk, monkeypatch):
     desk.restart()
     stats = desk.ask("Who built the mill?", max_tokens=5).turn.stats
     assert (stats.cached_tokens, stats.prefilled_tokens, stats.generated_tokens) == (
-        desk.plan().tokens,
+        desk.chain().tokens,
         len(fed) - len(resting) - 4,
         5,
     )

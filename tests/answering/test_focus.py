@@ -15,7 +15,7 @@ PAGES = [
 
 
 def focus_of(desk, answered):
-    prompt = desk.profile.prompter.vocabulary.decode(answered.prompt_ids[desk.plan().tokens :])
+    prompt = desk.profile.prompter.vocabulary.decode(answered.prompt_ids[desk.chain().tokens :])
     return prompt.partition("Context: ")[2].partition("\n\nQuestion: ")[0]
 
 
@@ -26,7 +26,7 @@ def test_the_key_sentence_is_said_again_behind_the_whole_document(open_desk, tin
     desk.prepare()
     answered = desk.ask("Which swans nested below the bridge?")
     assert "Swans nested below it." in focus_of(desk, answered)
-    assert list(answered.prompt_ids[: desk.plan().tokens]) == desk.document_ids()
+    assert list(answered.prompt_ids[: desk.chain().tokens]) == desk.document_ids()
     assert_greedy(stock_model(tiny(family)), answered.prompt_ids, answered.turn.answer_ids)
     plain = desk.ask("Which swans nested below the bridge?", focus=False)
     assert (focus_of(desk, plain), plain.turn.stats.focus_tokens, plain.turn.stats.focus_s) == ("", 0, 0)

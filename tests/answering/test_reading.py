@@ -6,11 +6,11 @@ import pytest
 import torch
 from safetensors import safe_open
 
-from preread.answering.events import Added, Reading, Refused
+from preread.answering.events import Reading
 from preread.engine.engine import Engine
 from preread.errors import Cancelled, PrereadError
 from tests.desk import finish
-from tests.pdfs import filler, write_pdf
+from tests.pdfs import filler
 from tests.tiny import KINDS, save_model
 
 PROBE = [20, 30]
@@ -20,7 +20,7 @@ def test_segments_are_labelled_safetensors_that_end_with_their_documents(desk):
     desk.add("a.pdf", filler(250))
     desk.add("b.pdf", filler(10))
     desk.prepare()
-    pieces = desk.plan().pieces
+    pieces = desk.chain().pieces
     assert [(piece.document.name, len(piece.ids) == 1024) for piece in pieces] == [
         ("a.pdf", True),
         ("a.pdf", False),
@@ -36,7 +36,7 @@ def test_segments_are_labelled_safetensors_that_end_with_their_documents(desk):
 def test_the_estimate_is_within_a_fifth_of_a_percent_of_the_files_at_4096_tokens(open_desk, tiny, family):
     desk = open_desk(tiny(family))
     probe = desk.add("a.pdf", "x")
-    missing = 4096 - desk.plan().tokens
+    missing = 4096 - desk.chain().tokens
     desk.library.remove_document(probe)
     lines, rest = divmod(missing, 100)
     desk.add("a.pdf", "x" * (rest + 1) + ("\n" + "y" * 99) * lines)
@@ -81,7 +81,7 @@ def test_a_bad_segment_is_named_and_rebuilt(open_desk, tiny, family, cause):
     desk = open_desk(tiny(family))
     desk.add("a.pdf", filler(420))
     expected = desk.next_logits(PROBE)
-    first, second, _ = (desk.library.segments.path(link.key) for link in desk.plan().links)
+    first, second, _ = (desk.library.segments.path(link.key) for link in desk.chain().links)
     DAMAGE[cause](second, first)
     desk.restart()
     # Fixed state is known only at the end, so a hybrid reads from the start up to the damage.
@@ -99,7 +99,7 @@ def test_a_bad_checkpoint_is_rebuilt_from_the_one_before(open_desk, tiny, family
     desk = open_desk(tiny(family))
     desk.add("a.pdf", filler(220))
     desk.add("b.pdf", filler(30))
-    expected, last = desk.next_logits(PROBE), desk.plan().pieces[-1]
+    expected, last = desk.next_logits(PROBE), desk.chain().pieces[-1]
     flip(-10)(desk.library.segments.checkpoint_path(last.link.key), None)
     desk.restart()
     assert desk.prepare().prefilled_tokens == len(last.ids)
@@ -131,12 +131,12 @@ def test_a_cancelled_prefill_resumes_at_its_last_segment(open_desk, tiny, tmp_pa
         each.add("a.pdf", filler(420))
     work = desk.preparing()
     progress = next(event for event in work if isinstance(event, Reading) and event.done_tokens > 1024)
-    assert (progress.total_tokens, progress.seconds_left > 0) == (desk.plan().tokens, True)
+    assert (progress.total_tokens, progress.seconds_left > 0) == (desk.chain().tokens, True)
     desk.stop.set()
     with pytest.raises(Cancelled):
         next(work)
     desk.stop.clear()
-    assert desk.prepare().prefilled_tokens == desk.plan().tokens - 1024
+    assert desk.prepare().prefilled_tokens == desk.chain().tokens - 1024
     assert torch.equal(desk.next_logits(PROBE), undisturbed.next_logits(PROBE))
 
 
@@ -151,7 +151,7 @@ def test_removing_a_document_deletes_what_encodes_it_under_every_model(open_desk
     assert len(desk.files()) == 6
     desk.library.remove_document(middle)
     assert len(desk.files()) == 2
-    assert desk.prepare().prefilled_tokens == len(desk.plan().pieces[-1].ids)
+    assert desk.prepare().prefilled_tokens == len(desk.chain().pieces[-1].ids)
     assert desk.ask("Who?").turn.answer_ids == desk.ask("Who?", afresh=True).turn.answer_ids
 
 
@@ -183,21 +183,6 @@ def test_the_cache_is_bound_to_weights_config_and_precision_and_found_again(open
     (model / "config.json").write_text(json.dumps(config | {"rms_norm_eps": 1e-3}))
     assert read_again() == tokens
     assert read_again(original) == read_again(original, context=4096) == 0
-
-
-def test_too_much_text_is_refused_with_the_numbers_and_the_rest_goes_on(open_desk, tiny, tmp_path):
-    desk = open_desk(tiny(), context=1024)
-    events = desk.add_paths(
-        write_pdf(tmp_path / "long.pdf", "x" * 100, *["y" * 100] * 9), write_pdf(tmp_path / "short.pdf", "z")
-    )
-    [refused], [added] = ([event for event in events if isinstance(event, kind)] for kind in (Refused, Added))
-    assert (refused.name, added.document.name) == ("long.pdf", "short.pdf")
-    assert "its 1,131 tokens do not fit" in refused.reason
-    assert "room for 768 (a context of 1,024, less 256 for the chat)" in refused.reason
-    desk.restart(tiny(), context=128)
-    with pytest.raises(PrereadError, match="room for 96"):
-        desk.ask("Who?")
-    assert (desk.files(), desk.session.is_loaded) == ([], False)
 
 
 def test_too_little_memory_is_refused_unless_overruled(desk, tiny, free_memory):
@@ -235,7 +220,7 @@ def test_running_out_of_memory_retries_in_smaller_chunks_then_explains(open_desk
             desk.prepare()
         assert len(desk.files()) == 1
         most = 64
-        assert desk.prepare().prefilled_tokens == desk.plan().tokens - 1024
+        assert desk.prepare().prefilled_tokens == desk.chain().tokens - 1024
         assert "64 tokens at a time" in desk.notices[-1]
     found = desk.next_logits(PROBE)
     fresh = open_desk(tiny(family), desk.folder / "fresh")

@@ -175,10 +175,9 @@ def test_estimate_needs_the_config_alone(run, tmp_path):
     assert (found["kv_bytes_per_token"], found["kv_bytes"]) == (128 << 10, 512 << 20)
     assert found["total_bytes"] == found["weights_bytes"] + found["kv_bytes"] + found["working_bytes"]
     assert found["fits"] == (found["total_bytes"] <= found["free_bytes"])
-    assert (
-        "Fits     no: the collection would be 200,000 tokens"
-        in run("estimate", "--tokens", 200_000, "--model", "llama").out
-    )
+    long = run("estimate", "--tokens", 200_000, "--model", "llama", "--ignore-estimate").out
+    assert "not in one cache: the context has room for 126,976 tokens" in long
+    assert "at least 2 volumes" in long
 
 
 def test_models_are_listed_downloaded_chosen_and_deleted(run, hub_server, tiny, monkeypatch):
@@ -236,3 +235,40 @@ def test_commands_without_a_model_load_neither_torch_nor_qt(run):
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "preread.cli.text" in modules
     assert not {"torch", "transformers", "PySide6"}.intersection(modules)
+
+
+def test_a_lazy_collection_of_several_volumes(run, tmp_path):
+    write_pdf(tmp_path / "long.pdf", *(filler(90, seed) for seed in range(4)), "The crane lifts 40 tonnes.")
+    small = "--context", 1024, "--json"
+    added = run("add", "c", "long.pdf", "--lazy", *small)
+    assert (added.json["volumes"] > 2, added.json["prefilled_tokens"], added.json["cache_bytes"]) == (True, 0, 0)
+    assert f"{added.json['volumes']} volumes, {added.json['tokens']:,} tokens: about" in added.err
+    part = run("ask", "c", "What does the crane lift?", "--max-tokens", 2, *small).json
+    assert (part["volumes"]["read"], part["read"][0]["last"], part["coverage"]["pages_read"] < 5) == (1, 5, True)
+    whole = run("ask", "c", "What does the crane lift?", "--max-tokens", 2, "--all", *small).json
+    assert whole["coverage"] == {"pages_read": 5, "pages_total": 5}
+    assert run("add", "c", "long.pdf", *small).json["prefilled_tokens"] == 0
+
+
+def test_each_and_only(run, tmp_path):
+    run("add", "c", "a.pdf", write_pdf(tmp_path / "b.pdf", "Other text."))
+    rows = run("ask", "c", "Who?", "--each", "--max-tokens", 3, "--json", "-o", "t.xlsx").lines
+    assert [(row["file"], row["answer"], row["coverage"]["pages_total"]) for row in rows] == [
+        ("a.pdf", "not stated", 2),
+        ("b.pdf", "not stated", 1),
+    ]
+    assert (tmp_path / "t.xlsx").read_bytes().startswith(b"PK")
+    assert run("ask", "c", "Who?", "--each", "--only", "b.pdf", "--max-tokens", 3).out == "b.pdf: not stated\n"
+    assert "no document named z.pdf" in run("ask", "c", "Who?", "--only", "z.pdf", status=1).err
+    assert "does not exist" in run("ask", "c", "Who?", "--each", "-o", "gone/t.csv", status=1).err
+    run("ask", "c", "Who?", "-o", "t.csv", status=2)
+
+
+def test_storage(run, tmp_path):
+    size = run("add", "c", "a.pdf", "--json").json["cache_bytes"]
+    listed = run("storage", "limit", "2GB", "--json").json
+    assert (listed["used_bytes"], listed["limit_bytes"], listed["caches"][0]["collection"]) == (size, 2 << 30, "c")
+    assert "not a size" in run("storage", "limit", "20", status=1).err
+    assert run("storage", "move", ".", "--json").json["folder"].startswith(str(tmp_path / "preread-cache-"))
+    assert run("storage", "clear", "c", "--json").json["freed_bytes"] == size
+    run("storage", "move", status=2)

@@ -4,8 +4,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from preread.engine.engine import FastPaths
 from preread.engine.files import Label, save_tensors
-from preread.engine.kernels import KERNELS, masked
-from preread.engine.probes import random_ids, read_segments
+from preread.engine.kernels import KERNELS
+from preread.engine.probes import check_whole, random_ids, read_segments
 from preread.errors import PrereadError
 from tests.desk import finish
 from tests.tiny import KINDS
@@ -85,12 +85,12 @@ def test_a_static_step_could_be_replayed(open_desk, tiny, family, bits):
     assert not [name for name, _ in runs[0] if any(sign in name for sign in ("item", "local_scalar", "nonzero"))]
 
 
-@pytest.mark.parametrize("tokens", [1, 2, 3, 5, 1000])
-def test_the_compiled_kernel_at_every_remainder(tokens):
+@pytest.mark.parametrize("rows", [1, 2, 3, 8, 70])
+@pytest.mark.parametrize(("sealed", "earlier"), [(0, 0), (1, 0), (2, 1), (5, 3), (1000, 0), (999, 130)])
+def test_the_compiled_kernel_at_every_remainder(rows, sealed, earlier):
     torch.manual_seed(0)
-    query, (keys, values) = torch.randn(2, 2, 64) * 30, torch.randn(2, tokens, 2, 64).half()
-    found = KERNELS["compiled"].token(query, keys, values, 0.125, False)
-    torch.testing.assert_close(found, masked(query, keys, values, 0.125, None), atol=1e-4, rtol=1e-4)
+    query, (keys, values) = torch.randn(6, rows, 64) * 30, torch.randn(2, sealed + earlier + rows, 2, 64).half()
+    assert check_whole(KERNELS["compiled"], query, keys, values, sealed, tolerance=1) < 1e-4
 
 
 def test_an_overflowed_cache_is_never_saved(tmp_path):

@@ -53,11 +53,11 @@ def test_prefill_append_answer_and_reset(open_desk, tiny, family):
     desk, stock = open_desk(tiny(family)), stock_model(tiny(family))
     desk.add("a.pdf", filler(220))
     assert difference(desk, stock) < TOLERANCE
-    before = desk.plan().tokens
+    before = desk.chain().tokens
     assert before > 1024
     desk.add("b.pdf", filler(30, 1))
     desk.restart()
-    assert desk.prepare().prefilled_tokens == desk.plan().tokens - before
+    assert desk.prepare().prefilled_tokens == desk.chain().tokens - before
     first = desk.ask("Who built it?", max_tokens=60)
     assert_greedy(stock, first.prompt_ids, first.turn.answer_ids)
     follow_up = desk.ask("And when?", chat=first.chat)

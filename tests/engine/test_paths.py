@@ -15,7 +15,7 @@ from tests.tiny import FAMILIES, KINDS, assert_greedy, stock_model
 
 def test_a_kernel_that_disagrees_gives_way_with_a_notice(desk, tiny, monkeypatch):
     right = kernels.KERNELS["compiled"]
-    wrong = replace(right, token=lambda query, *rest: right.token(query * 1.1, *rest))
+    wrong = replace(right, whole=lambda query, *rest: right.whole(query * 1.1, *rest))
     monkeypatch.setitem(kernels.KERNELS, "compiled", wrong)
     desk.add("a.pdf", "text")
     answered = desk.ask("Who?")

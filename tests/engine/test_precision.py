@@ -75,7 +75,7 @@ def test_a_quantised_cache_is_smaller_in_file_and_memory_and_restores_exactly(
     def measure():
         held, _ = finish(desk.preparing())
         fixed = sum(tensor.nbytes for tensor in held.cache.state().values())
-        files = sum(desk.library.segments.path(link.key).stat().st_size for link in held.volume.links)
+        files = sum(desk.library.segments.path(link.key).stat().st_size for link in held.chain.links)
         return files, held.cache.document_bytes() - fixed, fixed, desk.next_logits([20, 30])
 
     exact = measure()
@@ -85,7 +85,7 @@ def test_a_quantised_cache_is_smaller_in_file_and_memory_and_restores_exactly(
     assert small[1] <= most * exact[1]
     assert small[2] == exact[2]
     assert torch.cosine_similarity(small[3], exact[3]).min() > least_likeness
-    assert desk.profile.estimate(desk.plan().tokens).kv_bytes == pytest.approx(small[1] + small[2], rel=0.005)
+    assert desk.profile.estimate(desk.chain().tokens).kv_bytes == pytest.approx(small[1] + small[2], rel=0.005)
     desk.restart()
     assert desk.prepare().prefilled_tokens == 0
     assert torch.equal(measure()[3], small[3])

@@ -54,10 +54,10 @@ def test_answers_are_right_greedy_and_leave_no_trace(open_desk, smol, stock):
 
     desk.library.documents.rename(desk.plan().documents[0], "handbook.pdf")
     desk.library.collections.set_instructions(desk.collection, "Be brief.")
-    before = desk.plan().tokens
+    before = desk.chain().tokens
     desk.add("note.pdf", "The spare key lies under the blue flowerpot.")
     desk.restart()
-    assert desk.prepare().prefilled_tokens == desk.plan().tokens - before < 40
+    assert desk.prepare().prefilled_tokens == desk.chain().tokens - before < 40
 
     chat, read = None, []
     for _ in range(10):

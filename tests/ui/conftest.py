@@ -81,6 +81,10 @@ class User:
     def rows(self):
         return {row.title: row.state for row in self.window.collections.list.rows}
 
+    def tokens(self):
+        plan = self.window.workspace.readings.plans.get(self.window.workspace.current_id)
+        return sum(plan.sizes) if plan else 0
+
     def problems(self):
         return self.window.chat.problems.messages
 

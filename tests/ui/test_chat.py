@@ -27,7 +27,7 @@ def test_stop_continue_and_copy(user, window, brake):
     user.wait(brake.holding.is_set)
     user.click("Stop")
     view = user.answer()
-    assert 0 < len(window.conversation.turns[0].answer) <= 6
+    assert 0 < len(window.conversation.turns[0].answer) < len(whole)
     assert view.figures.text().startswith("Stopped")
     brake.after = None
     user.click("Continue")
@@ -81,24 +81,24 @@ def test_instructions_are_edited_without_reading_again(user, window):
     user.enter("Be brief.")
     user.ask("Who?")
     assert window.workspace.current.instructions == "Be brief."
-    assert window.conversation.turns[0].stats.cached_tokens == window.workspace.current_tokens
+    assert window.conversation.turns[0].stats.cached_tokens == user.tokens()
 
 
 def test_a_question_goes_ahead_of_another_collections_reading(user, window, brake, tmp_path):
     first = window.workspace.current_id
     window.workspace.create_collection("other")
     brake.after = 0
-    user.drop(write_pdf(tmp_path / "b.pdf", filler(30, 1)))
-    user.wait(lambda: brake.holding.is_set() and window.workspace.reading)
+    user.drop(write_pdf(tmp_path / "b.pdf", filler(200, 1)))
+    user.wait(lambda: brake.holding.is_set() and window.workspace.readings.reading)
     window.workspace.select(first)
     order = []
     window.model.happened.connect(lambda event: order.append(type(event).__name__))
     user.type_question("Who?")
-    user.wait(lambda: "Prepared" in order)
     brake.after = None
     user.settle()
-    assert order.index("Answered") < order.index("Reading")
-    assert len(window.workspace.read_documents()) == 2
+    assert order[: order.index("Answered")].count("Reading") == 1  # the chunk in hand
+    assert "Reading" in order[order.index("Answered") :]
+    assert [window.workspace.readings.unread(each) for each in window.workspace.readings.plans] == [[], []]
 
 
 def test_markdown_is_shown_and_loads_nothing(qtbot, tmp_path):

@@ -46,11 +46,9 @@ def test_bad_files_are_named_and_the_rest_goes_on(user, window, tmp_path):
     locked = pdf_writer(["secret"])
     locked.encrypt("sesame")
     locked.write(tmp_path / "locked.pdf")
-    long = write_pdf(tmp_path / "long.pdf", filler(2000))
-    user.drop(tmp_path / "<b>empty.pdf", long, tmp_path / "locked.pdf", write_pdf(tmp_path / "good.pdf", "text"))
+    user.drop(tmp_path / "<b>empty.pdf", tmp_path / "locked.pdf", write_pdf(tmp_path / "good.pdf", "text"))
     user.settle()
-    assert user.problems()[0] == "<b>empty.pdf was not added: the file is empty."
-    assert "room for 6,144" in user.problems()[1]
+    assert user.problems() == ["<b>empty.pdf was not added: the file is empty."]
     for password in ("wrong", "sesame"):
         user.enter(password)
         user.settle()
@@ -61,11 +59,11 @@ def test_the_panel_shows_a_drop_at_once_even_while_the_model_is_busy(user, windo
     brake.after = 0
     user.drop(write_pdf(tmp_path / "a.pdf", filler(100)))
     user.wait(brake.holding.is_set)
-    first = window.workspace.current_tokens
+    first = user.tokens()
     assert window.memory.tokens.text() == f"{first:,} of 8,192 tokens"
     user.drop(write_pdf(tmp_path / "b.pdf", filler(200)))
-    user.wait(lambda: window.workspace.current_tokens > first)
-    tokens, panel = window.workspace.current_tokens, window.memory
+    user.wait(lambda: user.tokens() > first)
+    tokens, panel = user.tokens(), window.memory
     assert f"2 × 2 layers × 2 KV heads × 64 head size × {tokens:,} tokens × 2 bytes" in panel.formula.text()
     assert dict(panel.bar.parts)["cache"] == tokens * 1024
     assert (panel.heading.text(), panel.measured["cache"].text(), segments(user)) == ("Memory (RAM)", "–", [])
@@ -76,15 +74,17 @@ def test_the_panel_shows_a_drop_at_once_even_while_the_model_is_busy(user, windo
     assert "on the CPU, because" in window.status.text()
 
 
-@pytest.mark.parametrize("interruption", ["cancel", "close"])
+@pytest.mark.parametrize("interruption", ["pause", "close"])
 def test_an_interrupted_prefill_keeps_its_segments_and_goes_on(user, window, brake, tmp_path, interruption):
     brake.after = 5
     user.drop(write_pdf(tmp_path / "a.pdf", filler(400)))
     user.wait(lambda: "1,280 of" in window.chat.activity.text.text())
     assert "left" in window.chat.activity.text.text()
     assert user.rows()["a.pdf"].startswith("Reading, ")
-    if interruption == "cancel":
-        user.click("Cancel")
+    if interruption == "pause":
+        user.click("Pause")
+        user.settle()
+        window = user.start()
         user.settle()
         assert user.rows()["a.pdf"].startswith("Not read yet")
     else:
@@ -92,12 +92,12 @@ def test_an_interrupted_prefill_keeps_its_segments_and_goes_on(user, window, bra
         assert not window.model.worker.isRunning()
     assert len(segments(user)) == 1
     brake.after = None
-    if interruption == "cancel":
+    if interruption == "pause":
         user.click("Resume")
     else:
         window = user.start()
     user.settle()
-    assert window.workspace._prepared.prefilled_tokens == window.workspace.current_tokens - 1024
+    assert window.workspace.readings.prepared.prefilled_tokens == user.tokens() - 1024
     assert (user.rows()["a.pdf"], user.problems()) == ("Ready · 1 page", [])
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from preread.engine.engine import Engine
+from preread.engine.cache import Cache
 from preread.shipped import resource
 
 QUESTION = "Where is the service centre?"
@@ -17,7 +17,7 @@ from preread.cli.main import main
 from preread.ui.window import MainWindow
 
 def painted(window, event):
-    print(QGuiApplication.platformName(), *sorted({"torch", "transformers"} & set(sys.modules)))
+    print(QGuiApplication.platformName(), *sorted({"torch", "transformers", "numba"} & set(sys.modules)))
     QGuiApplication.exit()
 
 MainWindow.paintEvent = painted
@@ -37,10 +37,10 @@ def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch)
     assert answer.split()[-3:] == ["sample,", "p.", "3"]
     assert len(set(seen)) > 5
     assert all(answer.startswith(piece) for piece in seen)
-    tokens = window.workspace.current_tokens
+    tokens = user.tokens()
 
-    positions, forward = [], Engine.forward
-    monkeypatch.setattr(Engine, "forward", lambda *given: positions.extend(given[3].tolist()) or forward(*given))
+    positions, advance = [], Cache.advance
+    monkeypatch.setattr(Cache, "advance", lambda cache, n: positions.append(cache.cursor.length) or advance(cache, n))
     window = user.start()
     user.settle()
     assert user.last_view().answer.toPlainText() == answer

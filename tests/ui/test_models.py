@@ -68,27 +68,39 @@ def test_what_if_moves_the_bar_and_switching_back_finds_the_old_cache(user, wind
 
     window.model.use(window.model.options_for(str(tiny("qwen3.5"))))
     user.settle()
-    assert window.workspace._prepared.prefilled_tokens == window.workspace.current_tokens
+    assert window.workspace.readings.prepared.prefilled_tokens == user.tokens()
     assert "of fixed state" in panel.fixed_state.text()
     choose(boxes.model_box, str(tiny()))
     user.settle()
     assert dict(panel.bar.parts) == exact
     user.click("Apply")
     user.settle()
-    assert (window.workspace._prepared.prefilled_tokens, boxes.is_trying, user.problems()) == (0, False, [])
+    assert (window.workspace.readings.prepared.prefilled_tokens, boxes.is_trying, user.problems()) == (0, False, [])
 
 
 @pytest.mark.parametrize(("button", "bits"), [("Use 8-bit cache", 8), ("Read it anyway", 16)])
 def test_where_it_does_not_fit_one_click_finds_a_way(user, window, free_memory, tmp_path, button, bits):
-    free_memory(window.model.profile.estimate(window.workspace.current_tokens).total_bytes + 1)
+    free_memory(window.model.profile.estimate(user.tokens()).total_bytes + 1)
     window = user.start()
     user.drop(write_pdf(tmp_path / "b.pdf", filler(20)))
     user.settle()
-    assert user.rows()["b.pdf"].startswith("Does not fit")
-    assert "more than is free" in window.memory.warning.text()
+    assert "more than is free, so the volumes are smaller" in window.memory.warning.text()
+    assert window.memory.volumes.isVisible()
     user.click(button)
     user.settle()
     assert (user.rows()["b.pdf"], window.model.profile.placement.kv_bits) == ("Ready · 1 page", bits)
+    assert not window.memory.volumes.isVisible()
+
+
+def test_where_not_even_a_small_volume_fits_nothing_is_read(user, tiny, free_memory, tmp_path):
+    free_memory(1 << 20)
+    window = user.start(tiny(), [write_pdf(tmp_path / "a.pdf", "text")])
+    user.settle()
+    assert user.rows()["a.pdf"].startswith("Does not fit")
+    assert "No setting of this model fits" in window.memory.warning.text()
+    user.click("Read it anyway")
+    user.settle()
+    assert user.rows()["a.pdf"] == "Ready · 1 page"
 
 
 def test_the_panel_warns_between_the_useful_and_the_advertised_context(user, window, monkeypatch):
@@ -97,7 +109,11 @@ def test_the_panel_warns_between_the_useful_and_the_advertised_context(user, win
 
     assert not window.memory.warning.isVisible()
     monkeypatch.setattr(profile, "entry_for", lambda name: Entry(name, 1, 8192, 1024, False))
-    window.memory.refresh()
+    window = user.start()
+    user.settle()
+    assert window.memory.volumes.isVisible()
+    window = user.start(context=8192)
+    user.settle()
     assert "handles about 1,024 well" in window.memory.warning.text()
 
 
@@ -113,7 +129,7 @@ def test_an_unloaded_model_is_freed_and_comes_back_for_a_question(user, window, 
     window.model._session.profile.prompter.end_ids = range(1000)  # any token ends the answer
     user.ask("Who?")
     assert window.model.state is State.READY
-    assert window.conversation.turns[0].stats.cached_tokens == window.workspace.current_tokens
+    assert window.conversation.turns[0].stats.cached_tokens == user.tokens()
 
 
 def test_the_models_page_takes_a_gated_id_and_its_token_and_deletes(user, window, hub_server, tiny):

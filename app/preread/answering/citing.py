@@ -50,7 +50,7 @@ def cite(
                     part.page.number,
                     part.page.label,
                     part.text,
-                    part.start,
+                    part.page.offset + part.start,
                     part.page.unit.value,
                 )
                 for index in found

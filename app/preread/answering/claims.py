@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from preread.documents.sentences import has_ended, sentence_spans
 from preread.documents.terms import terms
@@ -32,11 +33,9 @@ _DECLINING = re.compile(
     re.IGNORECASE,
 )
 _BUT = re.compile(r"[,;]\s+(?=(?:but|however|although|though)\b)")
-_FRAMING = frozenset(
-    terms(
-        "according answer article based context describes document following given information mentions passage "
-        "page provided question relevant says said source specifically states suggests text yes however therefore"
-    )
+_FRAMING = (
+    "according answer article based context describes document following given information mentions passage "
+    "page provided question relevant says said source specifically states suggests text yes however therefore"
 )
 
 
@@ -72,7 +71,12 @@ def without_places(claim: str) -> str:
 
 
 def subject_terms(text: str) -> set[str]:
-    return set(terms(text)) - _FRAMING
+    return set(terms(text)) - _framing_terms()
+
+
+@cache
+def _framing_terms() -> frozenset[str]:
+    return frozenset(terms(_FRAMING))
 
 
 def quotations(claim: str) -> list[str]:

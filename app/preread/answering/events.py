@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from preread.library.cells import Cell
 from preread.library.chats import Turn
 from preread.library.documents import Document
+from preread.library.storage import Moving
 from preread.models.downloading import Downloading
 
 
@@ -45,13 +47,24 @@ class Loading:
 
 
 @dataclass(frozen=True)
+class Stage:
+    """Where one volume stands in the reading of several."""
+
+    done_tokens: int = 0  # before it
+    later_tokens: int = 0
+    later_s: float = 0.0
+    volume: tuple[int, int] | None = None  # its number, and how many the collection has
+
+
+@dataclass(frozen=True)
 class Reading:
     collection: int
     document: Document
-    document_share: float  # how much of that document is read, 0 to 1
+    document_share: float  # how much is read of what the volume holds of that document, 0 to 1
     done_tokens: int
     total_tokens: int  # of those that this call must read
     seconds_left: float
+    volume: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -81,13 +94,49 @@ class TextArrived:
 
 
 @dataclass(frozen=True)
+class Consulting:
+    """The question goes to one of several volumes."""
+
+    number: int
+    count: int
+    pages: str
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What the model was given for one finding, and what it wrote."""
+
+    ids: tuple[int, ...]
+    answer_ids: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Answered:
     chat: str
     turn: Turn
-    prompt_ids: tuple[int, ...]
+    prompts: tuple[Prompt, ...]
+
+    @property
+    def prompt_ids(self) -> tuple[int, ...]:
+        return self.prompts[0].ids
 
 
-Event = Notice | Parsing | Added | Refused | Downloading | Loading | Reading | Prepared | TextArrived | Answered
+@dataclass(frozen=True)
+class CellAnswered:
+    cell: Cell
+    prompts: tuple[Prompt, ...]
+
+
+@dataclass(frozen=True)
+class CellFailed:
+    document: Document
+    question: str
+    reason: str
+
+
+Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Reading | Prepared | Moving) | (
+    Consulting | TextArrived | Answered | CellAnswered | CellFailed
+)
 
 Result = TypeVar("Result")
 Work = Generator[Event, None, Result]

@@ -40,12 +40,16 @@ def relevance(passages: Passages, question: str, previous: str, gazed: Gazed | N
     return np.asarray(WORD_WEIGHT * standardised(words) + (gazed.scores() if gazed else 0), np.float32)
 
 
+def draws_attention(gazed: Gazed) -> bool:
+    return bool(gazed.shares.sum() - gazed.resting.sum() >= LEAST_INTEREST)
+
+
 def choose(passages: Passages, question: str, scores: Scores, gazed: Gazed) -> list[int]:
     """The best first. None where no passage stands out: a wrong focus is worse than none."""
     ranked = [int(index) for index in np.argsort(-scores, kind="stable")[:MOST_PASSAGES]]
     words = sorted(subject_terms(question))
     held = passages.presence(words, nearby=1)[ranked[0]] @ passages.weights(words)
-    if gazed.shares.sum() - gazed.resting.sum() < LEAST_INTEREST and held < LEAST_WORDS:
+    if not draws_attention(gazed) and held < LEAST_WORDS:
         return []
     return [index for index in ranked if scores[index] >= LEAST_OF_BEST * scores[ranked[0]]]
 

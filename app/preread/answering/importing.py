@@ -7,16 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from preread.answering.events import Added, Notice, Parsing, Refused, Work
-from preread.answering.profile import Profile
-from preread.answering.volume import count_tokens
 from preread.documents.discovery import display_name, find_files
 from preread.documents.formats import format_of
 from preread.documents.parser import Parser
 from preread.documents.text import DocumentText, PasswordNeeded, UnreadableFile
 from preread.errors import describe
-from preread.library.documents import Document, file_digest
+from preread.library.documents import file_digest
 from preread.library.library import Library
-from preread.library.watches import stamp_of, stored_path
+from preread.library.watches import stamp_of
 
 
 def add_files(
@@ -24,12 +22,9 @@ def add_files(
     parser: Parser,
     collection_id: int,
     paths: Iterable[Path],
-    profile: Profile | None,
     password: str | None = None,
 ) -> Work[None]:
-    """With a `profile`, a file that the model has no room for is refused. In a watched folder, a file replaces
-    its older version.
-    """
+    """In a watched folder, a file replaces its older version."""
     found = find_files(paths)
     if found.passed_over:
         yield Notice(found.passed_over_notice())
@@ -37,7 +32,7 @@ def add_files(
         name, stamp = display_name(path), stamp_of(path)
         yield (parsing := Parsing(name, number, len(found.files)))
         try:
-            added = yield from _add_file(library, parser, collection_id, path, profile, password, parsing)
+            added = yield from _add_file(library, parser, collection_id, path, password, parsing)
         except (UnreadableFile, OSError) as error:
             library.watches.note(collection_id, path, stamp)
             yield Refused(path, name, describe(error), needs_password=isinstance(error, PasswordNeeded))
@@ -69,13 +64,12 @@ def _add_file(
     parser: Parser,
     collection_id: int,
     path: Path,
-    profile: Profile | None,
     password: str | None,
     parsing: Parsing,
 ) -> Work[Added]:
     format_of(path)  # refuses at once what is missing, too large or of no known format
-    digest, documents = file_digest(path), library.documents.of(collection_id)
-    older = [d for d in documents if d.origin and stored_path(d.origin) == stored_path(path) and d.digest != digest]
+    documents = library.documents.like(collection_id, digest := file_digest(path), path)
+    older = [document for document in documents if document.digest != digest]
     older = older if library.watches.covers(collection_id, path) else []
     if same := next((document for document in documents if document.digest == digest), None):
         for old in older:
@@ -84,8 +78,6 @@ def _add_file(
     else:
         text = (yield from _parse(parser, path, password, parsing)).require_text()
         name = older[-1].name if older else library.documents.unused_name(collection_id, display_name(path))
-        if profile is not None:
-            _check_room(library, profile, collection_id, name, text, older)
         library.collections.get(collection_id)  # it may have been removed meanwhile
         added = Added(
             library.add_document(collection_id, name, path, digest, text, older), False, bool(older), text.was_locked
@@ -103,14 +95,3 @@ def _parse(parser: Parser, path: Path, password: str | None, parsing: Parsing) -
             except StopIteration as end:
                 text: DocumentText = end.value
                 return text
-
-
-def _check_room(
-    library: Library, profile: Profile, collection_id: int, name: str, text: DocumentText, older: list[Document]
-) -> None:
-    prompter = profile.prompter
-    own = len(prompter.encode_document(name, text.pages))
-    before = count_tokens(library, prompter, collection_id) or len(prompter.head)
-    freed = sum(len(prompter.document_ids(old, library.documents.pages)) for old in older)
-    if obstacle := profile.obstacle(before - freed + own):
-        raise UnreadableFile(f"its {own:,} tokens do not fit: {obstacle}")

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from math import log
 
-import bm25s
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,6 +18,8 @@ def standardised(scores: Scores) -> Scores:
 class Lexicon:
     def __init__(self, texts: Sequence[Sequence[str]]) -> None:
         """Each text is given as its terms."""
+        import bm25s  # it imports Numba, which the window's start must not wait for
+
         self._count = len(texts)
         self._holders: dict[str, list[int]] = defaultdict(list)
         for index, text in enumerate(texts):

@@ -2,11 +2,16 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from preread.answering.claims import CODE_BLOCK
+from preread.library.cells import Cell
 from preread.library.chats import Finish, Turn
-from preread.library.grounds import Citation, Claim, Grounds, Verdict
-from preread.units import format_count
+from preread.library.grounds import Citation, Claim, Grounds, PageRun, Verdict
+from preread.units import format_count, format_ranges
+
+NOT_STATED = "not stated"
+_MOST_FILES = 3  # that one line names
 
 
 def marked(turn: Turn, marker: Callable[[Claim], str]) -> str:
@@ -33,8 +38,34 @@ def place(citation: Citation) -> str:
     return f"{citation.file}, {citation.unit} {citation.page}{printed}"
 
 
-def coverage(grounds: Grounds) -> str:
-    return f"Read {grounds.pages_read:,} of {format_count(grounds.pages_total, 'page')}"
+def coverage(grounds: Grounds, most_files: int | None = _MOST_FILES) -> str:
+    """Which pages, too, unless they are all."""
+    which = f" ({page_runs(grounds.read, most_files)})" if grounds.is_partial or grounds.is_subset else ""
+    return f"Read {grounds.pages_read:,} of {format_count(grounds.pages_total, 'page')}{which}"
+
+
+def page_runs(runs: Sequence[PageRun], most_files: int | None = _MOST_FILES) -> str:
+    """As in: manual.pdf, pages 3-9, 40-52; notes.pdf, page 1."""
+    files = []
+    for (file, unit), own in groupby(runs, lambda run: (run.file, run.unit)):
+        numbers = sorted({number for run in own for number in range(run.first, run.last + 1)})
+        files.append(f"{file}, {unit}{'s' * (len(numbers) > 1)} {format_ranges(numbers)}")
+    more = files[most_files:] if most_files is not None and len(files) > most_files + 1 else []
+    return "; ".join(files[: len(files) - len(more)]) + (f"; and {len(more):,} more documents" if more else "")
+
+
+def cell_text(cell: Cell) -> str:
+    """The answer with its pages behind each claim; or that the document does not state it."""
+    grounds = cell.turn.grounds
+    if not cell.is_stated:
+        unread = grounds.pages_total - grounds.pages_read
+        return NOT_STATED + (f" ({format_count(unread, cell.document.unit)} had no text to read)" if unread else "")
+
+    def marker(claim: Claim) -> str:
+        places = dict.fromkeys(place(citation).removeprefix(f"{citation.file}, ") for citation in claim.citations)
+        return f"[{text}]" if (text := doubt(claim) or "; ".join(places)) else ""
+
+    return marked(cell.turn, marker)
 
 
 def sources(turn: Turn, escape: Callable[[str], str] = str) -> list[str]:
@@ -56,14 +87,14 @@ def with_sources(turn: Turn, escape: Callable[[str], str] = str) -> str:
 
 
 def chat_markdown(title: str, turns: Sequence[Turn]) -> str:
-    blocks = [f"# {_literal(title)}"]
+    blocks = [f"# {literal(title)}"]
     for turn in turns:
         ending = "" if turn.finish is Finish.COMPLETE else " The answer is unfinished."
-        ending += "".join(f" {_literal(warning)}" for warning in turn.grounds.warnings)
+        ending += "".join(f" {literal(warning)}" for warning in turn.grounds.warnings)
         blocks += [
-            f"## {_literal(turn.question)}",
-            with_sources(turn, _literal),
-            f"*{coverage(turn.grounds)}.{ending}*",
+            f"## {literal(turn.question)}",
+            with_sources(turn, literal),
+            f"*{literal(coverage(turn.grounds, None))}.{ending}*",
         ]
     return "\n\n".join(blocks) + "\n"
 
@@ -73,7 +104,7 @@ def _prefix(turn: Turn) -> str:
     return "S" if re.search(r"\[\d", turn.answer) else ""
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """One line that Markdown shows as it is."""
     return re.sub(r"[\\`*_\[\]<>#~&|]", r"\\\g<0>", " ".join(text.split()))
 

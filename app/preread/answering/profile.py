@@ -10,10 +10,10 @@ from preread.errors import PrereadError
 from preread.library.settings import Settings
 from preread.models import hub
 from preread.models.catalogue import entry_for, recommendations
-from preread.models.estimate import Estimate, estimate, place
+from preread.models.estimate import Estimate, disk_bytes, estimate, place
 from preread.models.folder import ModelFolder
 from preread.models.hardware import Hardware, detect_hardware
-from preread.models.placement import Options, Placement
+from preread.models.placement import SEGMENT_TOKENS, Options, Placement
 from preread.models.shape import Shape, read_config, shape_of
 from preread.models.vocabulary import Vocabulary
 from preread.units import format_bytes
@@ -41,20 +41,30 @@ class Profile:
     def estimate(self, tokens: int) -> Estimate:
         return estimate(self.shape, self.placement, self.hardware, tokens)
 
+    def disk_bytes(self, tokens: int) -> int:
+        return disk_bytes(self.shape, self.placement, tokens)
+
+    @property
+    def context_limit(self) -> int:
+        """Of a volume's tokens: what the model handles well, unless the user has named a context."""
+        entry, limit = entry_for(self.folder.name), self.placement.document_limit
+        return limit if entry is None or self.options.context else min(limit, entry.useful_context)
+
+    @cached_property
+    def volume_limit(self) -> int:
+        """The same within the memory at hand. That goes down in steps, so that a little less changes nothing."""
+        steps = [size << shift for shift in range(14) for size in (SEGMENT_TOKENS, SEGMENT_TOKENS * 3 // 2)]
+        limits = [self.context_limit, *(step for step in reversed(steps) if step < self.context_limit)]
+        return next((limit for limit in limits if not self.obstacle(limit)), limits[-1])
+
     def obstacle(self, tokens: int) -> str | None:
-        """Why this much text cannot be read, with the numbers."""
-        found, placement = self.estimate(tokens), self.placement
-        if not found.fits_context:
-            return (
-                f"the collection would be {tokens:,} tokens, and {self.short_name} has room for "
-                f"{placement.document_limit:,} (a context of {placement.context:,}, less {placement.reserve:,} for "
-                "the chat). Use fewer documents, or a model with a longer context"
-            )
+        """Why a volume of this size cannot be read, with the numbers."""
+        found = self.estimate(tokens)
         if not found.fits_memory and not self.options.ignore_estimate:
             return (
                 f"{self.short_name} with {tokens:,} tokens needs about {format_bytes(found.total_bytes)} of "
                 f"{self.hardware.memory_name}, and {format_bytes(found.free_bytes)} is free. "
-                "Use fewer cache bits, a smaller model or fewer documents, or overrule the estimate"
+                "Use fewer cache bits or a smaller model, or overrule the estimate"
             )
         return None
 
@@ -66,6 +76,11 @@ class Profile:
             f"{self.short_name} takes {entry.context:,} tokens but handles about {entry.useful_context:,} well. "
             f"At {tokens:,} it may miss things."
         )
+
+    @property
+    def description(self) -> str:
+        weights = self.placement.weights + ("" if self.placement.weights == "nf4" else "-bit")
+        return f"{self.short_name}, {weights} weights, {self.placement.kv_bits}-bit cache"
 
     @property
     def short_name(self) -> str:

@@ -6,11 +6,13 @@ saved on disk            kept in memory  dropped after the turn
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+import xxhash
 
 from preread.documents.text import Page
 from preread.errors import PrereadError, describe
-from preread.library.documents import Document
 from preread.models.vocabulary import Vocabulary
 
 SYSTEM_TEXT = (
@@ -32,13 +34,17 @@ class Prompter:
         self.opening = opening  # from the documents' end to the first question
         self.end_ids = vocabulary.end_ids(to_question)
         self._to_answer, self._to_question, self._to_new_answer = to_answer, to_question, to_new_answer
-        self._documents: dict[tuple[str, str], Sequence[int]] = {}
+
+    @cached_property
+    def identity(self) -> str:
+        """Two prompters with the same one give any document the same tokens."""
+        return xxhash.xxh3_64_hexdigest(f"{self.vocabulary.identity}:{self.head}".encode())
 
     @staticmethod
     def document_texts(name: str, pages: Iterable[Page]) -> Iterator[tuple[Page | None, str]]:
         """What is tokenised, piece by piece. A page's piece ends with the page's text."""
         yield None, f"\n\nDocument: {name}"
-        yield from ((page, f"\n\n{page.with_heading()}") for page in pages if page.text)
+        yield from ((page, _page_text(page)) for page in pages if page.text)
 
     def encode_document(self, name: str, pages: Iterable[Page]) -> Sequence[int]:
         ids = array("I")
@@ -46,11 +52,8 @@ class Prompter:
             ids.extend(self.vocabulary.text_ids(text))
         return ids
 
-    def document_ids(self, document: Document, pages_of: Callable[[Document], Iterable[Page]]) -> Sequence[int]:
-        key = document.digest, document.imported_as
-        if key not in self._documents:
-            self._documents[key] = self.encode_document(document.imported_as, pages_of(document))
-        return self._documents[key]
+    def page_ids(self, page: Page) -> list[int]:
+        return self.vocabulary.text_ids(_page_text(page))
 
     def turn_ids(self, question: str, answer: str) -> list[int]:
         text_ids = self.vocabulary.text_ids
@@ -61,6 +64,10 @@ class Prompter:
         told = DEFAULT_INSTRUCTIONS if instructions is None else instructions
         parts = [focus and f"Context: {focus}", f"Question: {question}" if focus or told else question, told]
         return [*self.vocabulary.text_ids("\n\n".join(filter(None, parts))), *self._to_new_answer]
+
+
+def _page_text(page: Page) -> str:
+    return f"\n\n{page.with_heading()}"
 
 
 def _frame(vocabulary: Vocabulary, model: str) -> list[str]:

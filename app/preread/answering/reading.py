@@ -1,16 +1,15 @@
 """Filling a cache with a volume: restore what is saved and sound; prefill and save the rest."""
 
-import shutil
 import time
+from collections.abc import Set
 
-from preread.answering.events import Notice, Reading, Work
+from preread.answering.chain import Chain, Piece
+from preread.answering.events import Notice, Reading, Stage, Work
 from preread.answering.profile import Profile
-from preread.answering.volume import Piece, Volume
 from preread.engine.cache import Cache
 from preread.engine.engine import Engine
 from preread.engine.files import DamagedCache, Label, load_tensors, save_tensors
 from preread.engine.memory import OutOfMemory, release_memory
-from preread.errors import PrereadError
 from preread.library.library import Library
 from preread.units import format_bytes
 
@@ -19,14 +18,14 @@ _TIMED_TOKENS = 256  # a shorter prefill says little about the rate
 
 
 class Reader:
-    """One pass over one volume. With `afresh` it neither reads nor writes the saved cache."""
+    """One pass over one volume, from where its cache stands. With `afresh` nothing is restored or saved."""
 
-    def __init__(self, library: Library, profile: Profile, engine: Engine, volume: Volume, cache: Cache, afresh: bool):
+    def __init__(self, library: Library, profile: Profile, engine: Engine, chain: Chain, cache: Cache, afresh: bool):
         self._library, self._profile, self._engine, self._cache = library, profile, engine, cache
-        self._volume, self._pieces, self._afresh = volume, volume.pieces, afresh
+        self._chain, self._pieces, self._afresh, self._stage = chain, chain.pieces, afresh, Stage()
         self._segments = library.segments
         self._needs_checkpoints = profile.shape.has_fixed_state
-        keys = [] if afresh else [link.key for link in volume.links]
+        keys = [] if afresh else [link.key for link in chain.links]
         times = {index: self._segments.reading_time(key) for index, key in enumerate(keys)}
         self._saved = {index: seconds for index, seconds in times.items() if seconds is not None}
         self._resumable = {
@@ -34,14 +33,18 @@ class Reader:
         }
         self._flops = self._seconds = 0.0
         self.prefilled_tokens = 0
+        self._resumed = 0  # tokens of the piece in hand that an earlier pass has read
         self.restore_s = self.saved_s = 0.0
 
-    def run(self) -> Work[None]:
+    def run(self, stage: Stage, spared: Set[str]) -> Work[None]:
+        """`spared` are the keys of other segments that must not make room for these."""
+        self._stage = stage
         if not self._afresh:
-            self._segments.use(self._volume.links)
-            self._check_disk()
+            self._library.storage.require_folder()
+            self._segments.use(self._chain.links)
+            yield from self._make_room(spared)
         while (index := self._cache.cursor.segments) < len(self._pieces):
-            if (end := self._restorable_end(index)) > index:
+            if not self._cache.cursor.open and (end := self._restorable_end(index)) > index:
                 yield from self._restore(index, end)
             else:
                 yield from self._prefill(index)
@@ -68,13 +71,12 @@ class Reader:
             index = max(end, index + 1)
         return unread
 
-    def _check_disk(self) -> None:
-        needed = self._profile.estimate(sum(len(piece.ids) for piece in self._unread())).disk_bytes
-        if needed > (free := shutil.disk_usage(self._library.folder).free):
-            raise PrereadError(
-                f"The cache needs {format_bytes(needed)} more in {self._library.folder}, "
-                f"where {format_bytes(free)} is free. Free some space and try again."
-            )
+    def _make_room(self, spared: Set[str]) -> Work[None]:
+        needed = self._profile.disk_bytes(sum(len(piece.ids) for piece in self._unread()))
+        if needed and (
+            freed := self._library.storage.make_room(needed, spared | {link.key for link in self._chain.links})
+        ):
+            yield Notice(f"To make room, {format_bytes(freed)} of the caches that were used longest ago were deleted.")
 
     def _restore(self, start: int, end: int) -> Work[None]:
         began, before, pinned = time.perf_counter(), self._cache.mark(), self._engine.paths.pinned
@@ -100,12 +102,13 @@ class Reader:
 
     def _prefill(self, index: int) -> Work[None]:
         piece, engine, before = self._pieces[index], self._engine, self._cache.mark()
-        unread = self._unread()
+        unread, resumed = [piece, *(later for later in self._unread() if later is not piece)], self._cache.cursor.length
+        self._resumed = resumed - piece.start
         while True:
             yield self._progress(unread, 0.0)
             began = time.perf_counter()
             try:
-                for _ in engine.prefill(self._cache, piece.ids):
+                for _ in engine.prefill(self._cache, piece.ids[self._resumed :]):
                     engine.wait()
                     yield self._progress(unread, time.perf_counter() - began)
                 break
@@ -119,11 +122,11 @@ class Reader:
             yield Notice(f"Memory ran short. Going on {engine.chunk_tokens} tokens at a time, which is slower.")
         seconds = time.perf_counter() - began
         self._cache.seal()
-        self.prefilled_tokens += len(piece.ids)
-        self._flops += self._profile.shape.reading_flops(piece.start, piece.end)
+        self.prefilled_tokens += piece.end - resumed
+        self._flops += self._profile.shape.reading_flops(resumed, piece.end)
         self._seconds += seconds
         if not self._afresh:
-            self._save(index, seconds)
+            self._save(index, seconds * len(piece.ids) / max(1, piece.end - resumed))
 
     def _save(self, index: int, seconds: float) -> None:
         link = self._pieces[index].link
@@ -133,18 +136,20 @@ class Reader:
             save_tensors(self._segments.checkpoint_path(link.key), label, self._cache.state())
         self._segments.record(link, seconds, self._needs_checkpoints)
         if self._needs_checkpoints:
-            self._segments.thin_checkpoints(self._volume.links[: index + 1])
+            self._segments.thin_checkpoints(self._chain.links[: index + 1])
 
     def _progress(self, unread: list[Piece], seconds: float) -> Reading:
         """`unread` starts with the piece in hand, on which `seconds` have been spent."""
         piece, position, cost = unread[0], self._cache.cursor.length, self._profile.shape.reading_flops
-        flops = self._flops + cost(piece.start, position)
+        stage, start = self._stage, piece.start + self._resumed
+        flops, before = self._flops + cost(start, position), stage.done_tokens + self.prefilled_tokens
         rate = flops / (self._seconds + seconds) if flops else self._profile.reading_rate(self._library.settings)
         return Reading(
-            collection=self._volume.collection,
+            collection=self._chain.volume.collection,
             document=piece.document,
             document_share=(position - piece.document_span.start) / len(piece.document_span),
-            done_tokens=self.prefilled_tokens + position - piece.start,
-            total_tokens=self.prefilled_tokens + sum(len(later.ids) for later in unread),
-            seconds_left=sum(cost(max(later.start, position), later.end) for later in unread) / rate,
+            done_tokens=before + position - start,
+            total_tokens=max(1, before + sum(len(later.ids) for later in unread) - self._resumed + stage.later_tokens),
+            seconds_left=sum(cost(max(later.start, position), later.end) for later in unread) / rate + stage.later_s,
+            volume=stage.volume,
         )

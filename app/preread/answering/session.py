@@ -1,35 +1,41 @@
-"""One model and the cache that it holds. It belongs to one thread."""
+"""One model and the caches that it holds. It belongs to one thread."""
 
 import gc
 import threading
+from collections.abc import Container, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from preread.answering.events import Loading, Measured, Notice, Prepared, Work
+from preread.answering.chain import Chain, chain_of
+from preread.answering.events import Loading, Measured, Notice, Prepared, Stage, Work
 from preread.answering.heads import by_passage, pointing_heads
 from preread.answering.lexical import Scores
 from preread.answering.passages import Passages
+from preread.answering.planning import Plan, Planner, Volume
 from preread.answering.profile import Profile
 from preread.answering.prompt import EMPTY_QUESTION
-from preread.answering.volume import Volume, plan_volume
 from preread.errors import PrereadError
 from preread.library.library import Library
+from preread.library.segments import Scope
 from preread.models.fingerprint import fingerprint
 
 if TYPE_CHECKING:
+    from preread.answering.reading import Reader
     from preread.engine.cache import Cache, Mark
     from preread.engine.engine import Engine
     from preread.engine.gaze import Head
 
 VERDICTS = "fast path verdicts"  # the name of a setting
+MOST_HELD = 3  # volumes in memory
+SPARE_SHARE = 0.5  # of the memory that one volume leaves free, what the others may take
 
 
 @dataclass
 class Held:
     """A volume in memory, and the earlier turns of a chat behind it."""
 
-    volume: Volume
+    chain: Chain
     cache: "Cache"
     passages: Passages
     resting: Scores  # the watched heads' attention by passage, for a question that asks nothing
@@ -44,7 +50,8 @@ class Session:
         self._stop = stop or threading.Event()
         self._engine: Engine | None = None
         self._heads: list[Head] | None = None
-        self._held: Held | None = None
+        self._held: dict[str, Held] = {}  # by signature, the least recently used first
+        self._unfinished: tuple[str, Cache] | None = None  # a volume whose reading gave way between two chunks
 
     @cached_property
     def fingerprint(self) -> str:
@@ -53,6 +60,7 @@ class Session:
         found = fingerprint(self.profile.folder, self.profile.placement, digests)
         if digests != known:
             self.library.settings.set("file digests", digests)
+        self.library.storage.name_model(found, self.profile.description)
         return found
 
     @property
@@ -87,60 +95,106 @@ class Session:
     def unload(self) -> None:
         """Free the device. The next question loads the model again."""
         if self._engine is not None:
-            self._engine = self._held = None
+            from preread.engine.memory import release_memory
+
+            self._engine, self._held, self._unfinished = None, {}, None
             gc.collect()  # a model's modules refer to each other
-            self._drop_cache()
+            release_memory()
 
-    def _drop_cache(self) -> None:
-        from preread.engine.memory import release_memory
+    def planner(self, collection_id: int) -> Planner:
+        return Planner(self.library, self.profile, collection_id, self.fingerprint)
 
-        self._held = None
-        release_memory()
-
-    def plan(self, collection_id: int) -> Volume:
-        """Refuses, before any work, what cannot be read whole."""
-        name = self.library.collections.get(collection_id).name
-        volume = plan_volume(self.library, self.profile.prompter, self.fingerprint, collection_id)
-        if not volume.documents:
+    def plan(self, collection_id: int, only: Container[int] | None = None) -> Plan:
+        """Of the collection, or of some of its documents. Refuses, before any work, what cannot be read."""
+        name, planner = self.library.collections.get(collection_id).name, self.planner(collection_id)
+        if not planner.documents:
             raise PrereadError(f'The collection "{name}" has no documents. Add one first.')
-        if obstacle := self.profile.obstacle(volume.tokens):
+        if not (chosen := [document for document in planner.documents if only is None or document.id in only]):
+            raise PrereadError(f'No document of "{name}" is ticked.')
+        scope = Scope.ALONE if len(chosen) == 1 else Scope.SUBSET
+        plan = planner.whole() if len(chosen) == len(planner.documents) else planner.of(chosen, scope)
+        if obstacle := self.profile.obstacle(max(plan.sizes)):
             raise PrereadError(f'"{name}" cannot be read: {obstacle}.')
-        return volume
+        return plan
+
+    def read(self, volume: Volume, stage: Stage) -> Work[int]:
+        """Save the volume's cache without keeping it in memory; gives the tokens prefilled. Its collection's stay."""
+        spared = self.library.segments.keys(volume.collection, self.fingerprint)
+        chain = chain_of(self.library, self.profile.prompter, self.fingerprint, volume)
+        return (yield from self._fill(chain, False, stage, spared))[1].prefilled_tokens
 
     def prepare(self, volume: Volume, afresh: bool = False) -> Work[tuple[Held, Prepared]]:
         """Bring the volume's cache up to date, on disk and in memory."""
         segments = self.library.segments
         engine = yield from self.load()
-        times = [segments.reading_time(link.key) for link in volume.links]
-        held = self._held
-        if held is not None and held.volume.links[-1].key == volume.links[-1].key and None not in times and not afresh:
-            segments.use(volume.links)
-            prefilled, restore_s, saved_s = 0, 0.0, sum(filter(None, times))
+        held = self._held.pop(volume.signature, None)
+        is_same = held is not None and held.chain.volume == volume
+        chain = (
+            held.chain if held and is_same else chain_of(self.library, self.profile.prompter, self.fingerprint, volume)
+        )
+        times = [segments.reading_time(link.key) for link in chain.links]
+        if held is not None and None not in times and not afresh:
+            segments.use(chain.links)
+            held.chain, prefilled, restore_s, saved_s = chain, 0, 0.0, sum(filter(None, times))
         else:
-            from preread.answering.reading import Reader
-
-            if held is not None:
-                held = None
-                self._drop_cache()  # two caches may not fit at once
-            if not afresh and (known := segments.fingerprints(volume.collection)) and self.fingerprint not in known:
-                yield Notice("The saved cache was made by another model, or at another precision. Reading again.")
-            if caution := self.profile.caution(volume.tokens):
-                yield Notice(caution)
-            cache = engine.new_cache([len(piece.ids) for piece in volume.pieces], self.profile.placement.reserve)
-            reader = Reader(self.library, self.profile, engine, volume, cache, afresh)
-            yield from reader.run()
-            self._held = held = self._hold(engine, volume, cache)
+            held = None
+            cache, reader = yield from self._fill(chain, afresh, Stage(), frozenset())
+            held = self._hold(engine, chain, cache)
             prefilled, restore_s, saved_s = reader.prefilled_tokens, reader.restore_s, reader.saved_s
-        measured = Measured(engine.weights_bytes, held.cache.document_bytes(), engine.memory_in_use())
+        self._held[volume.signature] = held
+        others = sum(other.cache.size() for other in self._held.values() if other is not held)
+        measured = Measured(engine.weights_bytes, held.cache.document_bytes(), engine.memory_in_use() - others)
         prepared = Prepared(volume.collection, volume.tokens, prefilled, restore_s, saved_s, measured)
         yield prepared
         return held, prepared
 
-    def _hold(self, engine: "Engine", volume: Volume, cache: "Cache") -> Held:
-        prompter, pages = self.profile.prompter, self.library.documents.pages
-        passages = Passages(prompter, [(document.imported_as, pages(document)) for document in volume.documents])
+    def _fill(self, chain: Chain, afresh: bool, stage: Stage, spared: Set[str]) -> "Work[tuple[Cache, Reader]]":
+        engine, volume = (yield from self.load()), chain.volume
+        from preread.answering.reading import Reader
+
+        known = self.library.segments.fingerprints(volume.collection)
+        if not afresh and known and self.fingerprint not in known:
+            yield Notice("The saved cache was made by another model, or at another precision. Reading again.")
+        if caution := self.profile.caution(volume.tokens):
+            yield Notice(caution)
+        if (cache := None if afresh else self._resumed(chain)) is None:
+            self._make_room(volume.tokens)
+            cache = engine.new_cache([len(piece.ids) for piece in chain.pieces], self.profile.placement.reserve)
+        reader = Reader(self.library, self.profile, engine, chain, cache, afresh)
+        try:
+            yield from reader.run(stage, spared)
+        except GeneratorExit:
+            self._unfinished = self._unfinished if afresh else (volume.signature, cache)
+            raise
+        return cache, reader
+
+    def _resumed(self, chain: Chain) -> "Cache | None":
+        """The cache of an unfinished reading of this volume, if what it has saved is still there."""
+        if self._unfinished is None or self._unfinished[0] != chain.volume.signature:
+            return None
+        (_, cache), self._unfinished = self._unfinished, None
+        saved = (self.library.segments.reading_time(link.key) for link in chain.links[: cache.cursor.segments])
+        return None if None in saved else cache
+
+    def _make_room(self, tokens: int) -> None:
+        """For one more volume. Those whose saved cache has gone, as with a removed document, go first."""
+        from preread.engine.memory import release_memory
+
+        found, segments = self.profile.estimate(tokens), self.library.segments
+        spare = SPARE_SHARE * (found.free_bytes - found.total_bytes)
+        if self._unfinished is not None and (spare := spare - self._unfinished[1].size()) < 0:
+            self._unfinished = None
+        kept = [key for key, held in self._held.items() if segments.reading_time(held.chain.links[-1].key) is not None]
+        while kept and (len(kept) >= MOST_HELD or sum(self._held[key].cache.size() for key in kept) > spare):
+            del kept[0]
+        self._held = {key: self._held[key] for key in kept}
+        release_memory()
+
+    def _hold(self, engine: "Engine", chain: Chain, cache: "Cache") -> Held:
+        prompter = self.profile.prompter
+        passages = Passages(prompter, chain.texts)
         empty = prompter.vocabulary.text_ids(EMPTY_QUESTION)
         engine.make_room(cache, len(prompter.opening) + len(empty))
         cache.watch(self._heads or ())
         resting, mark = by_passage(passages, engine.look(cache, prompter.opening, empty)), cache.mark()
-        return Held(volume, cache, passages, resting, mark, mark)
+        return Held(chain, cache, passages, resting, mark, mark)

@@ -1,6 +1,6 @@
 """Keeping a collection in step with the files that it came from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from preread.documents.discovery import find_files
@@ -15,13 +15,13 @@ def new_or_changed(library: Library, collection_id: int) -> list[Path]:
     return [path for path in find_files(folders).files if path not in folders and seen.get(path) != stamp_of(path)]
 
 
-def outdated(library: Library, collection_id: int) -> Iterator[str]:
+def outdated(library: Library, documents: Iterable[Document]) -> Iterator[str]:
     """A warning for each document that is no longer what its file is."""
-    for document in library.documents.of(collection_id):
+    for document in documents:
         if document.origin is None:
             continue
         if not (stamp := stamp_of(document.origin)):
-            if library.watches.covers(collection_id, document.origin):
+            if library.watches.covers(document.collection, document.origin):
                 yield f"{document.name} is no longer in its watched folder. Answers still use it until you remove it."
         elif stamp != document.stamp and _differs(library, document, document.origin, stamp):
             yield f"{document.name} has changed on disk since it was added. Answers use the older version."

@@ -1,14 +1,16 @@
 """`preread add`."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from preread.answering.events import Added, Event, Refused
+from preread.answering.forecast import forecast, unread_spans
 from preread.answering.importing import add_files
-from preread.answering.profile import Profile
+from preread.answering.planning import Plan
+from preread.answering.prereading import preread
 from preread.answering.session import Session
-from preread.answering.volume import count_tokens
 from preread.cli.console import Console
 from preread.cli.model_options import open_profile
 from preread.documents.parser import Parser
@@ -31,17 +33,20 @@ class Imported:
 
 
 def import_paths(
-    console: Console,
-    library: Library,
-    profile: Profile,
-    collection: Collection,
-    paths: list[Path],
-    password: str | None,
+    console: Console, library: Library, collection: Collection, paths: list[Path], password: str | None
 ) -> Imported:
     imported = Imported()
     with Parser() as parser:
-        console.follow(add_files(library, parser, collection.id, paths, profile, password), imported.note)
+        console.follow(add_files(library, parser, collection.id, paths, password), imported.note)
     return imported
+
+
+def announce(console: Console, session: Session, plans: Sequence[Plan], lead: str) -> None:
+    """The plan before the work, where there are several volumes."""
+    volumes, library = [volume for plan in plans for volume in plan.volumes], session.library
+    spans = unread_spans(volumes, library.segments.read_excerpts(plans[0].collection, session.fingerprint))
+    if spans and len(volumes) > 1:
+        console.notice(f"{lead}: {forecast(session.profile, library.settings, spans)}.")
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -51,25 +56,31 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         collection = existing or library.collections.create(arguments.collection)
         for folder in (path for path in arguments.paths if arguments.watch and path.is_dir()):
             library.watches.add(collection.id, folder)
-        imported = import_paths(console, library, profile, collection, arguments.paths, arguments.password)
+        imported = import_paths(console, library, collection, arguments.paths, arguments.password)
         session, prefilled = Session(library, profile), 0
         if imported.documents:
             library.collections.detach(collection)
-            prefilled = console.follow(session.prepare(session.plan(collection.id)))[1].prefilled_tokens
-        elif existing is None and not library.watches.of(collection.id):
+            library.collections.set_paused(collection.id, arguments.lazy)
+            plan = session.plan(collection.id)
+            announce(console, session, [plan], "Left to read as questions need it" if arguments.lazy else "To read")
+            prefilled = 0 if arguments.lazy else console.follow(preread(session, plan))
+        sizes = session.planner(collection.id).whole().sizes
+        if existing is None and not imported.documents and not library.watches.of(collection.id):
             library.remove_collection(collection)
-        tokens = count_tokens(library, profile.prompter, collection.id)
         size = library.segments.disk_bytes(collection.id, session.fingerprint)
     lines = [f"{document.name}: {format_count(document.page_count, document.unit)}" for document in imported.documents]
+    volumes = f" in {len(sizes):,} volumes" if len(sizes) > 1 else ""
     summary = (
-        f'"{collection.name}" holds {tokens:,} tokens; {prefilled:,} were read now. Its cache is {format_bytes(size)}.'
+        f'"{collection.name}" holds {sum(sizes):,} tokens{volumes}; {prefilled:,} were read now. '
+        f"Its cache is {format_bytes(size)}."
     )
     console.result(
         {
             "collection": collection.name,
             "documents": [{"file": d.name, "pages": d.page_count, "warnings": d.warnings} for d in imported.documents],
             "failed": [{"file": refused.name, "reason": refused.reason} for refused in imported.failed],
-            "tokens": tokens,
+            "tokens": sum(sizes),
+            "volumes": len(sizes),
             "prefilled_tokens": prefilled,
             "cache_bytes": size,
         },

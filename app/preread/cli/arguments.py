@@ -17,6 +17,7 @@ from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
 Command = Callable[[argparse.Namespace, Console], int]
 
 _ACTIONS_ON_A_MODEL = ("download", "use", "delete")
+_TABLES = (".csv", ".xlsx")
 
 
 def _loaded_late(module: str, function: str = "run") -> Command:
@@ -42,6 +43,12 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         parser.error("give either a question or --questions FILE")
     if word == "ask" and arguments.questions and arguments.chat:
         parser.error("--questions asks each question on its own, so it cannot go on with a --chat")
+    if word == "ask" and arguments.each and arguments.chat:
+        parser.error("--each asks each document on its own, so it cannot go on with a --chat")
+    if word == "ask" and arguments.output and not (arguments.each and arguments.output.suffix.lower() in _TABLES):
+        parser.error("--output takes a .csv or .xlsx file, and needs --each")
+    if word == "storage" and arguments.action != "clear" and (arguments.action == "list") != (arguments.value is None):
+        parser.error("the forms are: storage, storage clear [COLLECTION], storage limit SIZE, storage move FOLDER")
     if word == "estimate" and bool(arguments.files) == (arguments.tokens is not None):
         parser.error("give either files or --tokens N")
     if word == "export" and arguments.format == "pdf" and arguments.output is None:
@@ -68,6 +75,7 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument(
         "--watch", action="store_true", help="follow the folders: `ask` first adds what is new or changed"
     )
+    parser.add_argument("--lazy", action="store_true", help="import now, and read each volume when it is first needed")
     _add_password(parser)
 
     parser = command("ask", _loaded_late("ask"), "Answer a question from a collection's saved cache.", uses_model=True)
@@ -75,6 +83,12 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("question", metavar="QUESTION", nargs="?")
     parser.add_argument("--questions", metavar="FILE", type=Path, help="one question a line, each asked on its own")
     parser.add_argument("--chat", metavar="ID", help="go on with this chat")
+    parser.add_argument("--all", action="store_true", help="read every volume, not only the likeliest")
+    parser.add_argument("--each", action="store_true", help="ask each document alone")
+    parser.add_argument(
+        "--only", metavar="FILE", action="append", default=[], help="ask this document; may be repeated"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="with --each: the table, as .csv or .xlsx")
     parser.add_argument("--max-tokens", metavar="N", type=_at_least(1), help="the answer's greatest length")
     parser.add_argument("--no-cache", action="store_true", help="read the documents afresh, and save nothing of that")
     parser.add_argument(
@@ -112,6 +126,12 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--chat", metavar="ID", help="default: the latest")
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: Markdown to standard output")
     parser.add_argument("--format", choices=("md", "pdf"), help="default: by the file's ending")
+
+    parser = command("storage", _loaded_late("storage"), "Show, limit, clear or move the caches on disk.")
+    parser.add_argument("action", nargs="?", choices=("list", "clear", "limit", "move"), default="list")
+    parser.add_argument(
+        "value", metavar="VALUE", nargs="?", help='a collection; a size such as 20GB, or "auto"; a folder, or "home"'
+    )
 
     parser = command(
         "eval", _loaded_late("evaluate"), "Compare the cache, focus and retrieval on known answers.", uses_model=True

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from preread.answering.events import Event, Loading, Notice, Parsing, Reading, Refused, Result, Work
+from preread.answering.events import Consulting, Event, Loading, Notice, Parsing, Reading, Refused, Result, Work
+from preread.library.storage import Moving
 from preread.models.downloading import Downloading
 from preread.units import format_bytes, format_duration
 
@@ -27,6 +28,7 @@ class Console:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self._progress_width = 0
+        self._is_mid_line = False  # an answer is streaming, and a line of progress would overwrite it
         self._last_progress: tuple[type, float] = (type(None), 0.0)
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A file or a pipe gets UTF-8, which holds every script; a terminal keeps what it can show.
@@ -38,6 +40,7 @@ class Console:
     def write(self, text: str) -> None:
         self._clear_progress()
         print(_inert(text), end="", flush=True)
+        self._is_mid_line = not text.endswith("\n") if text else self._is_mid_line
 
     def notice(self, text: str) -> None:
         self._clear_progress()
@@ -74,10 +77,16 @@ class Console:
                 self._progress(event, f"Opening {name} ({number} of {count}){place}")
             case Downloading(model, done, total):
                 self._progress(event, f"Downloading {model}: {format_bytes(done)} of {format_bytes(total)}")
+            case Moving(done, total):
+                self._progress(event, f"Moving the caches: {format_bytes(done)} of {format_bytes(total)}")
+            case Consulting(number, count, pages):
+                self._progress(event, f"Asking volume {number:,} of {count:,}: {pages}")
             case Reading():
+                volume = " (volume {:,} of {:,})".format(*event.volume) if event.volume else ""
                 tokens = f"{event.done_tokens:,} of {event.total_tokens:,} tokens"
                 self._progress(
-                    event, f"Reading {event.document.name}: {tokens}, {format_duration(event.seconds_left)} left"
+                    event,
+                    f"Reading {event.document.name}{volume}: {tokens}, {format_duration(event.seconds_left)} left",
                 )
 
     def _progress(self, event: Event, text: str) -> None:
@@ -88,10 +97,12 @@ class Console:
         self._last_progress = type(event), time.monotonic()
         if terminal:
             self._clear_progress()
+            if self._is_mid_line and sys.stdout.isatty():
+                self.write("\n")
             line = _inert(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
             self._progress_width = len(line)
             print(line, end="", file=sys.stderr, flush=True)
-        elif isinstance(event, Downloading | Reading) or (isinstance(event, Parsing) and event.pages):
+        elif isinstance(event, Downloading | Reading | Moving) or (isinstance(event, Parsing) and event.pages):
             self.notice(text)
 
     def _clear_progress(self) -> None:

@@ -60,14 +60,14 @@ def run_remove(arguments: argparse.Namespace, console: Console) -> int:
             library.watches.remove(collection.id, Path(arguments.file))
             removed, text = [], f'"{collection.name}" no longer watches {arguments.file}. Its documents stay.'
         else:
-            removed = [_document(library, collection, arguments.file)]
+            removed = [named_document(library, collection, arguments.file)]
             library.remove_document(removed[0])
             text = f'Removed {removed[0].name} from "{collection.name}".'
     console.result({"collection": collection.name, "removed": [document.name for document in removed]}, text)
     return 0
 
 
-def _document(library: Library, collection: Collection, given: str) -> Document:
+def named_document(library: Library, collection: Collection, given: str) -> Document:
     """By its name; else by the content of the file at that path; else by the path's base name."""
     documents, path = library.documents.of(collection.id), Path(given)
     by_name = {document.name: document for document in documents}

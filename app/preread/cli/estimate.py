@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import asdict
 
+from preread.answering.forecast import even_sizes, forecast
 from preread.answering.profile import Profile
 from preread.cli.console import Console
 from preread.cli.model_options import open_profile
@@ -10,17 +11,19 @@ from preread.documents.discovery import display_name, find_files
 from preread.documents.parser import Parser
 from preread.documents.text import Page, UnreadableFile
 from preread.library.library import Library
-from preread.models.estimate import formula
+from preread.models.estimate import Estimate, formula
 from preread.units import format_bytes, format_duration
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     with Library(arguments.data_dir) as library:
         profile = open_profile(arguments, console, library, with_weights=False)
-        rate = profile.reading_rate(library.settings)
-    tokens, failed = _count(arguments, console, profile) if arguments.files else (arguments.tokens, [])
+        tokens, failed = _count(arguments, console, profile) if arguments.files else (arguments.tokens, [])
+        seconds = forecast(profile, library.settings, [range(tokens)]).seconds
+        sizes = even_sizes(tokens, profile.volume_limit)
+        split = forecast(profile, library.settings, [range(size) for size in sizes])
     found, placement, hardware = profile.estimate(tokens), profile.placement, profile.hardware
-    seconds = profile.shape.reading_flops(0, tokens) / rate
+    peak = profile.estimate(max(sizes, default=0))
     if caution := profile.caution(tokens):
         console.notice(caution)
     rows = {
@@ -34,16 +37,26 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         "Total": f"{format_bytes(found.total_bytes)} of {format_bytes(found.free_bytes)} free {hardware.memory_name}",
         "Disk": format_bytes(found.disk_bytes),
         "Reading": f"about {format_duration(seconds)}, once",
-        "Fits": "yes" if found.fits else f"no: {profile.obstacle(tokens) or 'memory is too small'}",
+        "Fits": "yes" if found.fits else f"not in one cache: {_lack(profile, found)}",
     }
+    if len(sizes) > 1:
+        rows["Volumes"] = f"at least {split}, in {format_bytes(peak.total_bytes)} of {hardware.memory_name}"
+    volumes = {"count": len(sizes), "read_s": split.seconds, "total_bytes": peak.total_bytes, "fits": peak.fits}
     console.result(
         asdict(found)
         | asdict(placement)
         | {"total_bytes": found.total_bytes, "fits": found.fits, "fits_memory": found.fits_memory}
-        | {"model": profile.folder.name, "reserve_tokens": placement.reserve, "read_s": seconds, "failed": failed},
+        | {"model": profile.folder.name, "reserve_tokens": placement.reserve, "read_s": seconds, "failed": failed}
+        | {"volumes": volumes},
         "\n".join(f"{name:<9}{value}" for name, value in rows.items()),
     )
     return 1 if failed else 0
+
+
+def _lack(profile: Profile, found: Estimate) -> str:
+    if not found.fits_context:
+        return f"the context has room for {profile.placement.document_limit:,} tokens"
+    return f"it needs {format_bytes(found.total_bytes - found.free_bytes)} more memory"
 
 
 def _count(arguments: argparse.Namespace, console: Console, profile: Profile) -> tuple[int, list[dict[str, str]]]:

@@ -3,7 +3,7 @@
 import argparse
 
 from preread.answering.markers import chat_markdown
-from preread.cli.ask import turn_as_json
+from preread.cli.answers import turn_as_json
 from preread.cli.console import Console
 from preread.errors import PrereadError
 from preread.library.library import Library

@@ -3,10 +3,9 @@
 import re
 import threading
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import Stemmer
-from bm25s.stopwords import STOPWORDS_EN_PLUS
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana, Han, Hangul
 _NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d+(?:\.\d+)?"
@@ -19,7 +18,6 @@ CARDINALS = {word: n for n, word in enumerate(f"zero {_UNITS} eighteen nineteen"
 CARDINALS |= {word: 10 * n for n, word in enumerate(_TENS.split(), start=2)}
 ORDINALS = {word: n for n, word in enumerate(_ORDINALS.split(), start=1)}
 _NUMBER_WORDS = {word: str(n) for word, n in (CARDINALS | ORDINALS).items()}
-_EMPTY_WORDS = frozenset(STOPWORDS_EN_PLUS) | {"many", "much", "also", "would", "could", "whose"}
 
 _stemming = threading.Lock()  # a stemmer has state
 _stemmer = Stemmer.Stemmer("english")
@@ -27,15 +25,22 @@ _stemmer = Stemmer.Stemmer("english")
 
 def terms(text: str) -> list[str]:
     """Scripts without spaces give pairs of characters. Words that say nothing of the subject are left out."""
-    found = []
+    found, empty = [], _empty_words()
     for match in _TOKEN.finditer(_plain(text)):
         if number := match["number"]:
             found.append(_value(number))
         elif run := match["unspaced"]:
             found += [run[i : i + 2] for i in range(max(1, len(run) - 1))]
-        elif match[0] not in _EMPTY_WORDS:
+        elif match[0] not in empty:
             found.append(_NUMBER_WORDS.get(match[0]) or _stem(match[0]))
     return found
+
+
+@cache
+def _empty_words() -> frozenset[str]:
+    from bm25s.stopwords import STOPWORDS_EN_PLUS  # it imports Numba, which the window's start must not wait for
+
+    return frozenset(STOPWORDS_EN_PLUS) | {"many", "much", "also", "would", "could", "whose"}
 
 
 def _plain(text: str) -> str:

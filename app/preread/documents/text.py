@@ -35,6 +35,7 @@ class Page:
     unit: Unit = field(default=Unit.PAGE, repr=False)
     ocr: bool = field(default=False, repr=False)
     boxes: bytes = field(default=b"", repr=False)
+    offset: int = field(default=0, repr=False)  # where `text` starts on a page that a volume holds only part of
 
     def with_heading(self) -> str:
         """As the model reads it."""

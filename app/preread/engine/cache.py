@@ -120,6 +120,12 @@ class Cache:
     def attention_layer(self, index: int) -> AttentionLayer:
         return self._attention[index]
 
+    def size(self) -> int:
+        """In memory, with the room for a chat."""
+        parts = [self.state(), *map(self.segment, range(len(self.segment_lengths)))]
+        room = sum(layer.keys.nbytes + layer.values.nbytes for layer in self._full.values())
+        return room + sum(held.nbytes for part in parts for held in part.values())
+
     def document_bytes(self) -> int:
         parts = [self.state(), *map(self.segment, range(self.cursor.segments))]
         return sum(held.nbytes for part in parts for held in part.values())

@@ -21,7 +21,7 @@ _I32 = ir.IntType(32)
 _REALS, _WHOLES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_I32, LANES)
 
 
-class _Vector(types.Type):  # type: ignore[misc]
+class _Vector(types.Type):
     pass
 
 
@@ -244,7 +244,9 @@ def _define(operation: Callable[..., Any], name: str) -> None:
     def apply(context: Any, first: Any, second: Any) -> Any:
         return _emit(_VECTOR, (_VECTOR,) * 2, lambda builder, *both: getattr(builder, name)(*both))
 
-    overload(operation)(lambda first, second: (lambda first, second: apply(first, second)) if first == _VECTOR else None)
+    overload(operation)(
+        lambda first, second: (lambda first, second: apply(first, second)) if first == _VECTOR else None
+    )
 
 
 _define(operator.add, "fadd")

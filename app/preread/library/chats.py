@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import Any
 
 from preread.errors import PrereadError
 from preread.library.database import Database
@@ -38,9 +39,25 @@ class Turn:
     finish: Finish
     dropped_turns: int  # how many of the chat's first turns the model no longer saw
     fingerprint: str  # of the model that `answer_ids` belong to
-    answer_ids: tuple[int, ...]
+    answer_ids: tuple[int, ...]  # where several volumes had something to say, the last one's
     stats: Stats
     grounds: Grounds
+
+
+TURN_COLUMNS = "question, answer, finish, dropped_turns, fingerprint, answer_ids, stats, grounds"
+
+
+def turn_to_row(turn: Turn) -> tuple[object, ...]:
+    texts = json.dumps(turn.answer_ids), json.dumps(asdict(turn.stats)), turn.grounds.to_json()
+    return turn.question, turn.answer, turn.finish.value, turn.dropped_turns, turn.fingerprint, *texts
+
+
+def turn_from_row(row: Sequence[Any]) -> Turn:
+    question, answer, finish, dropped, model, ids, stats, grounds = row
+    figures = Stats(**json.loads(stats))
+    return Turn(
+        question, answer, Finish(finish), dropped, model, tuple(json.loads(ids)), figures, Grounds.from_json(grounds)
+    )
 
 
 @dataclass(frozen=True)
@@ -68,24 +85,8 @@ class Chats:
         raise PrereadError(f'This collection has no chat "{chat_id}".')
 
     def turns(self, chat_id: str) -> list[Turn]:
-        rows = self._database.run(
-            "SELECT question, answer, finish, dropped_turns, fingerprint, answer_ids, stats, grounds "
-            "FROM turns WHERE chat = ? ORDER BY position",
-            chat_id,
-        )
-        return [
-            Turn(
-                question,
-                answer,
-                Finish(finish),
-                dropped,
-                model,
-                tuple(json.loads(ids)),
-                Stats(**json.loads(stats)),
-                Grounds.from_json(grounds),
-            )
-            for question, answer, finish, dropped, model, ids, stats, grounds in rows
-        ]
+        rows = self._database.run(f"SELECT {TURN_COLUMNS} FROM turns WHERE chat = ? ORDER BY position", chat_id)
+        return [turn_from_row(row) for row in rows]
 
     def create(self, collection_id: int, turns: Sequence[Turn]) -> str:
         chat_id = uuid.uuid4().hex[:10]
@@ -101,16 +102,7 @@ class Chats:
             count = self._database.column("SELECT count(*) FROM turns WHERE chat = ?", chat_id)[0]
             self._database.run(
                 "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                chat_id,
-                count if replacing is None else replacing,
-                turn.question,
-                turn.answer,
-                turn.finish.value,
-                turn.dropped_turns,
-                turn.fingerprint,
-                json.dumps(turn.answer_ids),
-                json.dumps(asdict(turn.stats)),
-                turn.grounds.to_json(),
+                *(chat_id, count if replacing is None else replacing, *turn_to_row(turn)),
             )
             self._database.run("UPDATE chats SET updated = ? WHERE id = ?", time.time(), chat_id)
 

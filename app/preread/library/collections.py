@@ -14,6 +14,7 @@ class Collection:
     name: str
     instructions: str | None  # None: the default
     source: str | None  # the file that `ask FILE` keeps it in step with
+    paused: bool  # its volumes are read only as questions need them
 
 
 class Collections:
@@ -57,6 +58,16 @@ class Collections:
         """From now on the collection is the user's own, and follows no file."""
         self._database.run("UPDATE collections SET source = NULL WHERE id = ?", collection.id)
 
+    def set_paused(self, collection_id: int, paused: bool) -> None:
+        self._database.run("UPDATE collections SET paused = ?1 WHERE id = ?2 AND paused != ?1", paused, collection_id)
+
+    def questions(self, collection_id: int) -> str:
+        """The columns of its table, one a line."""
+        return "".join(self._database.column("SELECT questions FROM collections WHERE id = ?", collection_id))
+
+    def set_questions(self, collection_id: int, text: str) -> None:
+        self._database.run("UPDATE collections SET questions = ? WHERE id = ?", well_formed(text), collection_id)
+
     def set_instructions(self, collection: Collection, instructions: str | None) -> None:
         text = None if instructions is None else well_formed(instructions.strip())
         self._database.run("UPDATE collections SET instructions = ? WHERE id = ?", text, collection.id)
@@ -67,5 +78,5 @@ class Collections:
         return checked_name(name)
 
     def _where(self, condition: str, *values: object) -> list[Collection]:
-        statement = f"SELECT id, name, instructions, source FROM collections WHERE {condition} ORDER BY id"
-        return [Collection(*row) for row in self._database.run(statement, *values)]
+        statement = f"SELECT id, name, instructions, source, paused FROM collections WHERE {condition} ORDER BY id"
+        return [Collection(*row, bool(paused)) for *row, paused in self._database.run(statement, *values)]  # type: ignore[call-arg]

@@ -1,7 +1,7 @@
 """The SQLite file and its schema."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,27 @@ from preread.errors import PrereadError
 
 SCHEMA_VERSION = 1
 
-_SCHEMA = """
+_TURN = """
+    question TEXT NOT NULL,
+    answer TEXT NOT NULL,
+    finish TEXT NOT NULL,
+    dropped_turns INTEGER NOT NULL,
+    fingerprint TEXT NOT NULL,
+    answer_ids TEXT NOT NULL,
+    stats TEXT NOT NULL,
+    grounds TEXT NOT NULL,"""
+_SCHEMA = f"""
 CREATE TABLE collections (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
     instructions TEXT,
-    source TEXT UNIQUE
+    source TEXT UNIQUE,
+    paused INTEGER NOT NULL DEFAULT 0,
+    questions TEXT NOT NULL DEFAULT ''
 );
 CREATE TABLE contents (
-    digest TEXT PRIMARY KEY,
+    id INTEGER PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
     format TEXT NOT NULL,
     title TEXT NOT NULL,
     author TEXT NOT NULL,
@@ -28,7 +40,7 @@ CREATE TABLE contents (
     pages_with_text INTEGER NOT NULL
 );
 CREATE TABLE pages (
-    digest TEXT NOT NULL REFERENCES contents ON DELETE CASCADE,
+    digest TEXT NOT NULL REFERENCES contents (digest) ON DELETE CASCADE,
     number INTEGER NOT NULL,
     label TEXT NOT NULL,
     text TEXT NOT NULL,
@@ -37,18 +49,32 @@ CREATE TABLE pages (
     boxes BLOB NOT NULL,
     PRIMARY KEY (digest, number)
 );
+CREATE TABLE words (
+    term TEXT NOT NULL,
+    content INTEGER NOT NULL,
+    blocks BLOB NOT NULL,
+    PRIMARY KEY (term, content)
+) WITHOUT ROWID;
 CREATE TABLE documents (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
-    digest TEXT NOT NULL REFERENCES contents,
+    digest TEXT NOT NULL REFERENCES contents (digest),
     name TEXT NOT NULL,
     imported_as TEXT NOT NULL,
     origin BLOB,
     stamp TEXT NOT NULL DEFAULT '',
+    ticked INTEGER NOT NULL DEFAULT 1,
     UNIQUE (collection, digest),
     UNIQUE (collection, name)
 );
 CREATE INDEX documents_by_digest ON documents (digest);
+CREATE TABLE places (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    layout TEXT NOT NULL,
+    volume INTEGER NOT NULL,
+    cuts TEXT NOT NULL,
+    PRIMARY KEY (document, layout)
+);
 CREATE TABLE watches (
     collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
     folder BLOB NOT NULL,
@@ -69,16 +95,12 @@ CREATE TABLE chats (
 CREATE INDEX chats_by_collection ON chats (collection);
 CREATE TABLE turns (
     chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
-    position INTEGER NOT NULL,
-    question TEXT NOT NULL,
-    answer TEXT NOT NULL,
-    finish TEXT NOT NULL,
-    dropped_turns INTEGER NOT NULL,
-    fingerprint TEXT NOT NULL,
-    answer_ids TEXT NOT NULL,
-    stats TEXT NOT NULL,
-    grounds TEXT NOT NULL,
+    position INTEGER NOT NULL,{_TURN}
     PRIMARY KEY (chat, position)
+);
+CREATE TABLE cells (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,{_TURN}
+    PRIMARY KEY (document, question)
 );
 CREATE TABLE segments (
     key TEXT PRIMARY KEY,
@@ -88,10 +110,13 @@ CREATE TABLE segments (
     read_s REAL NOT NULL,
     last_used REAL NOT NULL
 );
+CREATE INDEX segments_by_parent ON segments (parent);
 CREATE TABLE segment_uses (
     document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
     key TEXT NOT NULL REFERENCES segments ON DELETE CASCADE,
-    ends_document INTEGER NOT NULL,
+    ends_excerpt TEXT NOT NULL,
+    ends_volumes INTEGER NOT NULL,
+    memory_limit INTEGER NOT NULL,
     PRIMARY KEY (document, key)
 );
 CREATE INDEX segment_uses_by_key ON segment_uses (key);
@@ -124,6 +149,14 @@ class Database:
     def run(self, statement: str, *values: object) -> list[Any]:
         with self._explained():
             return self._connection.execute(statement, values).fetchall()
+
+    def run_each(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction(), self._explained():
+            self._connection.executemany(statement, rows)
+
+    def revision(self) -> tuple[int, int]:
+        """Changes whenever this connection or any other has written."""
+        return self.column("PRAGMA data_version")[0], self._connection.total_changes
 
     def column(self, statement: str, *values: object) -> list[Any]:
         return [row[0] for row in self.run(statement, *values)]

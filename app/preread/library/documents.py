@@ -4,12 +4,13 @@ import hashlib
 import json
 import os
 import shutil
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from preread.atomic import atomic_path
 from preread.documents.formats import Format
-from preread.documents.text import DocumentText, Page, Unit, UnreadableFile
+from preread.documents.text import DocumentText, Heading, Page, Unit, UnreadableFile
 from preread.errors import PrereadError
 from preread.library.database import Database
 from preread.library.names import checked_name, unused_name
@@ -30,6 +31,7 @@ class Document:
     format: Format
     origin: Path | None  # the file that it was copied from
     stamp: str  # of that file, then
+    ticked: bool  # the window asks the ticked documents alone
 
     @property
     def unit(self) -> Unit:
@@ -45,21 +47,42 @@ class Documents:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database = database
         self._folder = folder
+        self._revision = 0, 0
+        self._listed: dict[int, list[Document]] = {}
 
     def of(self, collection_id: int) -> list[Document]:
+        """Read again only after a write: the window asks at every repaint."""
+        if (revision := self._database.revision()) != self._revision:
+            self._revision, self._listed = revision, {}
+        if collection_id not in self._listed:
+            self._listed[collection_id] = self._where("collection = ?", collection_id)
+        return list(self._listed[collection_id])
+
+    def like(self, collection_id: int, digest: str, origin: Path) -> list[Document]:
+        """Those with this content, or from this file."""
+        return self._where("collection = ? AND (digest = ? OR origin = ?)", collection_id, digest, stored_path(origin))
+
+    def _where(self, condition: str, *values: object) -> list[Document]:
         rows = self._database.run(
-            "SELECT id, collection, digest, name, imported_as, title, page_count, pages_with_text, warnings, "
-            "format, origin, stamp FROM documents JOIN contents USING (digest) WHERE collection = ? ORDER BY id",
-            collection_id,
+            "SELECT documents.id, collection, digest, name, imported_as, title, page_count, pages_with_text, warnings, "
+            f"format, origin, stamp, ticked FROM documents JOIN contents USING (digest) WHERE {condition} ORDER BY 1",
+            *values,
         )
         return [
-            Document(*row, tuple(json.loads(warnings)), Format(kind), origin and Path(os.fsdecode(origin)), stamp)  # type: ignore[call-arg]
-            for *row, warnings, kind, origin, stamp in rows
+            Document(*row, tuple(json.loads(warned)), Format(kind), path and Path(os.fsdecode(path)), stamp, bool(tick))  # type: ignore[call-arg]
+            for *row, warned, kind, path, stamp, tick in rows
         ]
 
-    def pages(self, document: Document) -> tuple[Page, ...]:
+    def pages(self, document: Document, first: int = 1, last: int | None = None) -> tuple[Page, ...]:
         """Without their words' positions, which are several times the size of the text."""
-        return self._pages(document, "x''", "")
+        return self._pages(document, "x''", f"AND number BETWEEN {first:d} AND {last or document.page_count:d}")
+
+    def outline(self, document: Document) -> list[Heading]:
+        saved = self._database.column("SELECT outline FROM contents WHERE digest = ?", document.digest)
+        return [Heading(**heading) for outline in saved for heading in json.loads(outline)]
+
+    def tick(self, documents: Iterable[Document], ticked: bool) -> None:
+        self._database.run_each("UPDATE documents SET ticked = ? WHERE id = ?", ((ticked, d.id) for d in documents))
 
     def page(self, document: Document, number: int) -> Page:
         return self._pages(document, "boxes", f"AND number = {number:d}")[0]
@@ -79,7 +102,8 @@ class Documents:
         )
 
     def unused_name(self, collection_id: int, name: str) -> str:
-        return unused_name(checked_name(name), {document.name for document in self.of(collection_id)})
+        names = self._database.column("SELECT name FROM documents WHERE collection = ?", collection_id)
+        return unused_name(checked_name(name), set(names))
 
     def add(self, collection_id: int, name: str, digest: str, text: DocumentText) -> Document:
         """Put a file that has been copied last."""
@@ -90,7 +114,7 @@ class Documents:
                 "INSERT INTO documents (collection, digest, name, imported_as) VALUES (?, ?, ?, ?)",
                 *(collection_id, digest, name, name),
             )
-            return self.of(collection_id)[-1]
+            return self._where("collection = ? AND digest = ?", collection_id, digest)[0]
 
     def rename(self, document: Document, name: str) -> None:
         name = checked_name(name)
@@ -101,7 +125,10 @@ class Documents:
 
     def delete_unused(self) -> None:
         statement = "DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM documents) RETURNING digest"
-        for digest in self._database.column(statement):
+        with self._database.transaction():
+            if digests := self._database.column(statement):
+                self._database.run("DELETE FROM words WHERE content NOT IN (SELECT id FROM contents)")
+        for digest in digests:
             self.path(digest).unlink(missing_ok=True)
 
     def copy(self, source: Path, digest: str) -> None:
@@ -113,7 +140,7 @@ class Documents:
 
     def _store_text(self, digest: str, text: DocumentText) -> None:
         self._database.run(
-            "INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
             digest,
             str(text.format),
             text.title,

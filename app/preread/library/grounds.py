@@ -34,11 +34,30 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class PageRun:
+    file: str
+    first: int
+    last: int
+    unit: str
+
+
+@dataclass(frozen=True)
 class Grounds:
     pages_read: int
     pages_total: int
     claims: tuple[Claim, ...] = ()
     warnings: tuple[str, ...] = ()  # of documents that were no longer what their files are
+    read: tuple[PageRun, ...] = ()
+    volumes_read: int = 1
+    volumes_total: int = 1
+    is_subset: bool = False  # only some of the collection's documents were asked, and the totals are theirs
+    is_pertinent: bool = True  # what it cites bears on the question; judged for a table's cells alone
+    last_volume: str = ""  # the signature of the one whose finding ends the answer
+    last_start: int = 0  # where that finding starts in the answer's text
+
+    @property
+    def is_partial(self) -> bool:
+        return self.volumes_read < self.volumes_total
 
     @property
     def citations(self) -> list[Citation]:
@@ -61,4 +80,5 @@ class Grounds:
             )
             for claim in saved["claims"]
         )
-        return cls(saved["pages_read"], saved["pages_total"], tuple(claims), tuple(saved["warnings"]))
+        read = tuple(PageRun(**run) for run in saved["read"])
+        return cls(**saved | {"claims": tuple(claims), "warnings": tuple(saved["warnings"]), "read": read})

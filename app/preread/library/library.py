@@ -9,13 +9,17 @@ import platformdirs
 
 from preread.documents.text import DocumentText
 from preread.errors import PrereadError
+from preread.library.cells import Cells
 from preread.library.chats import Chats
 from preread.library.collections import Collection, Collections
 from preread.library.database import Database
 from preread.library.documents import Document, Documents
-from preread.library.segments import Segments
+from preread.library.layouts import Layouts
+from preread.library.segments import KINDS, Segments
 from preread.library.settings import Settings
+from preread.library.storage import Storage
 from preread.library.watches import Watches
+from preread.library.word_index import WordIndex, blocks_by_term
 
 
 def default_data_dir() -> Path:
@@ -28,7 +32,7 @@ class Library:
     def __init__(self, folder: Path) -> None:
         self.folder = folder = folder.expanduser()
         try:
-            for made in (folder, folder / "documents", folder / "segments", folder / "checkpoints"):
+            for made in (folder, *(folder / kind for kind in ("documents", *KINDS))):
                 made.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise PrereadError(f"The data directory {folder} cannot be used: {error.strerror}.") from error
@@ -36,9 +40,13 @@ class Library:
         self.collections = Collections(self._database)
         self.documents = Documents(self._database, folder / "documents")
         self.chats = Chats(self._database)
-        self.segments = Segments(self._database, folder / "segments", folder / "checkpoints")
+        self.cells = Cells(self._database)
+        self.words = WordIndex(self._database)
+        self.layouts = Layouts(self._database)
         self.watches = Watches(self._database)
         self.settings = Settings(self._database)
+        self.segments = Segments(self._database, self.settings, folder)
+        self.storage = Storage(self._database, self.settings, self.segments, folder)
 
     def __enter__(self) -> Self:
         return self
@@ -59,10 +67,12 @@ class Library:
         replacing: Sequence[Document] = (),
     ) -> Document:
         self.documents.copy(source, digest)
+        blocks = blocks_by_term(text.pages)
         with self._database.transaction():
             for old in replacing:
                 self._release(old)
             added = self.documents.add(collection_id, name, digest, text)
+            self.words.add(digest, blocks)
         if replacing:
             self._delete_unused()
         return added

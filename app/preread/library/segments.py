@@ -3,15 +3,28 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
+from typing import Any
 
 from preread.errors import PrereadError
 from preread.library.database import Database
 from preread.library.documents import Document
+from preread.library.settings import Settings
 
+KINDS = ("segments", "checkpoints")  # the folders of the cache's files
+CACHE_FOLDER = "cache folder"  # the name of a setting
 DOCUMENT_END_CHECKPOINTS = 3  # kept in a chain besides the one at its end
 
 _OF_COLLECTION = "key IN (SELECT key FROM segment_uses JOIN documents ON id = document WHERE collection = ?)"
+
+
+class Scope(IntEnum):
+    """What a volume was planned for. Each is a bit: one segment can end a volume of each."""
+
+    COLLECTION = 1
+    ALONE = 2
+    SUBSET = 4
 
 
 @dataclass(frozen=True)
@@ -22,20 +35,25 @@ class Link:
     parent: str  # the key before it; for the first, the model's fingerprint
     fingerprint: str
     document: int
-    ends_document: bool
+    ends_excerpt: str  # the signature of the excerpt that it ends, or nothing
+    scope: Scope
+    ends_volume: bool
+    memory_limit: int  # its volume's
 
 
 class Segments:
-    def __init__(self, database: Database, folder: Path, checkpoint_folder: Path) -> None:
-        self._database = database
-        self._folder = folder
-        self._checkpoint_folder = checkpoint_folder
+    def __init__(self, database: Database, settings: Settings, home: Path) -> None:
+        self._database, self._settings, self._home = database, settings, home
+
+    @property
+    def folder(self) -> Path:
+        return Path(self._settings.get(CACHE_FOLDER) or self._home)
 
     def path(self, key: str) -> Path:
-        return self._folder / f"{key}.safetensors"
+        return self.folder / "segments" / f"{key}.safetensors"
 
     def checkpoint_path(self, key: str) -> Path:
-        return self._checkpoint_folder / f"{key}.safetensors"
+        return self.folder / "checkpoints" / f"{key}.safetensors"
 
     def reading_time(self, key: str) -> float | None:
         """The seconds that computing the segment took; None if it has not been saved."""
@@ -69,31 +87,40 @@ class Segments:
             for link in links:
                 self._database.run("UPDATE segments SET last_used = ? WHERE key = ?", time.time(), link.key)
                 self._database.run(
-                    "INSERT OR IGNORE INTO segment_uses SELECT id, key, ? FROM documents, segments "
-                    "WHERE id = ? AND key = ?",
-                    *(link.ends_document, link.document, link.key),
+                    "INSERT INTO segment_uses SELECT id, key, ?, ?, ? FROM documents, segments "
+                    "WHERE id = ? AND key = ? "
+                    "ON CONFLICT DO UPDATE SET ends_volumes = ends_volumes & ~? | excluded.ends_volumes, "
+                    "ends_excerpt = iif(excluded.ends_excerpt = '', ends_excerpt, excluded.ends_excerpt), "
+                    "memory_limit = max(memory_limit, excluded.memory_limit)",
+                    *(link.ends_excerpt, link.scope * link.ends_volume, link.memory_limit),
+                    *(link.document, link.key, int(link.scope)),
                 )
 
     def thin_checkpoints(self, chain: Sequence[Link]) -> None:
-        """Keep the one at the end of `chain`, the last few at documents' ends, and those that end any collection."""
-        keep = {link.key for link in [link for link in chain[:-1] if link.ends_document][-DOCUMENT_END_CHECKPOINTS:]}
-        keep.update(
-            self._database.column(
-                "SELECT key FROM segment_uses "
-                "WHERE ends_document AND document IN (SELECT max(id) FROM documents GROUP BY collection)"
-            )
-        )
+        """Keep the one at the end of `chain`, the last few at documents' ends, and those that end any volume."""
+        keep = {link.key for link in [link for link in chain[:-1] if link.ends_excerpt][-DOCUMENT_END_CHECKPOINTS:]}
+        keep.update(self._database.column("SELECT key FROM segment_uses WHERE ends_volumes"))
         saved = set(self._database.column("SELECT key FROM checkpoints"))
         for key in saved.intersection(link.key for link in chain[:-1]) - keep:
             self._database.run("DELETE FROM checkpoints WHERE key = ?", key)
             self.checkpoint_path(key).unlink(missing_ok=True)
 
-    def read_documents(self, fingerprint: str) -> set[int]:
-        """The documents that this model has read to their end."""
+    def read_excerpts(self, collection_id: int, fingerprint: str) -> set[str]:
+        """The signatures of those that this model has read to their end."""
+        return set(self._uses("ends_excerpt", collection_id, fingerprint)) - {""}
+
+    def memory_limits(self, collection_id: int, fingerprint: str) -> set[int]:
+        return set(self._uses("memory_limit", collection_id, fingerprint))
+
+    def keys(self, collection_id: int, fingerprint: str) -> set[str]:
+        return set(self._uses("key", collection_id, fingerprint))
+
+    def _uses(self, column: str, collection_id: int, fingerprint: str) -> list[Any]:
         statement = (
-            "SELECT document FROM segment_uses JOIN segments USING (key) WHERE ends_document AND fingerprint = ?"
+            f"SELECT DISTINCT {column} FROM segment_uses JOIN segments USING (key) JOIN documents ON id = document "
+            "WHERE collection = ? AND fingerprint = ?"
         )
-        return set(self._database.column(statement, fingerprint))
+        return self._database.column(statement, collection_id, fingerprint)
 
     def fingerprints(self, collection_id: int) -> set[str]:
         return set(self._database.column(f"SELECT fingerprint FROM segments WHERE {_OF_COLLECTION}", collection_id))
@@ -107,14 +134,29 @@ class Segments:
         return int(self._database.column(statement, collection_id, fingerprint)[0])
 
     def release_from(self, document: Document) -> None:
-        """Let go of the document's segments and, since they encode it too, those of the documents behind it."""
+        """Let go of the document's segments and, since they encode it too, of all that follow them in a volume."""
         self._database.run(
-            "DELETE FROM segment_uses WHERE document IN (SELECT id FROM documents WHERE collection = ? AND id >= ?)",
-            *(document.collection, document.id),
+            "WITH RECURSIVE encoding (key) AS (SELECT key FROM segment_uses WHERE document = ? "
+            "UNION SELECT segments.key FROM segments JOIN encoding ON parent = encoding.key) "
+            "DELETE FROM segment_uses WHERE key IN encoding "
+            "AND document IN (SELECT id FROM documents WHERE collection = ?)",
+            *(document.id, document.collection),
         )
 
     def delete_unused(self) -> None:
         statement = "DELETE FROM segments WHERE key NOT IN (SELECT key FROM segment_uses) RETURNING key"
-        for key in self._database.column(statement):
+        self._unlink(self._database.column(statement))
+
+    def delete(self, keys: Sequence[str]) -> None:
+        if keys:
+            self._database.run_each("DELETE FROM segments WHERE key = ?", ([key] for key in keys))
+            self._unlink(keys)
+
+    def forget_missing(self) -> None:
+        """Those whose files are gone, so that their volumes count as unread."""
+        self.delete([key for key in self._database.column("SELECT key FROM segments") if not self.path(key).exists()])
+
+    def _unlink(self, keys: Iterable[str]) -> None:
+        for key in keys:
             self.path(key).unlink(missing_ok=True)
             self.checkpoint_path(key).unlink(missing_ok=True)

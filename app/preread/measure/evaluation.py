@@ -11,6 +11,7 @@ from pathlib import Path
 from preread import __version__
 from preread.answering.asking import Question, ask
 from preread.answering.events import Notice, Work
+from preread.answering.prereading import preread
 from preread.answering.session import Session
 from preread.documents.text import DocumentText
 from preread.library.documents import file_digest
@@ -77,7 +78,7 @@ class Evaluation:
     def _ask(self, collection: int, article: Article, query: Query, arm: str) -> Work[Outcome]:
         session, afresh = self._session, arm == "no-cache"
         if not afresh:
-            yield from session.prepare(session.plan(collection))
+            yield from preread(session, session.plan(collection))
         question = Question(collection, query.text, max_tokens=self._max_tokens, afresh=afresh, focus=arm == "focus")
         began = time.perf_counter()
         turn = (yield from ask(session, question)).turn

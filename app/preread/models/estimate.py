@@ -56,19 +56,21 @@ class Estimate:
 
 
 def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int) -> Estimate:
-    growing = _growing_bytes(shape, placement.kv_bits, tokens)
     return Estimate(
         tokens=tokens,
         kv_bytes_per_token=kv_bytes_per_token(shape, placement.kv_bits),
-        kv_bytes=growing + fixed_state_bytes(shape, placement),
+        kv_bytes=_growing_bytes(shape, placement.kv_bits, tokens) + fixed_state_bytes(shape, placement),
         weights_bytes=weights_bytes(shape, placement),
         working_bytes=_working_bytes(shape, placement),
         free_bytes=hardware.free_bytes if placement.shares else hardware.free_by_device[0][1],
-        disk_bytes=growing
-        + _header_bytes(shape, placement, tokens)
-        + bool(tokens) * fixed_state_bytes(shape, placement),
+        disk_bytes=disk_bytes(shape, placement, tokens),
         fits_context=tokens <= placement.document_limit,
     )
+
+
+def disk_bytes(shape: Shape, placement: Placement, tokens: int) -> int:
+    segments = _growing_bytes(shape, placement.kv_bits, tokens) + _header_bytes(shape, placement, tokens)
+    return segments + bool(tokens) * fixed_state_bytes(shape, placement)
 
 
 def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:

@@ -4,7 +4,9 @@ import datetime
 import json
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
+import xxhash
 from tokenizers import AddedToken, Tokenizer
 from tokenizers.decoders import DecodeStream
 
@@ -45,6 +47,10 @@ class Vocabulary:
         )
         self._text.encode_special_tokens = True
         self._named_ends = frozenset(_named_end_ids(folder)) | ({self._stock.eos_token_id} - {None})
+
+    @cached_property
+    def identity(self) -> str:
+        return xxhash.xxh3_64_hexdigest(self._text.to_str().encode())
 
     def text_ids(self, text: str) -> list[int]:
         """For documents, questions and answers: no spelling gives a marker's token."""

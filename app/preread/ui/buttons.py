@@ -1,8 +1,8 @@
-"""The window's three kinds of button."""
+"""The window's three kinds of button, and a row of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from PySide6.QtWidgets import QPushButton, QSizePolicy
+from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSizePolicy, QWidget
 
 
 def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
@@ -12,3 +12,11 @@ def button(text: str, action: Callable[[], object], role: str = "") -> QPushButt
     made.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
     made.clicked.connect(lambda: action())
     return made
+
+
+def button_row(left: Sequence[QWidget], right: Sequence[QWidget]) -> QHBoxLayout:
+    row = QHBoxLayout()
+    for widget in (*left, *right):
+        row.addWidget(widget)
+    row.insertStretch(len(left))
+    return row

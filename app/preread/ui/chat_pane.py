@@ -13,8 +13,11 @@ from preread.ui.labels import label
 from preread.ui.model_control import State
 from preread.ui.notices import Notices
 from preread.ui.pages import NewChatPage, SetupPage, WelcomePage
+from preread.ui.table import Table
+from preread.ui.table_page import TablePage
 from preread.ui.transcript import Transcript
 from preread.ui.workspace import Workspace
+from preread.units import format_count
 
 
 class ChatPane(QFrame):
@@ -22,6 +25,7 @@ class ChatPane(QFrame):
         self,
         workspace: Workspace,
         conversation: Conversation,
+        table: Table,
         add_files: QAction,
         edit_instructions: QAction,
         add_sample: Callable[[], object],
@@ -29,24 +33,27 @@ class ChatPane(QFrame):
         super().__init__()
         self.setObjectName("page")
         self.setMinimumWidth(420)
-        self._workspace, self._conversation = workspace, conversation
+        self._workspace, self._conversation, self._table = workspace, conversation, table
         self._step: tuple[bool, bool] | None = None  # the focus moves when the thing to do next changes
         self.title = label(role="title")
         self.problems = Notices("problem", self.tr("Problems"))
         self.notices = Notices("notice", self.tr("Notices"))
-        self.activity = Activity(workspace, conversation)
+        self.activity = Activity(workspace, conversation, table)
         self.setup = SetupPage(workspace.model)
         self.welcome = WelcomePage(add_files.trigger, add_sample)
         self.new_chat = NewChatPage()
         self.transcript = Transcript(conversation)
+        self.table = TablePage(table, workspace)
+        self._table_button = button("", lambda: table.show(not table.is_shown), "quiet")
         self.composer = Composer(conversation)
         self.pages = QStackedWidget()
-        for page in (self.welcome, self.setup, self.new_chat, self.transcript):
+        for page in (self.welcome, self.setup, self.new_chat, self.transcript, self.table):
             self.pages.addWidget(page)
         self._header = QFrame()
         header = QHBoxLayout(self._header)
         header.setContentsMargins(0, 0, 0, 0)
         header.addWidget(self.title, 1)
+        header.addWidget(self._table_button)
         header.addWidget(button(self.tr("Instructions…"), edit_instructions.trigger, "quiet"))
         header.addWidget(button(self.tr("Add documents…"), add_files.trigger, "quiet"))
         top = QVBoxLayout()
@@ -68,6 +75,7 @@ class ChatPane(QFrame):
             source.noticed.connect(self.notices.add)
         for signal in (workspace.contents_changed, workspace.progressed, workspace.model.changed, conversation.changed):
             signal.connect(self.refresh)
+        table.shown_changed.connect(self.refresh)
         self.refresh()
 
     def focus_next_step(self) -> None:
@@ -78,8 +86,12 @@ class ChatPane(QFrame):
         collection, has_documents = workspace.current, bool(workspace.documents)
         self.title.setText("" if collection is None else collection.name)
         self._header.setVisible(collection is not None)
+        self._table_button.setText(self.tr("Back to the chat") if self._table.is_shown else self.tr("Ask each"))
+        self._table_button.setVisible(has_documents and model.profile is not None)
         if model.state is State.NO_MODEL or (model.profile is None and model.options.model is None):
             self.pages.setCurrentWidget(self.setup)
+        elif self._table.is_shown and has_documents:
+            self.pages.setCurrentWidget(self.table)
         elif conversation.turns or conversation.shown_pending is not None:
             self.pages.setCurrentWidget(self.transcript)
         else:
@@ -92,7 +104,10 @@ class ChatPane(QFrame):
             self.composer.allow(False, self.tr("Starting…"))
         elif not has_documents:
             self.composer.allow(False, self.tr("Add a document to go on"))
-        elif workspace.obstacle(workspace.current_id or 0):
-            self.composer.allow(False, self.tr("This collection does not fit the model"))
+        elif workspace.readings.obstacle(workspace.current_id or 0):
+            self.composer.allow(False, self.tr("This collection does not fit the memory"))
+        elif (ticked := workspace.ticked) is not None:
+            hint = self.tr("Ask the {}").format(format_count(len(ticked), "ticked document"))
+            self.composer.allow(bool(ticked), hint if ticked else self.tr("Tick a document to ask"))
         else:
             self.composer.allow(True, self.tr("Ask a follow-up") if conversation.turns else self.tr("Ask a question"))

@@ -8,7 +8,6 @@ from preread.library.collections import Collection
 from preread.library.documents import Document
 from preread.ui import dialogs
 from preread.ui.buttons import button
-from preread.ui.conversation import Conversation
 from preread.ui.labels import label
 from preread.ui.rows import Row, RowList
 from preread.ui.workspace import Workspace
@@ -18,9 +17,9 @@ from preread.units import format_count
 class CollectionList(QWidget):
     document_opened = Signal(object)
 
-    def __init__(self, workspace: Workspace, conversation: Conversation) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._conversation = workspace, conversation
+        self._workspace = workspace
         self.list = RowList(self.tr("Collections and documents"))
         new = button(self.tr("New"), self.create_collection, "quiet")
         new.setAccessibleName(self.tr("New collection"))
@@ -38,6 +37,11 @@ class CollectionList(QWidget):
         self.rename_action.triggered.connect(self._rename)
         self.remove_action = self._action(self.tr("&Remove…"), Qt.Key.Key_Delete)
         self.remove_action.triggered.connect(self._remove)
+        self.tick_all_action = self._action(self.tr("&Tick all documents"), Qt.Key.Key_Plus)
+        self.tick_all_action.triggered.connect(lambda: workspace.tick(workspace.documents, True))
+        self.tick_none_action = self._action(self.tr("&Untick all documents"), Qt.Key.Key_Minus)
+        self.tick_none_action.triggered.connect(lambda: workspace.tick(workspace.documents, False))
+        self.list.tick_toggled.connect(lambda row: workspace.tick([row.subject], not row.ticked))
         self.list.currentRowChanged.connect(self._chosen)
         self.list.itemDoubleClicked.connect(self._open)
         for signal in (workspace.contents_changed, workspace.selected, workspace.progressed):
@@ -51,34 +55,38 @@ class CollectionList(QWidget):
 
     def refresh(self) -> None:
         workspace, rows = self._workspace, []
-        read = workspace.read_documents()
         for collection in workspace.library.collections.all():
-            documents, reading = workspace.library.documents.of(collection.id), workspace.reading
+            documents, reading = workspace.library.documents.of(collection.id), workspace.readings.reading
             is_open = collection.id == workspace.current_id
             busy = reading is not None and reading.collection == collection.id and not is_open
             progress = reading.done_tokens / reading.total_tokens if reading is not None and busy else None
             state = format_count(len(documents), "document")
             state += self.tr(" · watching") if workspace.library.watches.of(collection.id) else ""
             rows.append(Row(f"c{collection.id}", collection, collection.name, state, heading=True, progress=progress))
-            rows += [self._document_row(document, document.id in read) for document in documents if is_open]
+            rows += self._document_rows(collection.id, documents) if is_open else []
         current = self.list.current()
         stays = current is not None and current.indented and any(row.key == current.key for row in rows)
         self.list.show_rows(rows, current.key if current is not None and stays else f"c{workspace.current_id}")
         for action in (self.open_action, self.rename_action, self.remove_action):
             action.setEnabled(bool(rows))
 
-    def _document_row(self, document: Document, is_read: bool) -> Row:
-        workspace, reading, progress = self._workspace, self._workspace.reading, None
-        blocked = not is_read and workspace.obstacle(document.collection) is not None
+    def _document_rows(self, collection_id: int, documents: list[Document]) -> list[Row]:
+        readings = self._workspace.readings
+        shares, blocked = readings.shares(collection_id), readings.obstacle(collection_id) is not None
+        unread = self.tr("Waiting") if self._workspace.is_queued(collection_id) else self.tr("Not read yet")
+        return [self._document_row(d, shares.get(d.id, 0.0), unread, blocked, len(documents) > 1) for d in documents]
+
+    def _document_row(self, document: Document, share: float, unread: str, blocked: bool, has_box: bool) -> Row:
+        reading, progress = self._workspace.readings.reading, None
         if reading is not None and reading.document.id == document.id:
-            progress = reading.document_share
+            progress = share
             state = self.tr("Reading, {:.0%}").format(progress)
-        elif is_read:
-            state = self.tr("Ready")
+        elif share == 1:
+            state, blocked = self.tr("Ready"), False
         elif blocked:
             state = self.tr("Does not fit")
         else:
-            state = self.tr("Waiting") if workspace.is_queued(document.collection) else self.tr("Not read yet")
+            state = self.tr("{:.0%} read").format(min(share, 0.99)) if share else unread
         pages = format_count(document.page_count, document.unit)
         if document.pages_with_text < document.page_count:
             pages = self.tr("text on {:,} of {}").format(document.pages_with_text, pages)
@@ -92,6 +100,7 @@ class CollectionList(QWidget):
             problem=blocked,
             progress=progress,
             details="\n".join(filter(None, [document.title, *document.warnings])),
+            ticked=document.ticked if has_box else None,
         )
 
     def _action(self, text: str, key: Qt.Key) -> QAction:
@@ -130,13 +139,7 @@ class CollectionList(QWidget):
             )
         else:
             question = self.tr(
-                "Remove “{}”?\n\nThe documents behind it are read again. Your original file stays as it is."
+                "Remove “{}”?\n\nDocuments behind it in its volume are read again. Your original file stays as it is."
             )
 
-        def remove() -> None:
-            pending = self._conversation.pending
-            if pending is not None and pending.question.collection == self._workspace.current_id:
-                self._conversation.stop()
-            self._workspace.remove(subject)
-
-        dialogs.confirm(self, question.format(subject.name), self.tr("Remove"), remove)
+        dialogs.confirm(self, question.format(subject.name), self.tr("Remove"), lambda: self._workspace.remove(subject))

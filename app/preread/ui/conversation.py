@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QObject, Signal
 
 from preread.answering.asking import Question, ask
-from preread.answering.events import Answered, Prepared, TextArrived
+from preread.answering.events import Answered, Consulting, Prepared, TextArrived
 from preread.library.chats import Turn
 from preread.ui.worker import Ending, Job
 from preread.ui.workspace import Workspace
@@ -17,6 +17,7 @@ class Pending:
     job: Job
     text: str  # the answer so far
     documents_ready: bool = False
+    consulting: Consulting | None = None
     answered: Answered | None = None
 
 
@@ -33,6 +34,7 @@ class Conversation(QObject):
         self.turns: list[Turn] = []
         self.pending: Pending | None = None
         workspace.selected.connect(self._open_latest)
+        workspace.removing.connect(self._stop_in)
         self._open_latest()
 
     @property
@@ -58,22 +60,29 @@ class Conversation(QObject):
             self.open(None)
         self.chats_changed.emit()
 
-    def ask(self, text: str, replaces: int | None = None, continues: bool = False) -> None:
+    def ask(self, text: str, replaces: int | None = None, continues: bool = False, everything: bool = False) -> None:
         collection_id = self._workspace.current_id
         if self.pending is not None or collection_id is None:
             return
-        question = Question(collection_id, text, self.chat_id, replaces, continues)
+        only = self._workspace.ticked
+        question = Question(collection_id, text, self.chat_id, replaces, continues, everything=everything, only=only)
         job = self._workspace.model.submit(lambda session: ask(session, question), self._ended, self._happened)
         self.pending = Pending(question, job, self.turns[-1].answer if continues else "")
-        self._workspace.read_others_later(collection_id)
         self.changed.emit()
 
     def continue_answer(self) -> None:
         self.ask(self.turns[-1].question, replaces=len(self.turns) - 1, continues=True)
 
+    def read_all(self, position: int) -> None:
+        self.ask(self.turns[position].question, replaces=position, everything=True)
+
     def stop(self) -> None:
         if self.pending is not None:
             self._workspace.model.worker.cancel(self.pending.job)
+
+    def _stop_in(self, collection_id: int) -> None:
+        if self.pending is not None and self.pending.question.collection == collection_id:
+            self.stop()
 
     def _open_latest(self) -> None:
         chats = [] if self._workspace.current_id is None else self._chats.of(self._workspace.current_id)
@@ -84,6 +93,8 @@ class Conversation(QObject):
             return
         if isinstance(event, TextArrived):
             pending.text += event.text
+        elif isinstance(event, Consulting):
+            pending.consulting, pending.documents_ready = event, False
         elif isinstance(event, Prepared):
             pending.documents_ready = True
         elif isinstance(event, Answered):
@@ -95,7 +106,7 @@ class Conversation(QObject):
         if pending is None:
             return
         self.pending = None
-        self._workspace.reading_ended()
+        self._workspace.readings.reading_ended()
         if pending.answered is not None:
             self.open(pending.answered.chat if shown else self.chat_id)
             return

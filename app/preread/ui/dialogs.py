@@ -1,5 +1,6 @@
 """Small questions to the user. None blocks: each calls back when it is accepted."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -84,7 +85,7 @@ def choose_target(parent: QWidget, title: str, name: str, file_filter: str, take
     dialog = QFileDialog(parent, title, filter=file_filter)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(Path(name).suffix)
-    dialog.selectFile(name)
+    dialog.selectFile(re.sub(r'[\\/:*?"<>|]', " ", name))
     dialog.accepted.connect(lambda: take(Path(dialog.selectedFiles()[0])))
     show(dialog)
 

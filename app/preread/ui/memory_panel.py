@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
 
+from preread.answering.forecast import forecast
 from preread.answering.profile import Profile
 from preread.models.estimate import Estimate, fixed_state_bytes, formula, nearest_fit
 from preread.models.placement import Options
@@ -36,6 +37,7 @@ class MemoryPanel(QScrollArea):
         self.tokens = label()
         self.token_bar = StackedBar(6, self.tr("Context in use"))
         self.reserve = label(role="small")
+        self.volumes = label()
         self.formula = label(selectable=True)
         self.fixed_state = label(role="small")
         self.disk = label()
@@ -45,7 +47,7 @@ class MemoryPanel(QScrollArea):
         figures.setContentsMargins(0, 0, 0, 0)
         for heading, widgets in (
             ("", [self.bar, self._table(), self.warning, self.fit_button, self.overrule_button]),
-            (self.tr("Context"), [self.tokens, self.token_bar, self.reserve]),
+            (self.tr("Context"), [self.volumes, self.tokens, self.token_bar, self.reserve]),
             (self.tr("Cache"), [self.formula, self.fixed_state, self.disk]),
             (self.tr("What if"), [self.what_if]),
         ):
@@ -105,12 +107,13 @@ class MemoryPanel(QScrollArea):
                 self.tr("Once there is a model, this shows what your documents cost before they are read.")
             )
             return
-        profile, tokens = shown
-        found = profile.estimate(tokens)
+        profile, sizes = shown
+        found = profile.estimate(max(sizes, default=0))
         self._show_memory(profile, found)
-        self._show_warning(profile, found)
-        self._show_context(profile, found)
+        self._show_warning(profile, found, sizes)
+        self._show_context(profile, found, sizes)
         self._show_cache(profile, found)
+        self._show_disk(profile, sizes)
 
     def _show_memory(self, profile: Profile, found: Estimate) -> None:
         summary = self.tr("{} of {} free {}").format(
@@ -119,23 +122,29 @@ class MemoryPanel(QScrollArea):
         self.summary.setText(summary)
         parts = [("weights", found.weights_bytes), ("cache", found.kv_bytes), ("working", found.working_bytes)]
         self.bar.show_parts(list(parts), found.free_bytes, summary)
-        measured = None if self.what_if.is_trying else self._workspace.measured
+        readings = self._workspace.readings
+        measured = None if self.what_if.is_trying else readings.measured(self._workspace.current_id or 0)
         for cells, figures in ((self.estimated, found), (self.measured, measured)):
             for part, cell in cells.items():
                 field = "kv_bytes" if part == "cache" else f"{part}_bytes"
                 cell.setText("–" if figures is None else format_bytes(getattr(figures, field)))
 
-    def _show_warning(self, profile: Profile, found: Estimate) -> None:
-        self._nearest = None
+    def _show_warning(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
+        """`found` is of the largest volume."""
+        wanted = profile.estimate(min(sum(sizes), profile.context_limit))
+        is_short = not wanted.fits_memory and (not found.fits_memory or profile.volume_limit < wanted.tokens)
+        self._nearest = (
+            nearest_fit(profile.shape, profile.hardware, profile.options, wanted.tokens) if is_short else None
+        )
         warning = profile.caution(found.tokens) or ""
-        if not found.fits_context:
-            warning = self.tr("This is more text than the model's context holds.")
-        elif not found.fits_memory:
-            self._nearest = nearest_fit(profile.shape, profile.hardware, profile.options, found.tokens)
+        if not found.fits_memory:
             warning = self.tr("This is {} more than is free.").format(
                 format_bytes(found.total_bytes - found.free_bytes)
             )
             warning += "" if self._nearest else self.tr(" No setting of this model fits: try a smaller one.")
+        elif is_short:
+            warning = self.tr("Reading {:,} tokens at once needs {} more than is free, so the volumes are smaller.")
+            warning = warning.format(wanted.tokens, format_bytes(wanted.total_bytes - wanted.free_bytes))
         self.warning.setText(warning)
         self.warning.setVisible(bool(warning))
         if self._nearest is not None:
@@ -147,12 +156,12 @@ class MemoryPanel(QScrollArea):
             )
             self.fit_button.setText(self.tr("Use {}").format(", ".join(filter(None, [weights, bits]))))
         self.fit_button.setVisible(self._nearest is not None)
-        self.overrule_button.setVisible(
-            found.fits_context and not found.fits_memory and not profile.options.ignore_estimate
-        )
+        self.overrule_button.setVisible(is_short and not profile.options.ignore_estimate)
 
-    def _show_context(self, profile: Profile, found: Estimate) -> None:
-        placement = profile.placement
+    def _show_context(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
+        placement, text = profile.placement, self.tr("{:,} tokens in {:,} volumes, read one at a time. The largest:")
+        self.volumes.setText(text.format(sum(sizes), len(sizes)))
+        self.volumes.setVisible(len(sizes) > 1)
         self.tokens.setText(self.tr("{:,} of {:,} tokens").format(found.tokens, placement.context))
         self.token_bar.show_parts(
             [("cache", found.tokens), ("working", placement.reserve)], placement.context, self.tokens.text()
@@ -160,26 +169,24 @@ class MemoryPanel(QScrollArea):
         self.reserve.setText(self.tr("Another {:,} are kept for the chat.").format(placement.reserve))
 
     def _show_cache(self, profile: Profile, found: Estimate) -> None:
-        workspace, placement = self._workspace, profile.placement
+        placement = profile.placement
         self.formula.setText(formula(profile.shape, placement.kv_bits, found.tokens))
         fixed = fixed_state_bytes(profile.shape, placement)
         extras = [self.tr("{} of fixed state").format(format_bytes(fixed))] if fixed else []
         extras += [self.tr("the scales of quantisation")] if placement.kv_bits < 16 else []
         self.fixed_state.setText(self.tr("Plus {}.").format(self.tr(" and ").join(extras)))
         self.fixed_state.setVisible(bool(extras))
-        saved = 0
-        is_read = not self.what_if.is_trying and workspace.read_documents().issuperset(
-            d.id for d in workspace.documents
-        )
-        if not self.what_if.is_trying and workspace.current_id is not None:
-            saved = workspace.library.segments.disk_bytes(workspace.current_id, workspace.model.fingerprint)
-        if is_read:
+
+    def _show_disk(self, profile: Profile, sizes: list[int]) -> None:
+        workspace, current, is_trying = self._workspace, self._workspace.current_id or 0, self.what_if.is_trying
+        saved = 0 if is_trying else workspace.library.segments.disk_bytes(current, workspace.model.fingerprint)
+        if not is_trying and not workspace.readings.unread(current):
             self.disk.setText(self.tr("On disk: {}").format(format_bytes(saved)))
         else:
-            seconds = profile.shape.reading_flops(0, found.tokens) / profile.reading_rate(workspace.library.settings)
+            whole = forecast(profile, workspace.library.settings, [range(size) for size in sizes])
             text = self.tr("On disk: {} of {}\nReading it all: about {}, once")
             self.disk.setText(
-                text.format(format_bytes(saved), format_bytes(found.disk_bytes), format_duration(seconds))
+                text.format(format_bytes(saved), format_bytes(whole.disk_bytes), format_duration(whole.seconds))
             )
 
     def _take_nearest(self) -> None:

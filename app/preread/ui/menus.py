@@ -1,6 +1,5 @@
 """The menu bar, and what its entries ask the user."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -52,12 +51,21 @@ class Menus(QObject):
             act(self.tr("Add a &folder…"), "Ctrl+Shift+O", self._choose_folder),
             act(self.tr("Open the &sample"), "", self._window.add_sample),
             None,
+            act(self.tr("S&torage…"), "", self._window.show_storage),
+            None,
             act(self.tr("&Quit"), "Ctrl+Q", self._window.close),
         )
         collection_menu = menu(
             self.tr("C&ollection"),
             act(self.tr("N&ew collection…"), "Ctrl+Shift+N", self._window.collections.create_collection),
             self.instructions_action,
+            act(
+                self.tr("Ask each &document"),
+                "Ctrl+T",
+                lambda: self._window.table.show(not self._window.table.is_shown),
+            ),
+            self._window.collections.tick_all_action,
+            self._window.collections.tick_none_action,
             None,
             self._window.collections.open_action,
             self._window.collections.rename_action,
@@ -129,13 +137,14 @@ class Menus(QObject):
         self._watched_menu.setEnabled(not self._watched_menu.isEmpty())
 
     def _new_chat(self) -> None:
+        self._window.table.show(False)
         self._window.conversation.open(None)
         self._window.chat.composer.setFocus()
 
     def _export(self, file_format: str) -> None:
         if (collection := self._window.workspace.current) is None:
             return
-        turns, name = self._window.conversation.turns, re.sub(r'[\\/:*?"<>|]', " ", collection.name)
+        turns, name = self._window.conversation.turns, collection.name
 
         def take(path: Path) -> None:
             try:
@@ -148,8 +157,12 @@ class Menus(QObject):
         )
 
     def _escape(self) -> None:
-        conversation = self._window.conversation
-        conversation.stop() if conversation.pending is not None else self._window.chat.composer.cancel_editing()
+        if self._window.table.is_shown:
+            self._window.table.stop()
+        elif self._window.conversation.pending is not None:
+            self._window.conversation.stop()
+        else:
+            self._window.chat.composer.cancel_editing()
 
     def _edit_instructions(self) -> None:
         if (collection := self._window.workspace.current) is None:

@@ -18,7 +18,7 @@ from preread.models.downloading import Downloading
 from preread.models.hardware import Hardware, detect_hardware
 from preread.models.installed import delete_model, save_token
 from preread.models.placement import Options
-from preread.ui.worker import Ending, Job, Worker
+from preread.ui.worker import Ending, Job, Rank, Worker
 
 
 class State(Enum):
@@ -132,6 +132,7 @@ class ModelControl(QObject):
         work: Callable[[Session], Any],
         on_end: Callable[[Ending], None],
         on_event: Callable[[Any], None] = lambda event: None,
+        rank: Rank = Rank.AWAITED,
     ) -> Job:
         """Run `work` in the model's thread."""
 
@@ -155,7 +156,7 @@ class ModelControl(QObject):
                 self.failed.emit(ending.error)
             on_end(ending)
 
-        return self.worker.submit(Job(with_session, ended, happened))
+        return self.worker.submit(Job(with_session, ended, happened, rank))
 
     def load(self) -> None:
         def work(session: Session) -> Work[None]:
@@ -187,14 +188,11 @@ class ModelControl(QObject):
                 options, hub.fetch_description(options.model or ""), detect_hardware(options.device)
             )
             session = Session(library, profile, self.worker.stop)
-            _, fingerprint = (
-                profile.prompter,
-                session.fingerprint,
-            )  # whatever can be refused is, before the old one goes
+            _ = profile.prompter, session.fingerprint  # whatever can be refused is, before the old one goes
             if self._session is not None:
                 self._session.unload()
             self._session = session
-            return profile, fingerprint
+            return profile, session.fingerprint
 
         def ended(ending: Ending) -> None:
             if ending.finished:

@@ -1,11 +1,8 @@
 """The models page: list, download, switch, delete and unload."""
 
-from collections.abc import Sequence
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QDialog,
-    QHBoxLayout,
     QHeaderView,
     QSpinBox,
     QTreeWidget,
@@ -22,7 +19,7 @@ from preread.models.catalogue import recommendations
 from preread.models.installed import Listed, list_models
 from preread.ui import dialogs
 from preread.ui.activity import ProgressCard
-from preread.ui.buttons import button
+from preread.ui.buttons import button, button_row
 from preread.ui.labels import label
 from preread.ui.model_control import ModelControl, State
 from preread.units import format_bytes
@@ -67,8 +64,8 @@ class ModelsDialog(QDialog):
             button(self.tr("From a folder…"), self._from_folder),
         ]
         unloading = [label(self.tr("Unload the model when idle for"), wrap=False), self.idle, self.unload_button]
-        layout.addLayout(_row([self.use_button, self.download_button, self.delete_button], others))
-        layout.addLayout(_row(unloading, [button(self.tr("Close"), self.accept)]))
+        layout.addLayout(button_row([self.use_button, self.download_button, self.delete_button], others))
+        layout.addLayout(button_row(unloading, [button(self.tr("Close"), self.accept)]))
         self.table.currentItemChanged.connect(self._enable)
         model.changed.connect(self.refresh)
         model.model_opened.connect(self.refresh)
@@ -159,11 +156,3 @@ class ModelsDialog(QDialog):
 
     def _from_folder(self) -> None:
         dialogs.choose_paths(self, self.tr("Choose a model's folder"), lambda paths: self._use(str(paths[0])))
-
-
-def _row(left: Sequence[QWidget], right: Sequence[QWidget]) -> QHBoxLayout:
-    row = QHBoxLayout()
-    for widget in (*left, *right):
-        row.addWidget(widget)
-    row.insertStretch(len(left))
-    return row

@@ -82,7 +82,7 @@ class NewChatPage(_Page):
         super().__init__()
         self.headline.setText(self.tr("Ask your documents"))
         self.text.setText(
-            self.tr("The model sees all their text at once.\nIt can still be wrong: click a citation to check it.")
+            self.tr("Each answer says which pages were read.\nIt can still be wrong: click a citation to check it.")
         )
 
 

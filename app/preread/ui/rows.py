@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QFont, QPainter
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QFont, QKeyEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from preread.ui.labels import plain_tooltip
 from preread.ui.theme import colours
 
 _PADDING = 6
+_TICK_WIDTH = 30
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,12 @@ class Row:
     problem: bool = False
     progress: float | None = None
     details: str = ""
+    ticked: bool | None = None  # None: it has no box
 
 
 class RowList(QListWidget):
+    tick_toggled = Signal(object)  # the row
+
     def __init__(self, accessible_name: str) -> None:
         super().__init__()
         self.setObjectName("rows")
@@ -49,11 +53,33 @@ class RowList(QListWidget):
             if index == self.count():
                 self.addItem(QListWidgetItem())
             if index >= len(old) or old[index] != row:
-                self.item(index).setText(f"{row.title}, {row.state}")  # for screen readers; the delegate paints
+                tick = self.tr(", not ticked") if row.ticked is False else ""
+                self.item(index).setText(f"{row.title}, {row.state}{tick}")  # for screen readers; the delegate paints
                 self.item(index).setToolTip(plain_tooltip(f"{row.title}\n{row.details}".strip()))
         self.setCurrentRow(next((index for index, row in enumerate(rows) if row.key == current_key), -1))
         self.blockSignals(blocked)
         self.viewport().update()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self._clicks_tick(event):
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if not self._clicks_tick(event):
+            super().mouseDoubleClickEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() != Qt.Key.Key_Space or not self._toggle(self.currentRow()):
+            super().keyPressEvent(event)
+
+    def _clicks_tick(self, event: QMouseEvent) -> bool:
+        is_on_box = event.button() is Qt.MouseButton.LeftButton and event.position().x() < _TICK_WIDTH
+        return is_on_box and self._toggle(self.indexAt(event.position().toPoint()).row())
+
+    def _toggle(self, index: int) -> bool:
+        if has_box := index >= 0 and self.rows[index].ticked is not None:
+            self.tick_toggled.emit(self.rows[index])
+        return has_box
 
 
 class _RowDelegate(QStyledItemDelegate):
@@ -74,7 +100,9 @@ class _RowDelegate(QStyledItemDelegate):
             painter.setPen(colour["accent"] if self._view.hasFocus() else colour["tint"])
             painter.setBrush(colour["tint"])
             painter.drawRoundedRect(QRectF(option.rect).adjusted(0.5, 1.5, -0.5, -0.5), 6, 6)
-        box = option.rect.adjusted(22 if row.indented else 8, _PADDING, -8, -_PADDING)
+        if row.ticked is not None:
+            _paint_tick(painter, QRectF(9.5, option.rect.center().y() - 5.5, 13, 13), row.ticked)
+        box = option.rect.adjusted(_TICK_WIDTH if row.indented else 8, _PADDING, -8, -_PADDING)
         half = box.height() // 2
         title_font, state_font = QFont(self._view.font()), QFont(self._view.font())
         title_font.setBold(row.heading)
@@ -91,3 +119,13 @@ class _RowDelegate(QStyledItemDelegate):
             painter.fillRect(box.left(), box.bottom() + 2, box.width(), 3, colour["line"])
             painter.fillRect(box.left(), box.bottom() + 2, round(box.width() * row.progress), 3, colour["accent"])
         painter.restore()
+
+
+def _paint_tick(painter: QPainter, box: QRectF, ticked: bool) -> None:
+    colour = colours()
+    painter.setPen(colour["accent" if ticked else "muted"])
+    painter.setBrush(colour["accent" if ticked else "base"])
+    painter.drawRoundedRect(box, 3, 3)
+    if ticked:
+        painter.setPen(QPen(colour["on_accent"], 1.6))
+        painter.drawPolyline([box.topLeft() + QPointF(x, y) for x, y in ((3, 7), (5.5, 9.5), (10, 4))])

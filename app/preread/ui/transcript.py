@@ -9,7 +9,7 @@ from preread.library.chats import Finish, Turn
 from preread.ui.answer_view import AnswerView
 from preread.ui.buttons import button
 from preread.ui.conversation import Conversation, Pending
-from preread.ui.labels import label
+from preread.ui.labels import label, plain_tooltip
 from preread.ui.text_view import TextView
 from preread.units import format_count, format_duration
 
@@ -20,6 +20,7 @@ _TURNS_AT_ONCE = 20
 class TurnView(QWidget):
     edit_asked = Signal(int)
     continue_asked = Signal()
+    all_asked = Signal(int)
 
     def __init__(self, position: int) -> None:
         super().__init__()
@@ -32,6 +33,7 @@ class TurnView(QWidget):
         self.copy_button = button(self.tr("Copy"), self._copy, "quiet")
         self.edit_button = button(self.tr("Edit question"), lambda: self.edit_asked.emit(position), "quiet")
         self.continue_button = button(self.tr("Continue"), self.continue_asked.emit, "quiet")
+        self.all_button = button(self.tr("Read all pages"), lambda: self.all_asked.emit(position), "quiet")
         bubble = QFrame()
         bubble.setObjectName("question")
         inside = QVBoxLayout(bubble)
@@ -46,7 +48,7 @@ class TurnView(QWidget):
         buttons = QHBoxLayout()
         buttons.setContentsMargins(7, 0, 0, 0)
         buttons.setSpacing(4)
-        for widget in (self.copy_button, self.edit_button, self.continue_button):
+        for widget in (self.copy_button, self.edit_button, self.continue_button, self.all_button):
             buttons.addWidget(widget)
         buttons.addStretch()
         layout = QVBoxLayout(self)
@@ -75,22 +77,28 @@ class TurnView(QWidget):
             self.tr("the cache saved {} of reading").format(format_duration(stats.saved_s)) if stats.saved_s else "",
         ]
         self.figures.setText(" · ".join(filter(None, figures)))
+        self.figures.setToolTip(plain_tooltip(coverage(turn.grounds, None)))
         self.figures.show()
         self.warnings.setText("\n".join(turn.grounds.warnings))
         self.warnings.setVisible(bool(turn.grounds.warnings))
         self.continue_button.setVisible(is_last and turn.finish is not Finish.COMPLETE)
-        for widget in (self.edit_button, self.continue_button):
+        self.all_button.setVisible(turn.grounds.is_partial)
+        for widget in (self.edit_button, self.continue_button, self.all_button):
             widget.setEnabled(not busy)
 
     def show_pending(self, pending: Pending) -> None:
         self.answer.show_streaming(pending.text)
         self._show_parts(pending.question.text.strip(), pending.text, finished=False)
         waiting = self.tr("The answer starts as soon as the documents are ready…")
-        self.figures.setText(self.tr("Answering…") if pending.documents_ready else waiting)
-        self.figures.setVisible(not pending.text)
-        self.dropped.hide()
-        self.warnings.hide()
-        self.continue_button.hide()
+        state = self.tr("Answering…") if pending.documents_ready else waiting
+        if (consulting := pending.consulting) is not None:
+            state = self.tr("Asking volume {:,} of {:,}: {}…").format(
+                consulting.number, consulting.count, consulting.pages
+            )
+        self.figures.setText(state)
+        self.figures.setVisible(not pending.text or consulting is not None)
+        for widget in (self.dropped, self.warnings, self.continue_button, self.all_button):
+            widget.hide()
 
     def _show_parts(self, question: str, answer: str, finished: bool) -> None:
         self.question.show_plain(question)
@@ -154,6 +162,7 @@ class Transcript(QScrollArea):
                 view.edit_asked.connect(self.edit_asked)
                 view.answer.citation_clicked.connect(self.citation_clicked)
                 view.continue_asked.connect(conversation.continue_answer)
+                view.all_asked.connect(conversation.read_all)
                 self._turns.insertWidget(1 + position - positions.start, view)
             if position < len(turns):
                 newly_dropped = turns[position].dropped_turns > (turns[position - 1].dropped_turns if position else 0)

@@ -5,8 +5,9 @@ from dataclasses import replace
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QWidget
 
+from preread.answering.forecast import even_sizes
+from preread.answering.planning import Plan, Planner
 from preread.answering.profile import Profile, describe_model, other_models, short_name
-from preread.answering.volume import count_tokens
 from preread.library.library import Library
 from preread.models import hub
 from preread.models.installed import list_models
@@ -23,7 +24,7 @@ class WhatIf(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._model = workspace, workspace.model
-        self._other: tuple[Profile, int] | None = None  # another model than the open one, and the tokens it counts
+        self._other: tuple[Profile, Plan] | None = None  # another model than the open one, and its volumes
         self.model_box, self.weights_box, self.bits_box = QComboBox(), QComboBox(), QComboBox()
         self.model_box.setToolTip(
             self.tr("For a model that is not here yet, a few megabytes that describe it are fetched.")
@@ -57,17 +58,27 @@ class WhatIf(QWidget):
             box.activated.connect(self._look_up if box is self.model_box else self._refresh)
             layout.addRow(label(text, wrap=False), box)
         layout.addRow(buttons)
-        for signal in (self._model.model_opened, workspace.selected, workspace.contents_changed):
+        for signal in (self._model.model_opened, workspace.selected):
             signal.connect(self.reset)
+        workspace.contents_changed.connect(lambda: self._other and self.reset())
         self.reset()
 
-    def shown(self) -> tuple[Profile, int] | None:
-        """The model as the boxes would hold it, and the open collection's tokens."""
+    def shown(self) -> tuple[Profile, list[int]] | None:
+        """The model as the boxes would hold it, and the sizes of the open collection's volumes."""
         if self._model.profile is None:
             return None
-        profile, tokens = self._other or (self._model.profile, self._workspace.current_tokens)
-        chosen = replace(profile.options, weights=self.weights_box.currentData(), kv_bits=self.bits_box.currentData())
-        return profile.with_options(chosen), tokens
+        planned, plan = self._other or (self._model.profile, self._workspace.readings.plans.get(self._collection_id))
+        chosen = replace(planned.options, weights=self.weights_box.currentData(), kv_bits=self.bits_box.currentData())
+        profile, sizes = (
+            planned if chosen == planned.options else planned.with_options(chosen),
+            plan.sizes if plan else [],
+        )
+        is_alike = profile.volume_limit == planned.volume_limit
+        return profile, sizes if is_alike else even_sizes(sum(sizes), profile.volume_limit)
+
+    @property
+    def _collection_id(self) -> int:
+        return self._workspace.current_id or 0
 
     @property
     def is_trying(self) -> bool:
@@ -91,19 +102,19 @@ class WhatIf(QWidget):
         self._refresh()
 
     def _look_up(self) -> None:
-        name, hardware, collection_id = self.model_box.currentData(), self._model.hardware, self._workspace.current_id
+        name, hardware, collection_id = self.model_box.currentData(), self._model.hardware, self._collection_id
         options: Options = self._model.options_for(name)
         if name == self._model.options.model or hardware is None:
             self._other = None
             self._refresh()
             return
 
-        def work(library: Library) -> tuple[Profile, int]:
+        def work(library: Library) -> tuple[Profile, Plan]:
             profile = describe_model(options, hub.fetch_description(name), hardware)
-            return profile, 0 if collection_id is None else count_tokens(library, profile.prompter, collection_id)
+            return profile, Planner(library, profile, collection_id).whole()
 
         def ended(ending: Ending) -> None:
-            if (name, collection_id) != (self.model_box.currentData(), self._workspace.current_id):
+            if (name, collection_id) != (self.model_box.currentData(), self._collection_id):
                 return
             if ending.finished:
                 self._other = ending.result

@@ -30,6 +30,8 @@ from preread.ui.memory_panel import MemoryPanel
 from preread.ui.menus import Menus
 from preread.ui.model_control import ModelControl, State
 from preread.ui.models_dialog import ModelsDialog
+from preread.ui.storage_dialog import StorageDialog
+from preread.ui.table import Table
 from preread.ui.theme import Theme
 from preread.ui.viewer import Viewer
 from preread.ui.workspace import Workspace
@@ -49,6 +51,7 @@ class MainWindow(QMainWindow):
         self.model = ModelControl(library, overrides, self)
         self.workspace = Workspace(library, self.model, self)
         self.conversation = Conversation(self.workspace, self)
+        self.table = Table(self.workspace, self)
         self.theme = Theme(self, library.settings.get("appearance", "system"))
         self.setWindowTitle("Preread")
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
@@ -68,15 +71,22 @@ class MainWindow(QMainWindow):
         self.chat.focus_next_step()
 
     def _build_parts(self) -> None:
-        self.collections = CollectionList(self.workspace, self.conversation)
+        self.collections = CollectionList(self.workspace)
         self.chats = ChatList(self.workspace, self.conversation, self.menus.new_chat_action)
         self.chat = ChatPane(
-            self.workspace, self.conversation, self.menus.add_action, self.menus.instructions_action, self.add_sample
+            self.workspace,
+            self.conversation,
+            self.table,
+            self.menus.add_action,
+            self.menus.instructions_action,
+            self.add_sample,
         )
         self.chat.setup.others_asked.connect(self.show_models)
         self.memory = MemoryPanel(self.workspace)
         self.viewer = Viewer(self.workspace)
         self.chat.transcript.citation_clicked.connect(self.viewer.show_citation)
+        self.chat.table.citation_clicked.connect(self.viewer.show_citation)
+        self.chats.list.itemClicked.connect(lambda: self.table.show(False))
         self.collections.document_opened.connect(self.viewer.show_document)
         self.viewer.visibility_changed.connect(self._arrange)
         self._right = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
@@ -118,6 +128,9 @@ class MainWindow(QMainWindow):
 
     def show_models(self) -> None:
         dialogs.show(ModelsDialog(self.model, self.library.settings, self))
+
+    def show_storage(self) -> None:
+        dialogs.show(StorageDialog(self.workspace, self))
 
     def add_sample(self) -> None:
         if self.workspace.current is not None and not self.workspace.documents:
@@ -214,7 +227,7 @@ class MainWindow(QMainWindow):
             geometry = bytes(self.saveGeometry().data()).hex()
             self.hide()
             self.viewer.put_away()
-            self.workspace.watch_timer.stop()
+            self.workspace.stop_timers()
             workers = (self.model.worker, self.model.downloader, self.workspace.parser)
             for worker in workers:
                 worker.close()

@@ -2,10 +2,12 @@
 
 import threading
 import traceback
-from collections import deque
+from bisect import insort_left, insort_right
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from enum import IntEnum
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,11 +31,24 @@ class Ending:
         return self.error is None and not self.cancelled
 
 
+class Rank(IntEnum):
+    """At its next event a job gives way to one of an earlier rank, and is started again afterwards."""
+
+    AWAITED = 0
+    TABLE = 1
+    AHEAD = 2
+
+
+class _GaveWay(Exception):
+    pass
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     work: Callable[[Library], Any]  # runs in the worker, with the worker's library; it may be a generator
     on_end: Callable[[Ending], None]  # this and the next run in the window's thread
     on_event: Callable[[Any], None] = lambda event: None
+    rank: Rank = Rank.AWAITED
 
 
 class Worker(QThread):
@@ -45,7 +60,7 @@ class Worker(QThread):
         self.stop = threading.Event()  # set while the running job is cancelled; a queued slot would wait for its end
         self._data_dir = data_dir
         self._changed = threading.Condition()
-        self._queue: deque[Job] = deque()
+        self._queue: list[Job] = []
         self._running: Job | None = None
         self._closing = False
         self._happened.connect(self._deliver_event, Qt.ConnectionType.QueuedConnection)
@@ -53,7 +68,7 @@ class Worker(QThread):
 
     def submit(self, job: Job) -> Job:
         with self._changed:
-            self._queue.append(job)
+            insort_right(self._queue, job, key=attrgetter("rank"))
             self._changed.notify()
         if not self.isRunning() and not self._closing:
             self.start()
@@ -94,6 +109,10 @@ class Worker(QThread):
                 try:
                     library = library or stack.enter_context(Library(self._data_dir))
                     ending = Ending(self._perform(job, library))
+                except _GaveWay:
+                    if self._put_back(job):
+                        continue
+                    ending = Ending(cancelled=True)
                 except Cancelled:
                     ending = Ending(cancelled=True)
                 except Exception as error:
@@ -105,12 +124,24 @@ class Worker(QThread):
                 self._ended.emit(job, ending)
                 del job, ending
 
+    def _put_back(self, job: Job) -> bool:
+        """Unless it has been cancelled meanwhile."""
+        with self._changed:
+            if not self.stop.is_set():
+                insort_left(self._queue, job, key=attrgetter("rank"))
+                self._running = None
+            return self._running is None
+
+    def _is_overtaken(self, job: Job) -> bool:
+        with self._changed:
+            return bool(self._queue) and self._queue[0].rank < job.rank
+
     def _next(self) -> Job | None:
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._closing)
             if not self._closing:
                 self.stop.clear()
-                self._running = self._queue.popleft()
+                self._running = self._queue.pop(0)
             return self._running
 
     def _perform(self, job: Job, library: Library) -> Any:
@@ -122,6 +153,9 @@ class Worker(QThread):
                 # Thrown in, not closed: an answer that is stopped still reports what it has kept.
                 event = work.throw(Cancelled()) if self.stop.is_set() else next(work)
                 self._happened.emit(job, event)
+                if self._is_overtaken(job):
+                    work.close()
+                    raise _GaveWay
         except StopIteration as end:
             return end.value
 

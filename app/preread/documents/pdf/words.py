@@ -106,9 +106,9 @@ def _by_character(page: pypdfium2.PdfTextPage, word: str, start: int) -> list[Pl
     """Figures that PDFium runs together: a raised one, and those of two rows."""
     if not word.isprintable() or abs(math.sin(raw.FPDFText_GetCharAngle(page, start) / 2)) > 0.05:
         return []
-    placed = [(c, *page.get_charbox(start + at, loose=True)) for at, c in enumerate(word)]
     words: list[Placed] = []
-    for character, left, bottom, right, top in placed:
+    for at, character in enumerate(word, start):
+        left, bottom, right, top = page.get_charbox(at, loose=True)
         if not words or top < words[-1][2] + 0.3 * (top - bottom):
             words.append((character, left, bottom, right, top))
         else:

@@ -1,0 +1,66 @@
+"""Which volumes' replies have something to say, and the one answer that they make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from preread.answering.claims import subject_terms
+from preread.library.chats import Finish
+from preread.library.grounds import Claim, Verdict
+
+LEAST_CLOSENESS = 0.5  # the share of the question's words that must stand at a further finding's quote
+MOST_BEHIND = 0.05  # how much less of them than at the closest one so far
+
+
+class Gathering(Enum):
+    ONE = auto()  # there is one volume, and its reply is the answer
+    FACT = auto()  # the first supported reply, and any that is as close to the question
+    EVERY = auto()  # each supported reply that bears on the question
+    SUMMARY = auto()  # each reply, under the name of what it sums up
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    claims: tuple[Claim, ...]
+    closeness: float
+    drew_attention: bool
+    finish: Finish = Finish.STOPPED
+
+    @property
+    def is_supported(self) -> bool:
+        return any(claim.citations for claim in self.claims)
+
+    @property
+    def is_pertinent(self) -> bool:
+        return self.closeness >= LEAST_CLOSENESS or self.drew_attention
+
+    @property
+    def declines(self) -> bool:
+        return any(claim.verdict is Verdict.DECLINED for claim in self.claims) and not self.is_supported
+
+
+def has_something_to_say(gathering: Gathering, found: Finding, taken: Sequence[Finding], is_likeliest: bool) -> bool:
+    """A small model quotes something from any text, so a citation alone counts only in the likeliest volume."""
+    if gathering in (Gathering.ONE, Gathering.SUMMARY):
+        return gathering is Gathering.ONE or bool(found.text)
+    if not found.is_supported or any(_repeats(found, earlier, gathering) for earlier in taken):
+        return False
+    if gathering is Gathering.FACT and taken:
+        return found.closeness >= max(LEAST_CLOSENESS, max(each.closeness for each in taken) - MOST_BEHIND)
+    return is_likeliest or found.closeness >= LEAST_CLOSENESS or (found.drew_attention and not taken)
+
+
+def _repeats(found: Finding, earlier: Finding, gathering: Gathering) -> bool:
+    """Overlapping volumes hold the same page. Asked for every place, another document's like words are news."""
+
+    def pages(finding: Finding) -> set[tuple[str, int]]:
+        return {(citation.digest, citation.page) for claim in finding.claims for citation in claim.citations}
+
+    if not subject_terms(found.text) <= subject_terms(earlier.text):
+        return False
+    return gathering is Gathering.FACT or pages(found) <= pages(earlier)
+
+
+def moved(claims: Sequence[Claim], by: int) -> list[Claim]:
+    return [replace(claim, start=claim.start + by, end=claim.end + by) for claim in claims]

@@ -1,0 +1,38 @@
+"""`preread storage`."""
+
+import argparse
+from pathlib import Path
+
+from preread.cli.console import Console
+from preread.library.library import Library
+from preread.unicode import well_formed
+from preread.units import format_bytes, parse_bytes
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    with Library(arguments.data_dir) as library:
+        storage, value = library.storage, arguments.value
+        before = storage.used_bytes()
+        if arguments.action == "clear":
+            storage.clear(None if value is None else library.collections.named(value).id)
+        elif arguments.action == "limit":
+            storage.set_limit(None if value == "auto" else parse_bytes(value))
+        elif arguments.action == "move":
+            console.follow(storage.move(None if value == "home" else Path(value)))
+        usage, used, limit, free = storage.usage(), storage.used_bytes(), storage.limit(), storage.free_bytes()
+        folder = well_formed(str(storage.folder))
+    lines = [f"{each.collection_name}: {format_bytes(each.bytes)} ({each.model})" for each in usage]
+    lines += [f"Deleted {format_bytes(before - used)} of caches."] if used < before else []
+    lines += [f"{format_bytes(used)} of at most {format_bytes(limit)} in {folder}, where {format_bytes(free)} is free."]
+    console.result(
+        {
+            "folder": folder,
+            "used_bytes": used,
+            "limit_bytes": limit,
+            "free_bytes": free,
+            "freed_bytes": max(0, before - used),
+            "caches": [{"collection": u.collection_name, "model": u.model, "bytes": u.bytes} for u in usage],
+        },
+        "\n".join(lines),
+    )
+    return 0

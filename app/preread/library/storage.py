@@ -1,0 +1,173 @@
+"""What the caches take on disk: the limit, eviction, clearing and moving. None of it touches documents or chats."""
+
+import shutil
+import uuid
+from collections.abc import Container, Generator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from preread.atomic import atomic_path
+from preread.errors import PrereadError
+from preread.library.database import Database
+from preread.library.segments import CACHE_FOLDER, KINDS, Segments
+from preread.library.settings import Settings
+from preread.units import format_bytes
+
+DEFAULT_SHARE = 0.5  # of the space that would be free without the caches
+_LIMIT = "cache limit"  # the name of a setting
+_SIZES = "SELECT key, parent, fingerprint, last_used, segments.bytes + ifnull(checkpoints.bytes, 0) AS size "
+_SIZES += "FROM segments LEFT JOIN checkpoints USING (key)"
+
+
+class NoRoom(PrereadError):
+    """The disk, or the limit, leaves no room for a cache."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    """One collection's cache under one model. Collections that begin alike share bytes, and each counts them."""
+
+    collection: int
+    collection_name: str
+    fingerprint: str
+    model: str
+    bytes: int
+    last_used: float
+
+
+@dataclass(frozen=True)
+class Moving:
+    done_bytes: int
+    total_bytes: int
+
+
+class Storage:
+    def __init__(self, database: Database, settings: Settings, segments: Segments, home: Path) -> None:
+        self._database, self._settings, self._segments, self._home = database, settings, segments, home
+
+    @property
+    def folder(self) -> Path:
+        return self._segments.folder
+
+    @property
+    def is_moved(self) -> bool:
+        return self.folder != self._home
+
+    def used_bytes(self) -> int:
+        return int(self._database.column(f"SELECT total(size) FROM ({_SIZES})")[0])
+
+    def free_bytes(self) -> int:
+        """0 while the caches' drive is not there."""
+        return shutil.disk_usage(self.folder).free if self.folder.is_dir() else 0
+
+    @property
+    def chosen_limit(self) -> int | None:
+        limit: int | None = self._settings.get(_LIMIT)
+        return limit
+
+    def limit(self) -> int:
+        chosen = self.chosen_limit
+        return round(DEFAULT_SHARE * (self.free_bytes() + self.used_bytes())) if chosen is None else chosen
+
+    def set_limit(self, size: int | None) -> None:
+        """None is the default. What exceeds the limit goes at once."""
+        self._settings.set(_LIMIT, size)
+        if self.folder.is_dir():
+            self._segments.delete(self._oldest(self.used_bytes() - self.limit(), ())[0])
+
+    def name_model(self, fingerprint: str, name: str) -> None:
+        if self._settings.get(f"model:{fingerprint}") != name:
+            self._settings.set(f"model:{fingerprint}", name)
+
+    def usage(self) -> list[Usage]:
+        rows = self._database.run(
+            "SELECT collection, name, fingerprint, total(size), max(last_used) "
+            "FROM (SELECT DISTINCT collection, key FROM segment_uses JOIN documents ON id = document) "
+            f"JOIN ({_SIZES}) USING (key) JOIN collections ON id = collection GROUP BY 1, 3 ORDER BY 4 DESC"
+        )
+        return [
+            Usage(collection, name, model, self._settings.get(f"model:{model}", model), int(size), last_used)
+            for collection, name, model, size, last_used in rows
+        ]
+
+    def require_folder(self) -> None:
+        if not self.folder.is_dir():
+            raise PrereadError(
+                f"The caches' folder {self.folder} is not there. Connect its drive, or move the caches elsewhere."
+            )
+
+    def make_room(self, size: int, spared: Container[str]) -> int:
+        """Evicts what was used longest ago, under any model, and gives its size. Where that cannot do, nothing goes."""
+        used, free, limit = self.used_bytes(), self.free_bytes(), self.limit()
+        keys, freed = self._oldest(max(used + size - limit, size - free), spared)
+        if size > free + freed:
+            raise NoRoom(
+                f"The cache needs {format_bytes(size)} more in {self.folder}, "
+                f"where {format_bytes(free)} is free. Free some space and try again."
+            )
+        if used - freed + size > limit:
+            raise NoRoom(
+                f"The cache needs {format_bytes(size)} more, and the caches' limit of {format_bytes(limit)} has no "
+                "room for that. Raise it on the storage page, or with `preread storage limit`."
+            )
+        self._segments.delete(keys)
+        return freed
+
+    def _oldest(self, size: int, spared: Container[str]) -> tuple[list[str], int]:
+        """A chain goes from its end, since a segment is of no use without those before it."""
+        rows = self._database.run(_SIZES) if size > 0 else []
+        parents = {key: parent for key, parent, *_ in rows}
+        ranks = {key: (last_used, 0) for key, _, _, last_used, _ in rows}  # then how far its chain goes on
+        for key in set(parents) - set(parents.values()):
+            while (parent := parents[key]) in parents:
+                ranks[parent], key = max(ranks[parent], (ranks[key][0], ranks[key][1] + 1)), parent
+        keys, freed = [], 0
+        for key, *_, own in sorted(rows, key=lambda row: ranks[row[0]]):
+            if freed < size and key not in spared:
+                keys.append(key)
+                freed += own
+        return keys, freed
+
+    def clear(self, collection_id: int | None = None, fingerprint: str | None = None) -> int:
+        """Gives the bytes that were freed. What another collection shares stays."""
+        before = self.used_bytes()
+        self._database.run(
+            "DELETE FROM segment_uses "
+            "WHERE document IN (SELECT id FROM documents WHERE collection = ifnull(?, collection)) "
+            "AND key IN (SELECT key FROM segments WHERE fingerprint = ifnull(?, fingerprint))",
+            *(collection_id, fingerprint),
+        )
+        self._segments.delete_unused()
+        return before - self.used_bytes()
+
+    def move(self, target: Path | None) -> Generator[Moving, None, None]:
+        """Into a new folder inside `target`; None is the data directory. The old files stay until all are copied."""
+        old, total = self.folder, self.used_bytes()
+        new = self._home if target is None else target.expanduser().resolve() / f"preread-cache-{uuid.uuid4().hex[:8]}"
+        if new == old:
+            return
+        if not new.parent.is_dir():
+            raise PrereadError(f"The caches cannot be moved to {target}: it is not a folder.")
+        if old.is_dir() and total > (free := shutil.disk_usage(new.parent if target else new).free):
+            raise NoRoom(f"The caches take {format_bytes(total)}, and {format_bytes(free)} is free in {new.parent}.")
+        try:
+            for folder in (new, *(new / kind for kind in KINDS)):
+                folder.mkdir(mode=0o700, exist_ok=True)
+            done = 0
+            for path in (path for kind in KINDS for path in sorted((old / kind).glob("*.safetensors"))):
+                yield Moving(min(done, total), total)
+                with atomic_path(new / path.relative_to(old)) as copy:
+                    shutil.copyfile(path, copy)
+                done += path.stat().st_size
+            self._settings.set(CACHE_FOLDER, None if target is None else str(new))
+        finally:
+            self._empty(old if self.folder == new else new)
+        self._segments.forget_missing()
+
+    def _empty(self, folder: Path) -> None:
+        for path in (path for kind in KINDS for path in (folder / kind).glob("*.safetensors")):
+            path.unlink(missing_ok=True)
+        for own in () if folder == self._home else (*(folder / kind for kind in KINDS), folder):
+            with suppress(OSError):  # it is not there, or holds what the user put into it
+                own.rmdir()

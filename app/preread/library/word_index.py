@@ -1,0 +1,57 @@
+"""Where each term stands in each document, so that a question is routed without opening any."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preread.documents.terms import terms
+from preread.documents.text import Page
+from preread.library.database import Database
+
+BLOCK_CHARACTERS = 200
+PAGE_BITS, BLOCK_BITS = 20, 24
+
+_SPACE = re.compile(r"\s")
+
+
+def block_at(page: int, character: int | None) -> int:
+    """Blocks are numbered in the order of the text. None is the page's end."""
+    return page << BLOCK_BITS | ((1 << BLOCK_BITS) - 1 if character is None else character // BLOCK_CHARACTERS)
+
+
+def blocks_by_term(pages: Iterable[Page]) -> dict[str, list[int]]:
+    """A block for each time that the term occurs."""
+    found = defaultdict(list)
+    for page in pages:
+        start = 0
+        for edge in range(0, len(page.text), BLOCK_CHARACTERS):
+            space = _SPACE.search(page.text, edge + BLOCK_CHARACTERS, edge + 2 * BLOCK_CHARACTERS)
+            end = space.start() if space else edge + BLOCK_CHARACTERS
+            for term in terms(page.text[start:end]):
+                found[term].append(block_at(page.number, edge))
+            start = end
+    return found
+
+
+class WordIndex:
+    """Plain rows, not FTS5: rarity is then the collection's own, and a deleted row is gone from the file at once."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, digest: str, blocks: dict[str, list[int]]) -> None:
+        [content] = self._database.column("SELECT id FROM contents WHERE digest = ?", digest)
+        rows = ((term, content, np.array(own, "<i8").tobytes()) for term, own in blocks.items())
+        self._database.run_each("INSERT OR IGNORE INTO words VALUES (?, ?, ?)", rows)
+
+    def blocks(self, collection_id: int, term: str) -> dict[int, NDArray[np.int64]]:
+        """By document."""
+        statement = (
+            "SELECT documents.id, blocks FROM words CROSS JOIN contents ON contents.id = content "
+            "CROSS JOIN documents USING (digest) WHERE term = ? AND collection = ?"
+        )
+        rows = self._database.run(statement, term, collection_id)
+        return {document: np.frombuffer(blocks, "<i8") for document, blocks in rows}

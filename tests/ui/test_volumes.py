@@ -1,0 +1,150 @@
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFileDialog
+
+from tests.pdfs import filler, write_pdf
+
+NAMES = ["boiler", "lease", "crane", "violin"]
+
+
+@pytest.fixture
+def files(tmp_path):
+    return [write_pdf(tmp_path / "in" / f"{name}.pdf", filler(80, n), f"The {name}.") for n, name in enumerate(NAMES)]
+
+
+@pytest.fixture
+def window(user, tiny, files):
+    window = user.start(tiny(), files, context=1024, reserve=256)
+    user.settle()
+    return window
+
+
+def test_the_plan_shows_before_the_work_and_a_question_goes_first(user, tiny, files, brake):
+    window = user.start(tiny(), context=1024)
+    user.settle()
+    brake.after = 0
+    user.drop(*files)
+    user.wait(lambda: brake.holding.is_set() and window.workspace.readings.reading)
+    assert window.memory.volumes.text().startswith(f"{user.tokens():,} tokens in 4 volumes")
+    assert "Reading it all: about" in window.memory.disk.text()
+    assert "(volume 1 of 4)" in window.chat.activity.text.text()
+    order = []
+    window.model.happened.connect(
+        lambda e: order.append(e.document.name if hasattr(e, "document") else type(e).__name__)
+    )
+    user.type_question("Where is the violin?")
+    brake.after = None
+    user.settle()
+    assert [name for name in dict.fromkeys(order) if name.endswith(("pdf", "Answered"))] == [
+        *("boiler.pdf", "violin.pdf", "Answered", "lease.pdf", "crane.pdf")
+    ]
+    assert {user.rows()[path.name] for path in files} == {"Ready · 2 pages"}
+    assert window.memory.measured["cache"].text() == window.memory.estimated["cache"].text()
+
+
+def test_a_pause_survives_a_restart_and_a_question(user, tiny, files, brake):
+    window = user.start(tiny(), context=1024)
+    user.settle()
+    brake.after = 0
+    user.drop(*files)
+    user.wait(lambda: brake.holding.is_set() and window.workspace.readings.reading)
+    user.click("Pause")
+    user.settle()
+    brake.after = None
+    window = user.start()
+    user.settle()
+    user.ask("Where is the crane?")
+    user.settle()
+    assert [user.rows()[path.name].startswith("Ready") for path in files] == [False, False, True, False]
+    assert "1 of 4 volumes are read" in window.chat.activity.text.text()
+    user.click("Resume")
+    user.settle()
+    assert not window.chat.activity.isVisible()
+
+
+def test_one_click_reads_all(user, window):
+    view = user.ask("Where is the crane?")
+    assert "Read 2 of 8 pages (crane.pdf, pages 1-2)" in view.figures.text()
+    user.click("Read all pages")
+    view = user.answer()
+    assert ("Read 8 of 8 pages" in view.figures.text(), view.all_button.isVisible()) == (True, False)
+    assert len(window.conversation.turns) == 1
+
+
+def test_ticks_choose_what_is_asked(user, window):
+    rows = window.collections.list
+    window.collections.tick_none_action.trigger()
+    assert window.chat.composer.field.placeholderText() == "Tick a document to ask"
+    user.qtbot.mouseClick(
+        rows.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(15, rows.visualItemRect(rows.item(2)).center().y())
+    )
+    assert "Read 2 of 2 pages (lease.pdf, pages 1-2)" in user.ask("Where is the crane?").figures.text()
+    rows.setCurrentRow(1)
+    user.qtbot.keyClick(rows, Qt.Key.Key_Space)
+    assert user.start().workspace.ticked == {1, 2}
+
+
+def test_ask_each_shows_the_cost_fills_the_table_and_keeps_it(user, window, tmp_path):
+    user.drop(write_pdf(tmp_path / "note.pdf", "A note."))
+    user.settle()
+    user.click("Ask each")
+    page = window.chat.table
+    page.field.setPlainText("Who?\n\nWhy?")
+    user.settle()
+    assert "Each of the 5 documents is asked alone. Reading them for that takes up to" in page.cost.text()
+    page.list_saved()
+    page.lists.actions()[-1].trigger()
+    user.enter("Mine")
+    user.click("Ask each")
+    user.settle()
+    user.click("CSV…")
+    dialog = window.findChild(QFileDialog)
+    dialog.hide()
+    dialog.selectFile(str(tmp_path / "t.csv"))
+    dialog.accept()
+    assert (tmp_path / "t.csv").read_text("utf-8-sig").startswith("Document,Who?,Why?\nboiler.pdf,")
+
+    window = user.start()
+    user.settle()
+    user.click("Ask each")
+    user.settle()
+    page, cells = window.chat.table, window.chat.table.view.model()
+    assert (page.field.toPlainText(), page.ask_button.text()) == ("Who?\nWhy?", "Ask again")
+    assert all(cells.index(row, column).data() for row in range(5) for column in range(3))
+    page.field.clear()
+    page.list_saved()
+    page.lists.actions()[0].trigger()
+    assert (window.table.questions, user.problems()) == (["Who?", "Why?"], [])
+
+
+def test_the_storage_page_moves_and_clears(user, window, tmp_path):
+    window.show_storage()
+    page = user.dialog()
+    assert [page.table.topLevelItem(0).text(column)[:5] for column in (0, 1)] == ["in", "llama"]
+    page.limit.setValue(3)
+    user.click("Set")
+    user.settle()
+    assert "of at most 3 GiB" in page.summary.text()
+    page.move_to(tmp_path / "absent")
+    user.settle()
+    assert "not a folder" in page.problem.text()
+    page.move_to(tmp_path / "in")
+    user.settle()
+    assert len(list((tmp_path / "in").rglob("*.safetensors"))) == 4
+    user.click("Clear all…")
+    user.click("Clear")
+    user.settle()
+    assert (page.table.topLevelItemCount(), list(tmp_path.rglob("*.safetensors"))) == (0, [])
+    assert user.rows()["crane.pdf"].startswith("Not read yet")
+
+
+def test_a_long_chat_makes_views_only_of_its_last_turns(user, window):
+    user.ask("Where is the crane?")
+    turn = window.conversation.turns[0]
+    chat = window.library.chats.create(1, [replace(turn, question=f"Question {n}") for n in range(500)])
+    window.conversation.open(chat)
+    assert list(window.chat.transcript.views) == list(range(480, 500))
+    user.click("Show earlier turns")
+    assert len(window.chat.transcript.views) == 40
