@@ -86,7 +86,8 @@ def test_every_family_restores_in_another_process(open_desk, tiny, tmp_path):
 @pytest.mark.parametrize("paths", [FastPaths("plain"), FastPaths("compiled", graph=True)], ids=["plain", "static"])
 def test_the_fallback_and_the_step_that_a_graph_captures(open_desk, tiny, family, paths):
     desk = open_desk(tiny(family), context=1024)
-    finish(desk.session.load()).paths = paths
+    engine = finish(desk.session.load())
+    engine.paths, engine.drafts = paths, False
     desk.add("a.pdf", filler(40))
     first = desk.ask("Who?", max_tokens=60)
     longer = desk.ask("Why? " * 60, chat=first.chat, max_tokens=40)  # the room grows, so the step is made anew

@@ -25,7 +25,12 @@ def test_doctor_passes_without_network_qt_or_a_model(tmp_path):
     statuses = {check["name"]: check["status"] for check in report["checks"]}
     assert statuses.pop("smollm2-135m, 64 tokens: estimate against peak") != "failed"
     assert set(statuses.values()) == {"ok"}
-    assert {"nf4 product", "qwen3.5: save and restore", "gemma-4: against stock transformers"} <= set(statuses)
+    assert {
+        "nf4 product",
+        "llama: lean step",
+        "qwen3.5: save and restore",
+        "gemma-4: against stock transformers",
+    } <= set(statuses)
     assert report["versions"]["torch"].startswith("2.")
 
 

@@ -84,8 +84,10 @@ class Prepared:
     tokens: int
     prefilled_tokens: int
     restore_s: float
-    saved_s: float
+    saved_s: float  # what reading the restored tokens once took
     measured: Measured
+    prefill_s: float = 0.0
+    write_s: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Reader:
         self._resumable = {
             i for i in self._saved if not self._needs_checkpoints or self._segments.has_checkpoint(keys[i])
         }
-        self._flops = self._seconds = 0.0
+        self._flops = self.prefill_s = self.write_s = 0.0
         self.prefilled_tokens = 0
         self._resumed = 0  # tokens of the piece in hand that an earlier pass has read
         self.restore_s = self.saved_s = 0.0
@@ -49,7 +49,7 @@ class Reader:
             else:
                 yield from self._prefill(index)
         if not self._afresh and self.prefilled_tokens >= _TIMED_TOKENS:
-            self._profile.remember_reading_rate(self._library.settings, self._flops / self._seconds)
+            self._profile.remember_reading_rate(self._library.settings, self._flops / self.prefill_s)
 
     def _restorable_end(self, start: int) -> int:
         """Fixed state is known at checkpoints only, so saved segments count up to the last one in reach."""
@@ -124,9 +124,10 @@ class Reader:
         self._cache.seal()
         self.prefilled_tokens += piece.end - resumed
         self._flops += self._profile.shape.reading_flops(resumed, piece.end)
-        self._seconds += seconds
+        self.prefill_s += seconds
         if not self._afresh:
             self._save(index, seconds * len(piece.ids) / max(1, piece.end - resumed))
+            self.write_s += time.perf_counter() - began - seconds
 
     def _save(self, index: int, seconds: float) -> None:
         link = self._pieces[index].link
@@ -143,7 +144,7 @@ class Reader:
         piece, position, cost = unread[0], self._cache.cursor.length, self._profile.shape.reading_flops
         stage, start = self._stage, piece.start + self._resumed
         flops, before = self._flops + cost(start, position), stage.done_tokens + self.prefilled_tokens
-        rate = flops / (self._seconds + seconds) if flops else self._profile.reading_rate(self._library.settings)
+        rate = flops / (self.prefill_s + seconds) if flops else self._profile.reading_rate(self._library.settings)
         return Reading(
             collection=self._chain.volume.collection,
             document=piece.document,

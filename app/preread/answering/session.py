@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from preread.engine.cache import Cache, Mark
     from preread.engine.engine import Engine
     from preread.engine.gaze import Head
+    from preread.engine.weights import Weights
 
 VERDICTS = "fast path verdicts"  # the name of a setting
 MOST_HELD = 3  # volumes in memory
@@ -72,7 +73,6 @@ class Session:
             yield Loading(self.profile.folder.name)
             from preread.engine.engine import Engine
             from preread.engine.paths import choose_paths
-            from preread.engine.weights import SavedWeights
 
             profile = self.profile
             verdicts = (settings := self.library.settings).get(VERDICTS, {})
@@ -83,8 +83,7 @@ class Session:
                 settings.set(VERDICTS, verdicts)
             for notice in notices:
                 yield Notice(notice)
-            weights = SavedWeights(profile.folder)
-            self._engine = Engine(weights, profile.config, profile.shape, profile.placement, paths, self._stop)
+            self._engine = Engine(self._weights(), profile.config, profile.shape, profile.placement, paths, self._stop)
         if self._heads is None:
             from preread.engine.memory import release_memory
 
@@ -92,12 +91,22 @@ class Session:
             release_memory()
         return self._engine
 
+    def _weights(self) -> "Weights":
+        from preread.engine.weights import SavedWeights
+
+        return SavedWeights(self.profile.folder)
+
+    def let_go(self) -> None:
+        """Of the volumes in memory."""
+        self._held, self._unfinished = {}, None
+
     def unload(self) -> None:
         """Free the device. The next question loads the model again."""
         if self._engine is not None:
             from preread.engine.memory import release_memory
 
-            self._engine, self._held, self._unfinished = None, {}, None
+            self._engine = None
+            self.let_go()
             gc.collect()  # a model's modules refer to each other
             release_memory()
 
@@ -136,15 +145,17 @@ class Session:
         if held is not None and None not in times and not afresh:
             segments.use(chain.links)
             held.chain, prefilled, restore_s, saved_s = chain, 0, 0.0, sum(filter(None, times))
+            work = 0.0, 0.0
         else:
             held = None
             cache, reader = yield from self._fill(chain, afresh, Stage(), frozenset())
             held = self._hold(engine, chain, cache)
             prefilled, restore_s, saved_s = reader.prefilled_tokens, reader.restore_s, reader.saved_s
+            work = reader.prefill_s, reader.write_s
         self._held[volume.signature] = held
         others = sum(other.cache.size() for other in self._held.values() if other is not held)
         measured = Measured(engine.weights_bytes, held.cache.document_bytes(), engine.memory_in_use() - others)
-        prepared = Prepared(volume.collection, volume.tokens, prefilled, restore_s, saved_s, measured)
+        prepared = Prepared(volume.collection, volume.tokens, prefilled, restore_s, saved_s, measured, *work)
         yield prepared
         return held, prepared
 

@@ -153,6 +153,12 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     )
     parser.add_argument("--shape", choices=shape_names("full"), help="check at this size, and time stock transformers")
     parser.add_argument("--tokens", metavar="N", type=_at_least(1), help="default: 4,096 on a GPU, 512 on the CPU")
+
+    parser = command("bench", _loaded_late("bench"), "Time reading, restoring and answering.", uses_model=True)
+    parser.add_argument("--tokens", metavar="N,N", type=_lengths, default=(1024, 4096), help="default: 1024,4096")
+    parser.add_argument("--shape", choices=shape_names("full"), help="use random weights of this size, without network")
+    parser.add_argument("--text", metavar="FILE", type=Path, help="in SQuAD's format; default: a made-up text")
+    parser.add_argument("--questions", metavar="N", type=_at_least(1), default=8, help="default: %(default)s")
     return commands
 
 
@@ -172,6 +178,10 @@ def _add_evaluation_options(parser: argparse.ArgumentParser) -> None:
 def _span(given: str) -> tuple[int, int]:
     first, _, last = given.partition("-")
     return _at_least(1)(first), _at_least(int(first))(last or first)
+
+
+def _lengths(given: str) -> tuple[int, ...]:
+    return tuple(sorted({_at_least(1)(length) for length in given.split(",")}))
 
 
 def _arms(given: str) -> tuple[str, ...]:

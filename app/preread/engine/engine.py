@@ -50,6 +50,8 @@ class Engine:
     ) -> None:
         self.shape, self.placement, self.paths = shape, placement, paths
         self.chunk_tokens = placement.chunk_tokens
+        # Fixed state cannot be cut back to a wrong guess, and a graph replays one token faster than several run.
+        self.drafts = not shape.has_fixed_state and not paths.graph
 
         def check_stop(*_: object) -> None:
             if stop.is_set():
@@ -138,11 +140,6 @@ class Engine:
         finally:
             cache.rewind(before)
 
-    @property
-    def can_draft(self) -> bool:
-        """Fixed state cannot be cut back to a wrong guess, and a graph replays one token faster than several run."""
-        return not self.shape.has_fixed_state and not self.paths.graph
-
     def decode(
         self, cache: Cache, prompt: Sequence[int], end_ids: Container[int], source: Sequence[int] | None = None
     ) -> Iterator[int]:
@@ -151,7 +148,7 @@ class Engine:
         With `source`, the cache's own tokens, each step also checks tokens that are guessed from them and the prompt.
         """
         *_, logits = self.prefill(cache, prompt)
-        drafter = Drafter(source, prompt) if source is not None and self.can_draft else None
+        drafter = Drafter(source, prompt) if source is not None and self.drafts else None
         guessed: list[int] = []  # in the cache already; `later` holds the logits behind each
         later: list[Tensor] = []
         while (token := _likeliest(logits)) not in end_ids:

@@ -78,7 +78,10 @@ def main() -> None:
     from preread.models.hub import fetch_description
     from preread.models.placement import Options
 
-    profile, stop = describe_model(Options(), fetch_description(arguments.model), detect_hardware()), threading.Event()
+    profile, stop = (
+        describe_model(Options(weights="16"), fetch_description(arguments.model), detect_hardware()),
+        threading.Event(),
+    )
     paths, _ = choose_paths(profile.config, profile.shape, profile.placement, profile.hardware.name, {}, stop)
     engine = Engine(SavedWeights(profile.folder), profile.config, profile.shape, profile.placement, paths, stop)
     scores: dict[str, list[float]] = defaultdict(list)

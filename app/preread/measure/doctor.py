@@ -12,7 +12,7 @@ from preread import __version__
 from preread.child import Child
 from preread.engine import probes
 from preread.engine.engine import FastPaths
-from preread.engine.paths import candidate_kernels
+from preread.engine.paths import candidate_kernels, could_be_lean
 from preread.errors import PrereadError
 from preread.measure.shapes import named_config, shape_names
 from preread.measure.trial import Timings, run_ours, run_stock
@@ -94,6 +94,9 @@ def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens
                 if check.status == "ok":
                     paths = FastPaths(kernel)
                     break
+            if could_be_lean(config, own, placement):
+                yield (check := probe(f"{name}: lean step", "warning", probes.check_lean, config, placement, paths))
+                paths = replace(paths, lean=check.status == "ok")
             graph = "graph against eager" if hardware.is_gpu else "static step against eager (a CPU captures no graph)"
             check = probe(f"{name}: {graph}", "warning", probes.check_graph, config, placement, paths)
             yield check

@@ -13,11 +13,9 @@ from preread.answering.asking import Question, ask
 from preread.answering.events import Notice, Work
 from preread.answering.prereading import preread
 from preread.answering.session import Session
-from preread.documents.text import DocumentText
-from preread.library.documents import file_digest
 from preread.library.grounds import Verdict
 from preread.measure.arms import TOPS
-from preread.measure.questions import Article, Query
+from preread.measure.questions import Article, Query, add_article
 from preread.measure.retrieval import answer_by_retrieval
 
 
@@ -99,9 +97,8 @@ class Evaluation:
         library = self._session.library
         for earlier in library.collections.all():
             library.remove_collection(earlier)
-        collection, source = library.collections.create("evaluation"), library.folder / "article"
-        source.write_text(repr(article.pages), "utf-8")
-        library.add_document(collection.id, article.name, source, file_digest(source), DocumentText(article.pages))
+        collection = library.collections.create("evaluation")
+        add_article(library, collection.id, article)
         return collection.id
 
     def _key(self, article: Article, query: Query) -> str:

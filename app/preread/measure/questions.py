@@ -8,8 +8,10 @@ from itertools import accumulate, chain, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
-from preread.documents.text import Page
+from preread.documents.text import DocumentText, Page
 from preread.errors import PrereadError, describe
+from preread.library.documents import Document, file_digest
+from preread.library.library import Library
 from preread.unicode import well_formed
 
 
@@ -66,6 +68,17 @@ def _hotpot(entry: Any) -> Article:
     gold = frozenset(n for n, (title, _) in enumerate(entry["context"], start=1) if title in supporting)
     pages = _pages([f"{title}\n{''.join(sentences)}" for title, sentences in entry["context"]])
     return Article("articles", pages, (Query(well_formed(entry["question"].strip()), (entry["answer"],), gold),))
+
+
+def add_article(library: Library, collection_id: int, article: Article) -> Document:
+    source = library.folder / "article"
+    try:
+        source.write_text(repr(article.pages), "utf-8")
+        return library.add_document(
+            collection_id, article.name, source, file_digest(source), DocumentText(article.pages)
+        )
+    finally:
+        source.unlink(missing_ok=True)
 
 
 def draw(articles: Sequence[Article], count: int, strays: int, seed: int) -> list[Article]:

@@ -34,7 +34,7 @@ def run_ours(config: Any, placement: Placement, paths: FastPaths, tokens: int) -
     ids = random_ids(config, tokens + QUESTION_TOKENS)
     list(islice(engine.decode(engine.new_cache([], 64), ids[:QUESTION_TOKENS], ()), 3))  # first calls are slow
     release_memory()
-    with _sampled(engine.memory_in_use) as samples:
+    with sampled(engine.memory_in_use) as samples:
         start = time.perf_counter()
         cache = read_segments(engine, ids[:tokens], SEGMENT_TOKENS, max(placement.reserve, 64))
         engine.wait()
@@ -72,7 +72,7 @@ def _time_answer(prefill_rate: float, answer: Iterator[int]) -> Timings:
 
 
 @contextmanager
-def _sampled(measure: Callable[[], int]) -> Iterator[list[int]]:
+def sampled(measure: Callable[[], int]) -> Iterator[list[int]]:
     samples, done = [measure()], threading.Event()
 
     def sample() -> None:

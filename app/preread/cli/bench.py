@@ -1,0 +1,70 @@
+"""`preread bench`."""
+
+import argparse
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from preread.answering.session import Session
+from preread.cli.console import Console
+from preread.cli.model_options import given_options, open_profile
+from preread.library.library import Library
+from preread.measure.bench import Figures, bench
+from preread.measure.questions import read_articles
+from preread.measure.workload import RandomSession, random_profile, workload
+from preread.models.placement import Options
+from preread.units import format_bytes
+
+_ROWS = {
+    "tokens": "Document, tokens",
+    "prefill_tokens_per_s": "Prefill, tokens/s",
+    "save_s": "Save, s",
+    "restore_warm_s": "Restore, warm, s",
+    "restore_cold_s": "Restore, cold, s",
+    "first_token_no_cache_s": "First token without the cache, s",
+    "first_token_20_tokens_s": "First token behind 20 tokens, s",
+    "first_token_s": "First token, no focus, s",
+    "first_token_focus_s": "First token with focus, s",
+    "step_tokens_per_s": "Single steps, tokens/s",
+    "decode_tokens_per_s": "Answers, no drafting, tokens/s",
+    "decode_drafting_tokens_per_s": "Answers with drafting, tokens/s",
+    "estimate_bytes": "Memory, estimated",
+    "peak_bytes": "Memory, peak",
+    "questions_to_pay_off": "The cache pays from question",
+}
+
+
+def run(arguments: argparse.Namespace, console: Console) -> int:
+    articles = read_articles(arguments.text, sys.maxsize) if arguments.text else []
+    # Beside the real library, so that the disk is the one that caches lie on.
+    with (
+        Library(arguments.data_dir) as library,
+        TemporaryDirectory(prefix="bench-", dir=library.storage.folder) as folder,
+        Library(Path(folder)) as scratch,
+    ):
+        if arguments.shape:
+            options = Options(**{name: value for name, value in given_options(arguments).items() if value is not None})
+            session: Session = RandomSession(scratch, random_profile(Path(folder, "model"), arguments.shape, options))
+        else:
+            session = Session(scratch, open_profile(arguments, console, library, with_weights=True))
+        profile = session.profile
+        texts = [workload(profile.prompter, articles, tokens) for tokens in arguments.tokens]
+        runs = [console.follow(bench(session, text, arguments.questions)) for text in texts]
+    lines = [f"{title:<36}" + "".join(f"{_cell(run, name):>12}" for run in runs) for name, title in _ROWS.items()]
+    hardware = profile.hardware
+    console.result(
+        {"model": profile.folder.name, "hardware": hardware.name, "cores": hardware.cores}
+        | asdict(profile.placement)
+        | {"runs": [asdict(run) for run in runs]},
+        "\n".join([f"{profile.description}, on the {hardware.name}, with {hardware.cores} CPU cores", "", *lines]),
+    )
+    return 0
+
+
+def _cell(figures: Figures, name: str) -> str:
+    if (value := getattr(figures, name)) is None:
+        return "-"
+    if isinstance(value, int):
+        return format_bytes(value) if name.endswith("bytes") else f"{value:,}"
+    return f"{value:,.1f}" if value >= 10 else f"{value:.3f}"

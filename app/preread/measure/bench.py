@@ -1,0 +1,136 @@
+"""Times at one document length, through the product's own use cases. docs/speed.md defines each figure."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from math import ceil
+from statistics import median
+from typing import Any
+
+from preread.answering.asking import Question, ask
+from preread.answering.events import Prepared, Work
+from preread.answering.planning import Volume
+from preread.answering.session import Session
+from preread.errors import PrereadError
+from preread.library.chats import Stats
+from preread.measure.questions import Article, add_article
+from preread.measure.trial import QUESTION_TOKENS, sampled
+
+_STEPS, _ANSWER_TOKENS, _REPEATS = 24, 48, 5
+
+
+@dataclass(frozen=True)
+class Figures:
+    tokens: int
+    prefill_s: float
+    prefill_tokens_per_s: float
+    save_s: float
+    restore_warm_s: float
+    restore_cold_s: float | None  # None where the system cannot be told to forget a file
+    first_token_no_cache_s: float
+    first_token_20_tokens_s: float
+    first_token_s: float
+    first_token_focus_s: float
+    step_tokens_per_s: float
+    decode_tokens_per_s: float
+    decode_drafting_tokens_per_s: float | None  # None where the model or the device does not draft
+    estimate_bytes: int
+    peak_bytes: int
+    questions_to_pay_off: int | None
+
+
+def bench(session: Session, article: Article, question_count: int) -> Work[Figures]:
+    """The session's library is the caller's to discard."""
+    library, questions = session.library, [query.text for query in article.queries[:question_count]]
+    collection = library.collections.create("benchmark")
+    add_article(library, collection.id, article)
+    volume, *others = session.plan(collection.id).volumes
+    if others:
+        raise PrereadError(
+            f"One cache holds up to {session.profile.volume_limit:,} tokens here. Give a shorter length."
+        )
+    engine = yield from session.load()
+    drafts = engine.drafts
+    with sampled(engine.memory_in_use) as samples:
+        [afresh] = yield from _answers(session, volume, questions[:1], max_tokens=1, afresh=True, focus=False)
+        read = yield from _prepared_anew(session, volume)
+        warm = []
+        for _ in range(_REPEATS):
+            warm.append((yield from _prepared_anew(session, volume)).restore_s)
+        cold = (yield from _prepared_anew(session, volume)).restore_s if _forget_files(session) else None
+        first_s, step_rate = yield from _bare_steps(session, volume)
+        focused = yield from _answers(session, volume, questions, max_tokens=1, focus=True)
+        drafted = yield from _answers(
+            session, volume, questions if drafts else (), max_tokens=_ANSWER_TOKENS, focus=False
+        )
+        engine.drafts = False
+        try:
+            plain = yield from _answers(session, volume, questions, max_tokens=_ANSWER_TOKENS, focus=False)
+        finally:
+            engine.drafts = drafts
+    library.remove_collection(collection)
+    session.let_go()
+    cached_s = median(stats.first_token_s for stats in plain)
+    gain = afresh.first_token_s - cached_s - median(warm)
+    return Figures(
+        tokens=volume.tokens,
+        prefill_s=read.prefill_s,
+        prefill_tokens_per_s=read.prefilled_tokens / read.prefill_s,
+        save_s=read.write_s,
+        restore_warm_s=median(warm),
+        restore_cold_s=cold,
+        first_token_no_cache_s=afresh.first_token_s,
+        first_token_20_tokens_s=first_s,
+        first_token_s=cached_s,
+        first_token_focus_s=median(stats.first_token_s for stats in focused),
+        step_tokens_per_s=step_rate,
+        decode_tokens_per_s=_rate(plain),
+        decode_drafting_tokens_per_s=_rate(drafted) if drafts else None,
+        estimate_bytes=session.profile.estimate(volume.tokens).total_bytes,
+        peak_bytes=max(samples),
+        # Without a cache every question prefills. With one, the first prefills and saves, and each later one gains.
+        questions_to_pay_off=1 + ceil(read.write_s / gain) if gain > 0 else None,
+    )
+
+
+def _prepared_anew(session: Session, volume: Volume) -> Work[Prepared]:
+    session.let_go()
+    return (yield from session.prepare(volume))[1]
+
+
+def _answers(session: Session, volume: Volume, questions: Sequence[str], **settings: Any) -> Work[list[Stats]]:
+    found = []
+    for text in questions:
+        found.append((yield from ask(session, Question(volume.collection, text, **settings))).turn.stats)
+    return found
+
+
+def _bare_steps(session: Session, volume: Volume) -> Work[tuple[float, float]]:
+    """The engine alone, as other engines are timed: the first token behind 20 more, and the rate of single steps."""
+    engine, (held, _) = (yield from session.load()), (yield from session.prepare(volume))
+    runs, prompt = [], held.chain.ids[-QUESTION_TOKENS:]
+    engine.make_room(held.cache, QUESTION_TOKENS + _STEPS)
+    for _ in range(_REPEATS):
+        began = time.perf_counter()
+        times = [time.perf_counter() for _ in islice(engine.decode(held.cache, prompt, ()), _STEPS + 1)]
+        held.cache.rewind(held.documents_end)
+        runs.append((times[0] - began, _STEPS / (times[-1] - times[0])))
+    return median(first for first, _ in runs), median(rate for _, rate in runs)
+
+
+def _rate(answers: Sequence[Stats]) -> float:
+    """Of all their tokens together."""
+    timed = [(stats.generated_tokens - 1, stats.decode_tokens_per_s) for stats in answers if stats.decode_tokens_per_s]
+    return sum(tokens for tokens, _ in timed) / sum(tokens / rate for tokens, rate in timed) if timed else 0.0
+
+
+def _forget_files(session: Session) -> bool:
+    """Drops the saved cache from the system's page cache."""
+    if not hasattr(os, "posix_fadvise"):
+        return False
+    for path in session.library.storage.folder.glob("*/*.safetensors"):
+        with path.open("rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return True
