@@ -18,6 +18,7 @@ class StandInHub(ThreadingHTTPServer):
         self.gated = set()
         self.cut_after = None  # bytes of the next weights transfer
         self.spoil = False
+        self.limited = False  # weights are refused as too many requests
         self.gate = threading.Event()  # weights stall halfway while it is clear
         self.gate.set()
         self.transfers = []  # file, first byte
@@ -58,6 +59,8 @@ class _Handler(BaseHTTPRequestHandler):
         body = content[first:]
         if self.command == "HEAD" or not name.endswith(".safetensors"):
             return self._reply(200, content, headers)
+        if hub.limited:
+            return self._reply(429)
         hub.transfers.append((name, first))
         self._reply(206 if first else 200, body, headers, send=False)
         body, hub.cut_after = (bytes(len(body)) if hub.spoil else body)[: hub.cut_after], None

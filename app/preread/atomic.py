@@ -1,26 +1,40 @@
 """The one way that Preread writes a file: a reader finds all of it or none."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial(-journal)?")
+
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Gives a temporary name to write to; then syncs it, renames it and syncs the folder."""
-    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+def temporary_path(folder: Path) -> Iterator[Path]:
+    """A name whose file does not outlast the block. After a crash, the library's sweep knows it by `PARTIAL`."""
+    temporary = folder / f".{uuid.uuid4().hex}.partial"
     try:
         yield temporary
-        _sync(temporary, os.O_RDWR)
-        temporary.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(temporary)):
-            error.filename = str(path)
-        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        if temporary.exists():  # a read-only folder refuses even to unlink nothing
+            temporary.unlink()
+
+
+@contextmanager
+def atomic_path(path: Path, private: bool = False) -> Iterator[Path]:
+    """Gives a temporary name to write to; then syncs it, renames it and syncs the folder."""
+    with temporary_path(path.parent) as temporary:
+        try:
+            if private:
+                temporary.touch(0o600)
+            yield temporary
+            _sync(temporary, os.O_RDWR)
+            temporary.replace(path)
+        except OSError as error:
+            if error.filename in (None, str(temporary)):
+                error.filename = str(path)
+            raise
     if os.name == "posix":  # Windows cannot open a folder
         _sync(path.parent, os.O_RDONLY)
 

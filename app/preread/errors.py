@@ -1,5 +1,7 @@
 """The one exception family that carries a failure to the window and the command line."""
 
+import traceback
+
 
 class PrereadError(Exception):
     """A failure whose message tells the user what happened and what to do next."""
@@ -7,6 +9,11 @@ class PrereadError(Exception):
 
 class Cancelled(BaseException):
     """The user stopped the work. It is no failure, so no handler of `Exception` may take it for one."""
+
+
+def details_of(error: BaseException) -> str:
+    """The traceback of an error that is Preread's own fault; empty for any other."""
+    return "" if isinstance(error, PrereadError | OSError) else "".join(traceback.format_exception(error))
 
 
 def describe(error: BaseException) -> str:

@@ -1,6 +1,8 @@
-import json
+import random
 import shutil
 from collections import namedtuple
+from contextlib import suppress
+from itertools import islice
 
 import pytest
 import torch
@@ -8,7 +10,9 @@ from safetensors import safe_open
 
 from preread.answering.events import Reading
 from preread.engine.engine import Engine
+from preread.engine.files import DamagedCache, Label, load_tensors
 from preread.errors import Cancelled, PrereadError
+from preread.models import fingerprint
 from tests.desk import finish
 from tests.pdfs import filler
 from tests.tiny import KINDS, save_model
@@ -165,24 +169,87 @@ def test_a_document_removed_during_its_prefill_leaves_no_segment(desk):
     assert desk.files() == []
 
 
-def test_the_cache_is_bound_to_weights_config_and_precision_and_found_again(open_desk, tmp_path):
+def test_the_cache_is_bound_to_all_that_made_it_and_found_again(open_desk, tmp_path, monkeypatch):
     model = save_model(tmp_path / "model")
     original = shutil.copytree(model, tmp_path / "moved")
     desk = open_desk(model)
     desk.add("a.pdf", filler(20))
-    tokens = desk.prepare().prefilled_tokens
+    desk.prepare()
 
-    def read_again(folder=model, **options):
+    def named(folder=model, **options):
+        """What the notice names as changed; nothing if the cache was found."""
         desk.restart(folder, **options)
-        return desk.prepare().prefilled_tokens
+        prepared = desk.prepare()
+        assert prepared.prefilled_tokens == (prepared.tokens if desk.notices else 0)
+        return "".join(desk.notices).partition("differs in its ")[2].partition(".")[0]
 
-    assert read_again(kv_bits=8) == read_again(weights="nf4") == tokens
+    def edit(name, old, new):
+        (model / name).write_text((model / name).read_text().replace(old, new))
+
+    assert named(kv_bits=8) == named(weights="nf4") == "precision"
     save_model(model, seed=1)
-    assert read_again() == tokens
-    config = json.loads((model / "config.json").read_text())
-    (model / "config.json").write_text(json.dumps(config | {"rms_norm_eps": 1e-3}))
-    assert read_again() == tokens
-    assert read_again(original) == read_again(original, context=4096) == 0
+    assert named() == "weights"
+    edit("config.json", '"rms_norm_eps": 1e-06', '"rms_norm_eps": 1e-03')
+    assert named() == "config"
+    edit("tokenizer.json", "<think>", "<ponder>")
+    assert named() == "tokenizer"
+    edit("chat_template.jinja", "{{ m.role }}", "{{ m.role }}:")
+    assert named() == "chat template"
+    assert named(original) == named(original, context=4096) == ""
+    monkeypatch.setattr(fingerprint, "CACHE_FORMAT", "a later one")
+    assert named(original) == "format"
+
+
+def test_weights_that_change_while_the_model_is_unloaded_never_meet_the_old_cache(open_desk, tmp_path):
+    desk = open_desk(save_model(tmp_path / "model"))
+    desk.add("a.pdf", "text")
+    desk.prepare()
+    desk.session.unload()
+    save_model(tmp_path / "model", seed=1)
+    with pytest.raises(PrereadError, match="have changed since it was chosen"):
+        desk.ask("Who?")
+
+
+def test_no_flipped_byte_of_a_header_changes_what_is_restored(desk):
+    desk.add("a.pdf", "text")
+    cache, [link] = finish(desk.preparing())[0].cache, desk.chain().links
+    path, expected = desk.library.segments.path(link.key), {n: t.clone() for n, t in cache.segment(0).items()}
+    sound, noticed = path.read_bytes(), 0
+    for position in range(header := 8 + int.from_bytes(sound[:8], "little")):
+        path.write_bytes(sound[:position] + bytes([sound[position] ^ 1]) + sound[position + 1 :])
+        try:
+            load_tensors(path, Label(link.fingerprint, link.key), cache.segment(0))
+            assert all(torch.equal(cache.segment(0)[name], tensor) for name, tensor in expected.items())
+        except DamagedCache:
+            noticed += 1
+    assert noticed > 0.9 * header
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_order_of_add_remove_cancel_and_resume_equals_a_fresh_prefill(open_desk, tiny, tmp_path, seed):
+    chance, model = random.Random(seed), tiny(KINDS[seed % 3])
+    desk = open_desk(model)
+    desk.add("first.pdf", filler(20))
+    for number in range(12):
+        documents = desk.plan().documents
+        match chance.choice(["add", "add", "remove", "cancel", "give way", "read", "restart"]):
+            case "add" if len(documents) < 4:
+                desk.add(f"{number}.pdf", filler(chance.choice([5, 60, 210]), number + 1))
+            case "remove" if len(documents) > 1:
+                desk.library.remove_document(chance.choice(documents))
+            case "cancel" | "give way" as how:
+                work = desk.preparing()
+                list(islice(work, chance.randint(1, 7)))
+                with suppress(Cancelled):
+                    work.throw(Cancelled()) if how == "cancel" else work.close()
+            case "read":
+                desk.prepare()
+            case _:
+                desk.restart()
+    fresh = open_desk(model, tmp_path / "fresh")
+    fresh.add_paths(*(desk.folder / document.name for document in desk.plan().documents))
+    assert torch.equal(desk.next_logits(PROBE), fresh.next_logits(PROBE))
+    assert [path.name for path in desk.files()] == [path.name for path in fresh.files()]
 
 
 def test_too_little_memory_is_refused_unless_overruled(desk, tiny, free_memory):

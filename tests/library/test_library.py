@@ -1,11 +1,8 @@
-import sqlite3
 import sys
-from contextlib import closing
 
 import pytest
 
 from preread.errors import PrereadError
-from preread.library.database import SCHEMA_VERSION
 from preread.library.library import Library, default_data_dir
 from tests.pdfs import filler
 
@@ -17,22 +14,24 @@ def test_the_default_directory_is_the_users(monkeypatch):
     assert default_data_dir() == platformdirs.user_data_path("preread", appauthor=False)
 
 
-def test_a_new_library_is_private_and_has_a_version(tmp_path):
-    Library(tmp_path / "new").close()
-    with closing(sqlite3.connect(tmp_path / "new" / "library.sqlite3")) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)
-    assert sys.platform == "win32" or (tmp_path / "new").stat().st_mode & 0o077 == 0
+@pytest.mark.skipif(sys.platform == "win32", reason="the user's profile is private by its own permissions")
+def test_the_data_directory_is_private(open_desk, tiny, tmp_path):
+    (tmp_path / "data").mkdir(0o755)
+    desk = open_desk(tiny("qwen3.5"))
+    desk.add("a.pdf", "text")
+    desk.ask("Who?")
+    paths = [desk.library.folder, *desk.library.folder.rglob("*")]
+    assert (len(paths) > 8, [path for path in paths if path.stat().st_mode & 0o077]) == (True, [])
 
 
-def test_a_newer_or_damaged_library_is_refused_and_left_alone(tmp_path):
-    path = tmp_path / "library.sqlite3"
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION + 1}")
-    for content, cause in ((path.read_bytes(), "newer Preread"), (b"garbage" * 99, "not a database")):
-        path.write_bytes(content)
-        with pytest.raises(PrereadError, match=cause):
-            Library(tmp_path)
-        assert path.read_bytes() == content
+def test_files_that_are_not_prereads_are_left_alone(tmp_path):
+    own = [tmp_path / "notes.txt", tmp_path / "documents" / "mine.pdf", tmp_path / "segments" / "a.safetensors"]
+    for path in own:
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+    mode = tmp_path.chmod(0o755) or tmp_path.stat().st_mode
+    Library(tmp_path).close()
+    assert (all(path.exists() for path in own), tmp_path.stat().st_mode) == (True, mode)
 
 
 def test_names_must_be_free_and_not_empty(desk):

@@ -1,4 +1,5 @@
 import shutil
+import sys
 from collections import namedtuple
 
 import pytest
@@ -63,6 +64,30 @@ def test_a_cancelled_download_is_resumed(served):
     served.gate.set()
     assert download().folder.has_weights()
     assert served.transfers[-1] == ("model.safetensors", held)
+
+
+def test_a_rate_limit_is_named_and_a_later_try_works(served):
+    served.limited = True
+    with pytest.raises(hub.ModelUnavailable, match="limiting requests; try again later"):
+        download()
+    served.limited = False
+    download()
+    assert hub.is_downloaded(MODEL)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on a file's size")
+def test_a_disk_that_fills_during_a_download_keeps_what_has_arrived(served):
+    import resource
+
+    folder, limits = hub.fetch_description(MODEL), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(PrereadError, match="cannot be saved in"):
+            list(hub.fetch_weights(folder))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    download()
+    assert served.transfers[-1] == ("model.safetensors", 100_000)
 
 
 def test_damaged_weights_are_discarded(served):

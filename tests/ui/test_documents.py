@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
+from preread.ui.backups import choose_backup, choose_restore
 from tests.pdfs import filler, pdf_writer, write_pdf
 
 
@@ -134,3 +135,43 @@ def test_removing_a_collection_while_it_is_read_leaves_nothing(user, window, bra
     user.settle()
     assert (user.rows(), segments(user), user.problems()) == ({}, [], [])
     assert window.chat.pages.currentWidget() is window.chat.welcome
+
+
+@pytest.mark.parametrize("with_chats", [True, False])
+def test_the_user_is_asked_about_chats_that_quote_a_removed_document(user, tiny, tmp_path, with_chats):
+    window = user.start(tiny(), [write_pdf(tmp_path / "a.pdf", "text")], context=1024)
+    user.settle()
+    user.ask("Who?")
+    window.collections.list.setCurrentRow(1)
+    window.collections.remove_action.trigger()
+    assert user.dialog().checkBox().text() == "Also delete 1 chat with words from it"
+    user.dialog().checkBox().setChecked(with_chats)
+    user.click("Remove")
+    user.settle()
+    assert len(window.chats.list.rows) == len(window.conversation.turns) == (not with_chats)
+
+
+def test_a_lost_database_and_a_backup_both_bring_the_documents_back(user, window, tmp_path):
+    def choose(start, path):
+        start(window, window.workspace)
+        dialog = user.dialog()
+        dialog.hide()
+        dialog.selectFile(str(path))
+        dialog.accept()
+        user.settle()
+
+    user.drop(write_pdf(tmp_path / "a.pdf", "text"))
+    user.settle()
+    choose(choose_backup, tmp_path / "b.preread")
+    assert window.chat.notices.messages[0].startswith("Backed up 1 document")
+    model = window.model.options.model
+    window.close()
+    (user.data_dir / "library.sqlite3").write_bytes(b"garbage" * 99)
+    window = user.start(model)
+    user.settle()
+    assert (user.rows()["a.pdf"], "was damaged" in user.problems()[0]) == ("Ready · 1 page", True)
+    user.data_dir = tmp_path / "elsewhere"
+    window = user.start(model)
+    choose(choose_restore, tmp_path / "b.preread")
+    user.wait(lambda: user.rows().get("a.pdf") == "Ready · 1 page")
+    assert (window.chat.notices.messages, user.dialog()) == (["Restored: a."], None)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from preread.answering.events import Consulting, Notice, Prepared, Prompt, TextArrived, Work
 from preread.answering.findings import Finding, Gathering, has_something_to_say, moved
 from preread.answering.focus import is_about_the_whole
-from preread.answering.markers import literal, page_runs
+from preread.answering.markers import page_runs
 from preread.answering.planning import Plan, Volume
 from preread.answering.reply import Reply, Request
 from preread.answering.routing import needs_every_volume, route
@@ -136,7 +136,7 @@ class Answer:
         """What stands between the answer so far and this volume's finding."""
         lead = "\n\n" if self._taken else ""
         if self._gathering is Gathering.SUMMARY:
-            lead += f"**{literal(page_runs(self._plan.pages_in([volume])[1]))}:**\n\n"
+            lead += f"**{page_runs(self._plan.pages_in([volume])[1])}:**\n\n"
         return lead
 
     def _finding(self, reply: Reply, held: Held, text: str) -> Finding:

@@ -1,6 +1,6 @@
 """A question in a chat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from preread.answering.answer import Answer, Reach
 from preread.answering.events import Answered, Notice, Work
@@ -12,6 +12,7 @@ from preread.library.chats import Turn
 from preread.unicode import well_formed
 
 FOCUS = "focus"  # the name of a setting
+_WITHHELD = "(That answer came from a document that has been removed.)"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,11 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
         raise PrereadError("The question is empty.")
     said: tuple[int, ...] = ()
     library, dropped = session.library, earlier[-1].dropped_turns if earlier else 0
+    held = {document.digest for document in library.documents.of(question.collection)}
+    earlier = [turn if turn.grounds.sources <= held else replace(turn, answer=_WITHHELD) for turn in earlier]
     if continued is not None:
+        if not continued.grounds.sources <= held:
+            raise PrereadError("This answer cannot be continued, because a document has been removed. Ask again.")
         said, dropped = continued.answer_ids, continued.dropped_turns
         if continued.fingerprint != session.fingerprint:
             said = tuple(session.profile.prompter.vocabulary.text_ids(continued.answer[continued.grounds.last_start :]))
@@ -59,18 +64,24 @@ def ask(session: Session, question: Question) -> Work[Answered]:
     yield from map(Notice, warnings)
     answer = Answer(session, plan, request, Reach(question.everything, afresh=question.afresh), continued)
 
+    def is_void() -> bool:
+        held = {document.digest for document in library.documents.of(question.collection)}
+        return not {run.digest for run in answer.turn(warnings).grounds.read} <= held
+
     def keep() -> Answered:
         turn = answer.turn(warnings)
-        library.collections.get(question.collection)  # says so if it was removed meanwhile
-        if question.chat is None or len(earlier) < len(chat) - 1:
-            return Answered(library.chats.create(question.collection, [*earlier, turn]), turn, answer.prompts())
-        library.chats.save_turn(library.chats.get(question.collection, question.chat).id, turn, question.replaces)
+        with library.database.transaction():
+            if is_void():
+                raise PrereadError("A document was removed while the answer was being written. Ask again.")
+            if question.chat is None or len(earlier) < len(chat) - 1:
+                return Answered(library.chats.create(question.collection, [*earlier, turn]), turn, answer.prompts())
+            library.chats.save_turn(library.chats.get(question.collection, question.chat).id, turn, question.replaces)
         return Answered(question.chat, turn, answer.prompts())
 
     try:
         yield from answer.write()
     except BaseException as error:
-        if not answer.has_begun:
+        if not answer.has_begun or is_void():
             raise
         if not isinstance(error, Cancelled):
             keep()

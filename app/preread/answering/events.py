@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from preread.library.cells import Cell
 from preread.library.chats import Turn
+from preread.library.copying import Copying
 from preread.library.documents import Document
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
@@ -136,7 +137,7 @@ class CellFailed:
     reason: str
 
 
-Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Reading | Prepared | Moving) | (
+Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Reading | Prepared | Moving | Copying) | (
     Consulting | TextArrived | Answered | CellAnswered | CellFailed
 )
 

@@ -34,7 +34,8 @@ def add_files(
         try:
             added = yield from _add_file(library, parser, collection_id, path, password, parsing)
         except (UnreadableFile, OSError) as error:
-            library.watches.note(collection_id, path, stamp)
+            if isinstance(error, UnreadableFile) or error.filename == str(path):  # a full disk is not the file's fault
+                library.watches.note(collection_id, path, stamp)
             yield Refused(path, name, describe(error), needs_password=isinstance(error, PasswordNeeded))
             continue
         document = added.document
@@ -78,7 +79,6 @@ def _add_file(
     else:
         text = (yield from _parse(parser, path, password, parsing)).require_text()
         name = older[-1].name if older else library.documents.unused_name(collection_id, display_name(path))
-        library.collections.get(collection_id)  # it may have been removed meanwhile
         added = Added(
             library.add_document(collection_id, name, path, digest, text, older), False, bool(older), text.was_locked
         )

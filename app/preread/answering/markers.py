@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from preread.answering.claims import CODE_BLOCK
+from preread.answering.markdown import inert
 from preread.library.cells import Cell
 from preread.library.chats import Finish, Turn
 from preread.library.grounds import Citation, Claim, Grounds, PageRun, Verdict
@@ -75,15 +76,16 @@ def sources(turn: Turn, escape: Callable[[str], str] = str) -> list[str]:
     ]
 
 
-def with_sources(turn: Turn, escape: Callable[[str], str] = str) -> str:
+def with_sources(turn: Turn, as_markdown: bool = False) -> str:
     """Numbered markers in the answer, and below it each one's file, page and quote."""
     citations = turn.grounds.citations
 
     def marker(claim: Claim) -> str:
         numbers = "".join(f"[{_prefix(turn)}{citations.index(citation) + 1}]" for citation in claim.citations)
-        return f"[{escape(doubt(claim))}]" if doubt(claim) else numbers
+        return f"[{doubt(claim)}]" if doubt(claim) else numbers
 
-    return "\n\n".join([_closed(marked(turn, marker)), *sources(turn, escape)])
+    answer = _closed(marked(turn, marker))
+    return "\n\n".join([inert(answer), *sources(turn, literal)] if as_markdown else [answer, *sources(turn)])
 
 
 def chat_markdown(title: str, turns: Sequence[Turn]) -> str:
@@ -93,7 +95,7 @@ def chat_markdown(title: str, turns: Sequence[Turn]) -> str:
         ending += "".join(f" {literal(warning)}" for warning in turn.grounds.warnings)
         blocks += [
             f"## {literal(turn.question)}",
-            with_sources(turn, literal),
+            with_sources(turn, as_markdown=True),
             f"*{literal(coverage(turn.grounds, None))}.{ending}*",
         ]
     return "\n\n".join(blocks) + "\n"

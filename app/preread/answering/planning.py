@@ -71,7 +71,7 @@ class Plan:
             for cut in _joined(listed):
                 partial = {cut.first} if cut.start else set()
                 count += cut.pages_with_text - len(partial | ({cut.last} if cut.end is not None else set()))
-                runs.append(PageRun(document.name, cut.first, cut.last, document.unit.value))
+                runs.append(PageRun(document.name, cut.first, cut.last, document.unit.value, document.digest))
         return count, tuple(runs)
 
 

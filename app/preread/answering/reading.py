@@ -132,12 +132,13 @@ class Reader:
     def _save(self, index: int, seconds: float) -> None:
         link = self._pieces[index].link
         label = Label(link.fingerprint, link.key)
-        save_tensors(self._segments.path(link.key), label, self._cache.segment(index))
-        if self._needs_checkpoints:
-            save_tensors(self._segments.checkpoint_path(link.key), label, self._cache.state())
-        self._segments.record(link, seconds, self._needs_checkpoints)
-        if self._needs_checkpoints:
-            self._segments.thin_checkpoints(self._chain.links[: index + 1])
+        with self._library.directory.writing():
+            save_tensors(self._segments.path(link.key), label, self._cache.segment(index))
+            if self._needs_checkpoints:
+                save_tensors(self._segments.checkpoint_path(link.key), label, self._cache.state())
+            self._segments.record(link, seconds, self._needs_checkpoints)
+            if self._needs_checkpoints:
+                self._segments.thin_checkpoints(self._chain.links[: index + 1])
 
     def _progress(self, unread: list[Piece], seconds: float) -> Reading:
         """`unread` starts with the piece in hand, on which `seconds` have been spent."""

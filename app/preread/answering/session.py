@@ -18,7 +18,7 @@ from preread.answering.prompt import EMPTY_QUESTION
 from preread.errors import PrereadError
 from preread.library.library import Library
 from preread.library.segments import Scope
-from preread.models.fingerprint import fingerprint
+from preread.models.fingerprint import fingerprint, fingerprint_parts
 
 if TYPE_CHECKING:
     from preread.answering.reading import Reader
@@ -56,13 +56,21 @@ class Session:
 
     @cached_property
     def fingerprint(self) -> str:
+        found = fingerprint(parts := self._parts())
+        self.library.storage.describe_model(found, self.profile.description, parts)
+        return found
+
+    def _parts(self) -> dict[str, str]:
         known = self.library.settings.get("file digests", {})
-        digests = dict(known)
-        found = fingerprint(self.profile.folder, self.profile.placement, digests)
+        parts = fingerprint_parts(self.profile.folder, self.profile.placement, digests := dict(known))
         if digests != known:
             self.library.settings.set("file digests", digests)
-        self.library.storage.name_model(found, self.profile.description)
-        return found
+        return parts
+
+    def _differences(self, other: str) -> list[str]:
+        """In what the model of another fingerprint differs from this one."""
+        own, others = (self.library.storage.model_parts(each) for each in (self.fingerprint, other))
+        return [name for name, value in own.items() if others.get(name) != value]
 
     @property
     def is_loaded(self) -> bool:
@@ -94,6 +102,9 @@ class Session:
     def _weights(self) -> "Weights":
         from preread.engine.weights import SavedWeights
 
+        if self.fingerprint != fingerprint(self._parts()):  # its caches would meet other weights
+            name = self.profile.folder.name
+            raise PrereadError(f"The files of {name} have changed since it was chosen. Start Preread again.")
         return SavedWeights(self.profile.folder)
 
     def let_go(self) -> None:
@@ -165,7 +176,11 @@ class Session:
 
         known = self.library.segments.fingerprints(volume.collection)
         if not afresh and known and self.fingerprint not in known:
-            yield Notice("The saved cache was made by another model, or at another precision. Reading again.")
+            nearest = min(map(self._differences, sorted(known)), key=len)
+            changed = ", ".join(nearest)
+            yield Notice(
+                f"The saved cache was made by another model or setting, which differs in its {changed}. Reading again."
+            )
         if caution := self.profile.caution(volume.tokens):
             yield Notice(caution)
         if (cache := None if afresh else self._resumed(chain)) is None:

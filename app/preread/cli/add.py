@@ -13,6 +13,7 @@ from preread.answering.prereading import preread
 from preread.answering.session import Session
 from preread.cli.console import Console
 from preread.cli.model_options import open_profile
+from preread.cli.opening import open_library
 from preread.documents.parser import Parser
 from preread.library.collections import Collection
 from preread.library.documents import Document
@@ -50,10 +51,10 @@ def announce(console: Console, session: Session, plans: Sequence[Plan], lead: st
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         profile = open_profile(arguments, console, library, with_weights=True)
         existing = library.collections.find(arguments.collection)
-        collection = existing or library.collections.create(arguments.collection)
+        collection = existing or library.collections.ensure(arguments.collection)
         for folder in (path for path in arguments.paths if arguments.watch and path.is_dir()):
             library.watches.add(collection.id, folder)
         imported = import_paths(console, library, collection, arguments.paths, arguments.password)

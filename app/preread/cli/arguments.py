@@ -49,6 +49,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         parser.error("--output takes a .csv or .xlsx file, and needs --each")
     if word == "storage" and arguments.action != "clear" and (arguments.action == "list") != (arguments.value is None):
         parser.error("the forms are: storage, storage clear [COLLECTION], storage limit SIZE, storage move FOLDER")
+    if word == "remove" and arguments.chat and arguments.file:
+        parser.error("give either a document or --chat ID")
     if word == "estimate" and bool(arguments.files) == (arguments.tokens is not None):
         parser.error("give either files or --tokens N")
     if word == "export" and arguments.format == "pdf" and arguments.output is None:
@@ -120,6 +122,15 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument(
         "file", metavar="FILE", nargs="?", help="the document's name, as `list` shows it; or a watched folder"
     )
+    parser.add_argument(
+        "--with-chats", action=argparse.BooleanOptionalAction, help="delete the chats that quote the document too"
+    )
+    parser.add_argument("--chat", metavar="ID", help="delete only this chat")
+
+    parser = command("backup", _loaded_late("backup", "run_backup"), "Write the library, without caches, to one file.")
+    parser.add_argument("file", metavar="FILE", type=Path)
+    parser = command("restore", _loaded_late("backup", "run_restore"), "Add a backup's collections to the library.")
+    parser.add_argument("file", metavar="FILE", type=Path)
 
     parser = command("export", _loaded_late("export"), "Export a chat with its citations, as Markdown or PDF.")
     parser.add_argument("collection", metavar="COLLECTION")

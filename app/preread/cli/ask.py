@@ -16,6 +16,7 @@ from preread.cli.console import Console
 from preread.cli.contents import named_document
 from preread.cli.each import answer_each
 from preread.cli.model_options import open_profile
+from preread.cli.opening import open_library
 from preread.documents.discovery import display_name
 from preread.errors import PrereadError
 from preread.library.chats import Finish
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     questions = [arguments.question] if arguments.questions is None else _read_questions(arguments.questions)
     if not questions[0].strip():
         raise PrereadError("The question is empty.")
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         named, path = library.collections.find(arguments.collection), Path(arguments.collection)
         by_path = (named is None or named.source is not None) and path.is_file()
         collection = None if by_path else library.collections.named(arguments.collection)
@@ -90,6 +91,7 @@ def _collection_of_file(console: Console, library: Library, path: Path, password
         if old.digest != digest:
             console.notice(f"{display_name(path)} has changed since it was last read. Reading the new version.")
             library.remove_document(old)
+            library.purge()
     is_current = any(document.digest == digest for document in documents)
     if is_current or import_paths(console, library, collection, [path], password).documents:
         return collection

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from preread.answering.session import Session
 from preread.cli.console import Console
 from preread.cli.model_options import given_options, open_profile
+from preread.cli.opening import open_library
 from preread.library.library import Library
 from preread.measure.bench import Figures, bench
 from preread.measure.questions import read_articles
@@ -39,8 +40,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     articles = read_articles(arguments.text, sys.maxsize) if arguments.text else []
     # Beside the real library, so that the disk is the one that caches lie on.
     with (
-        Library(arguments.data_dir) as library,
-        TemporaryDirectory(prefix="bench-", dir=library.storage.folder) as folder,
+        open_library(arguments, console) as library,
+        TemporaryDirectory(prefix="preread-bench-", dir=library.storage.folder) as folder,
         Library(Path(folder)) as scratch,
     ):
         if arguments.shape:

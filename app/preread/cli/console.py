@@ -11,6 +11,7 @@ from contextlib import closing
 from typing import Any
 
 from preread.answering.events import Consulting, Event, Loading, Notice, Parsing, Reading, Refused, Result, Work
+from preread.library.copying import Copying
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
 from preread.units import format_bytes, format_duration
@@ -49,6 +50,13 @@ class Console:
     def error(self, text: str) -> None:
         self.notice("preread: " + text.replace("\n", "\\n"))
 
+    def confirm(self, question: str) -> bool | None:
+        """None where there is no terminal to ask on."""
+        if sys.stdin is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
+            return None
+        print(_inert(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
     def flush(self) -> None:
         self._clear_progress()
 
@@ -79,6 +87,8 @@ class Console:
                 self._progress(event, f"Downloading {model}: {format_bytes(done)} of {format_bytes(total)}")
             case Moving(done, total):
                 self._progress(event, f"Moving the caches: {format_bytes(done)} of {format_bytes(total)}")
+            case Copying(name, number, count):
+                self._progress(event, f"Copying {name} ({number:,} of {count:,})")
             case Consulting(number, count, pages):
                 self._progress(event, f"Asking volume {number:,} of {count:,}: {pages}")
             case Reading():

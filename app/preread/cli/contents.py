@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from preread.cli.console import Console
+from preread.cli.opening import open_library
 from preread.errors import PrereadError
 from preread.library.collections import Collection
 from preread.library.documents import Document, file_digest
@@ -15,7 +16,7 @@ from preread.units import format_bytes, format_count
 
 
 def run_list(arguments: argparse.Namespace, console: Console) -> int:
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         if arguments.collection is None:
             listed = [_contents(library, collection) for collection in library.collections.all()]
             console.result({"collections": listed}, "\n".join(map(_summary, listed)) or "There are no collections yet.")
@@ -50,21 +51,45 @@ def _summary(contents: dict[str, Any]) -> str:
 
 
 def run_remove(arguments: argparse.Namespace, console: Console) -> int:
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         collection = library.collections.named(arguments.collection)
-        if arguments.file is None:
+        removed, kept = [], []
+        if arguments.chat:
+            library.chats.remove(library.chats.get(collection.id, arguments.chat).id)
+            text = f"Deleted the chat {arguments.chat}."
+        elif arguments.file is None:
             removed = library.documents.of(collection.id)
             library.remove_collection(collection)
             text = f'Removed "{collection.name}", with its documents, chats and cache.'
         elif stored_path(Path(arguments.file)) in map(stored_path, library.watches.of(collection.id)):
             library.watches.remove(collection.id, Path(arguments.file))
-            removed, text = [], f'"{collection.name}" no longer watches {arguments.file}. Its documents stay.'
+            text = f'"{collection.name}" no longer watches {arguments.file}. Its documents stay.'
         else:
             removed = [named_document(library, collection, arguments.file)]
-            library.remove_document(removed[0])
+            kept = _remove_document(arguments, console, library, removed[0])
             text = f'Removed {removed[0].name} from "{collection.name}".'
-    console.result({"collection": collection.name, "removed": [document.name for document in removed]}, text)
+        library.purge()
+    names = [document.name for document in removed]
+    console.result({"collection": collection.name, "removed": names, "quoting_chats": kept}, text)
     return 0
+
+
+def _remove_document(
+    arguments: argparse.Namespace, console: Console, library: Library, document: Document
+) -> list[str]:
+    """Gives the chats that still quote it. Without the user's word, none is deleted."""
+    quoting = [chat.id for chat in library.chats.quoting(document.collection, document.digest)]
+    chats = format_count(len(quoting), "chat")
+    choice = arguments.with_chats
+    if quoting and choice is None:
+        choice = console.confirm(f"Words of {document.name} stand in {chats}. Delete those too?")
+    library.remove_document(document, with_chats=bool(choice))
+    if quoting and not choice:
+        console.notice(
+            f"Words of {document.name} still stand in {chats}: {', '.join(quoting)}. "
+            "`preread remove COLLECTION --chat ID` deletes one."
+        )
+    return [] if choice else quoting
 
 
 def named_document(library: Library, collection: Collection, given: str) -> Document:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from preread.answering.session import VERDICTS
 from preread.cli.console import Console
 from preread.cli.model_options import given_options
-from preread.library.library import Library
+from preread.cli.opening import open_library
 from preread.models.hardware import detect_hardware
 from preread.models.placement import Options
 from preread.units import format_bytes
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     for check in examine(hardware, options, arguments.shape, arguments.tokens):
         checks.append(check)
         say(f"{check.status:<8} {check.name}: {check.detail}")
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         library.settings.set(VERDICTS, {})  # after a new driver, say, each model's fast paths get another chance
     failed = [check for check in checks if check.status == "failed"]
     for check in failed:

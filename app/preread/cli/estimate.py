@@ -7,16 +7,16 @@ from preread.answering.forecast import even_sizes, forecast
 from preread.answering.profile import Profile
 from preread.cli.console import Console
 from preread.cli.model_options import open_profile
+from preread.cli.opening import open_library
 from preread.documents.discovery import display_name, find_files
 from preread.documents.parser import Parser
 from preread.documents.text import Page, UnreadableFile
-from preread.library.library import Library
 from preread.models.estimate import Estimate, formula
 from preread.units import format_bytes, format_duration
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         profile = open_profile(arguments, console, library, with_weights=False)
         tokens, failed = _count(arguments, console, profile) if arguments.files else (arguments.tokens, [])
         seconds = forecast(profile, library.settings, [range(tokens)]).seconds

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from preread.answering.session import Session
 from preread.cli.console import Console
 from preread.cli.model_options import open_profile
+from preread.cli.opening import open_library
 from preread.errors import PrereadError
 from preread.library.library import Library
 from preread.measure.evaluation import Evaluation
@@ -18,7 +19,7 @@ from preread.units import format_count
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     articles = _drawn(arguments, console)
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         profile = open_profile(arguments, console, library, with_weights=True)
         results = arguments.results or library.folder / "evaluation.jsonl"
     similarity = None

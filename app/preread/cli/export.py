@@ -5,13 +5,13 @@ import argparse
 from preread.answering.markers import chat_markdown
 from preread.cli.answers import turn_as_json
 from preread.cli.console import Console
+from preread.cli.opening import open_library
 from preread.errors import PrereadError
-from preread.library.library import Library
 from preread.ui.export import export_chat, format_of
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         collection = library.collections.named(arguments.collection)
         chats = (
             [library.chats.get(collection.id, arguments.chat)] if arguments.chat else library.chats.of(collection.id)

@@ -9,6 +9,7 @@ from typing import Any
 from preread.answering.profile import open_model, other_models, remember_model, save_options, saved_options
 from preread.cli.console import Console
 from preread.cli.model_options import given_options
+from preread.cli.opening import open_library
 from preread.library.library import Library
 from preread.models.catalogue import recommendations
 from preread.models.hardware import detect_hardware
@@ -17,7 +18,7 @@ from preread.units import format_bytes
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         if arguments.action == "list":
             _list(arguments, console, library)
         elif arguments.action == "token":

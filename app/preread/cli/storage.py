@@ -4,13 +4,13 @@ import argparse
 from pathlib import Path
 
 from preread.cli.console import Console
-from preread.library.library import Library
+from preread.cli.opening import open_library
 from preread.unicode import well_formed
 from preread.units import format_bytes, parse_bytes
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    with Library(arguments.data_dir) as library:
+    with open_library(arguments, console) as library:
         storage, value = library.storage, arguments.value
         before = storage.used_bytes()
         if arguments.action == "clear":

@@ -38,7 +38,7 @@ def save_tensors(path: Path, label: Label, tensors: dict[str, Tensor]) -> None:
     for name in sorted(on_cpu):
         checksum.update(_bytes_of(on_cpu[name]))
     try:
-        with atomic_path(path) as temporary:
+        with atomic_path(path, private=True) as temporary:
             save_file(on_cpu, temporary, metadata | {"xxh3_128": checksum.hexdigest()})
     except SafetensorError as error:
         raise PrereadError(f"The cache cannot be written to {path.parent}: {error}.") from error

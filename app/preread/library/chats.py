@@ -11,6 +11,7 @@ from typing import Any
 from preread.errors import PrereadError
 from preread.library.database import Database
 from preread.library.grounds import Grounds
+from preread.library.settings import PURGE, Settings
 
 
 class Finish(StrEnum):
@@ -96,6 +97,21 @@ class Chats:
                 self.save_turn(chat_id, turn)
         return chat_id
 
+    def adopt(self, collection_id: int, chat_id: str, turns: Sequence[Turn], updated: float) -> None:
+        """From another library, under its own id where that is free."""
+        with self._database.transaction():
+            chat_id = uuid.uuid4().hex[:10] if self._where("id = ?", chat_id) else chat_id
+            self._database.run("INSERT INTO chats VALUES (?, ?, 0)", chat_id, collection_id)
+            for turn in turns:
+                self.save_turn(chat_id, turn)
+            self._database.run("UPDATE chats SET updated = ? WHERE id = ?", updated, chat_id)
+
+    def quoting(self, collection_id: int, digest: str) -> list[Chat]:
+        """Those with an answer that may hold words of this content."""
+        named = "collection = ? AND id IN (SELECT chat FROM turns WHERE instr(grounds, ?))"
+        chats = self._where(named, collection_id, digest)
+        return [chat for chat in chats if any(digest in turn.grounds.sources for turn in self.turns(chat.id))]
+
     def save_turn(self, chat_id: str, turn: Turn, replacing: int | None = None) -> None:
         """Append `turn`, or put it in the place of the turn at position `replacing`."""
         with self._database.transaction():
@@ -107,7 +123,9 @@ class Chats:
             self._database.run("UPDATE chats SET updated = ? WHERE id = ?", time.time(), chat_id)
 
     def remove(self, chat_id: str) -> None:
-        self._database.run("DELETE FROM chats WHERE id = ?", chat_id)
+        with self._database.transaction():
+            self._database.run("DELETE FROM chats WHERE id = ?", chat_id)
+            Settings(self._database).set(PURGE, True)
 
     def _where(self, condition: str, *values: object) -> list[Chat]:
         rows = self._database.run(

@@ -49,6 +49,10 @@ class Collections:
             self._database.run("INSERT INTO collections (name, source) VALUES (?, ?)", self._free(name), source)
             return self.named(name)
 
+    def ensure(self, name: str) -> Collection:
+        with self._database.transaction():
+            return self.find(name) or self.create(name)
+
     def rename(self, collection: Collection, name: str) -> None:
         if checked_name(name) != collection.name:
             with self._database.transaction():

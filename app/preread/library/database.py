@@ -1,150 +1,76 @@
-"""The SQLite file and its schema."""
+"""The SQLite file: its version, its transactions, and its errors in a user's words."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from preread.errors import PrereadError
+from preread.library import schema
 
-SCHEMA_VERSION = 1
+_ADVICE = {
+    sqlite3.SQLITE_FULL: "the disk is full. Nothing was lost; free some space and try again",
+    sqlite3.SQLITE_IOERR: "the disk refused a read or a write, and may be full. Nothing was lost",
+    sqlite3.SQLITE_READONLY: "it is read-only. Make its folder writable, or use another data directory",
+    sqlite3.SQLITE_CANTOPEN: "it cannot be opened or made. Check that its folder is writable",
+    sqlite3.SQLITE_BUSY: "another program has kept it locked. Try again when that has finished",
+}
 
-_TURN = """
-    question TEXT NOT NULL,
-    answer TEXT NOT NULL,
-    finish TEXT NOT NULL,
-    dropped_turns INTEGER NOT NULL,
-    fingerprint TEXT NOT NULL,
-    answer_ids TEXT NOT NULL,
-    stats TEXT NOT NULL,
-    grounds TEXT NOT NULL,"""
-_SCHEMA = f"""
-CREATE TABLE collections (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT NOT NULL UNIQUE,
-    instructions TEXT,
-    source TEXT UNIQUE,
-    paused INTEGER NOT NULL DEFAULT 0,
-    questions TEXT NOT NULL DEFAULT ''
-);
-CREATE TABLE contents (
-    id INTEGER PRIMARY KEY,
-    digest TEXT NOT NULL UNIQUE,
-    format TEXT NOT NULL,
-    title TEXT NOT NULL,
-    author TEXT NOT NULL,
-    outline TEXT NOT NULL,
-    warnings TEXT NOT NULL,
-    page_count INTEGER NOT NULL,
-    pages_with_text INTEGER NOT NULL
-);
-CREATE TABLE pages (
-    digest TEXT NOT NULL REFERENCES contents (digest) ON DELETE CASCADE,
-    number INTEGER NOT NULL,
-    label TEXT NOT NULL,
-    text TEXT NOT NULL,
-    unit TEXT NOT NULL,
-    ocr INTEGER NOT NULL,
-    boxes BLOB NOT NULL,
-    PRIMARY KEY (digest, number)
-);
-CREATE TABLE words (
-    term TEXT NOT NULL,
-    content INTEGER NOT NULL,
-    blocks BLOB NOT NULL,
-    PRIMARY KEY (term, content)
-) WITHOUT ROWID;
-CREATE TABLE documents (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
-    digest TEXT NOT NULL REFERENCES contents (digest),
-    name TEXT NOT NULL,
-    imported_as TEXT NOT NULL,
-    origin BLOB,
-    stamp TEXT NOT NULL DEFAULT '',
-    ticked INTEGER NOT NULL DEFAULT 1,
-    UNIQUE (collection, digest),
-    UNIQUE (collection, name)
-);
-CREATE INDEX documents_by_digest ON documents (digest);
-CREATE TABLE places (
-    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
-    layout TEXT NOT NULL,
-    volume INTEGER NOT NULL,
-    cuts TEXT NOT NULL,
-    PRIMARY KEY (document, layout)
-);
-CREATE TABLE watches (
-    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
-    folder BLOB NOT NULL,
-    PRIMARY KEY (collection, folder)
-);
-CREATE TABLE seen (
-    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
-    path BLOB NOT NULL,
-    stamp TEXT NOT NULL,
-    digest TEXT NOT NULL,
-    PRIMARY KEY (collection, path)
-);
-CREATE TABLE chats (
-    id TEXT PRIMARY KEY,
-    collection INTEGER NOT NULL REFERENCES collections ON DELETE CASCADE,
-    updated REAL NOT NULL
-);
-CREATE INDEX chats_by_collection ON chats (collection);
-CREATE TABLE turns (
-    chat TEXT NOT NULL REFERENCES chats ON DELETE CASCADE,
-    position INTEGER NOT NULL,{_TURN}
-    PRIMARY KEY (chat, position)
-);
-CREATE TABLE cells (
-    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,{_TURN}
-    PRIMARY KEY (document, question)
-);
-CREATE TABLE segments (
-    key TEXT PRIMARY KEY,
-    parent TEXT NOT NULL,
-    fingerprint TEXT NOT NULL,
-    bytes INTEGER NOT NULL,
-    read_s REAL NOT NULL,
-    last_used REAL NOT NULL
-);
-CREATE INDEX segments_by_parent ON segments (parent);
-CREATE TABLE segment_uses (
-    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
-    key TEXT NOT NULL REFERENCES segments ON DELETE CASCADE,
-    ends_excerpt TEXT NOT NULL,
-    ends_volumes INTEGER NOT NULL,
-    memory_limit INTEGER NOT NULL,
-    PRIMARY KEY (document, key)
-);
-CREATE INDEX segment_uses_by_key ON segment_uses (key);
-CREATE TABLE checkpoints (key TEXT PRIMARY KEY REFERENCES segments ON DELETE CASCADE, bytes INTEGER NOT NULL);
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)
-"""
+
+class DamagedDatabase(PrereadError):
+    pass
+
+
+def suspicion_path(path: Path) -> Path:
+    """This file is there from when a query met damage until the next start has looked into it."""
+    return path.with_name(f"{path.name}-suspect")
 
 
 class Database:
     """One connection, for the thread that made it."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, is_copy: bool = False) -> None:
+        """A copy is read as far as it can be, and leaves no other file behind."""
+        self.path, self._is_copy = path, is_copy
         with self._explained():
             self._connection = sqlite3.connect(path, timeout=30, isolation_level=None)
         try:
             self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
-            self._check_version()
-            for pragma in ("foreign_keys = ON", "secure_delete = ON"):
+            # Readers wait while a transaction overflows the page cache, so that has 64 MiB.
+            for pragma in (f"writable_schema = {is_copy:d}", "secure_delete = ON", "cache_size = -65536"):
                 self.run(f"PRAGMA {pragma}")
-            if self._version() == 0:
-                self._create()
+            if (version := self.version()) > len(schema.MIGRATIONS):
+                raise PrereadError(
+                    f"{'The backup' if is_copy else f'The library at {path}'} was written by a newer Preread (format "
+                    f"{version}; this one reads up to {len(schema.MIGRATIONS)}). Update Preread to open it."
+                )
         except BaseException:
             self.close()
             raise
 
     def close(self) -> None:
         self._connection.close()
+
+    def version(self) -> int:
+        return int(self.column("PRAGMA user_version")[0])
+
+    @property
+    def is_current(self) -> bool:
+        return self.version() == len(schema.MIGRATIONS)
+
+    def migrate(self) -> None:
+        """All steps or none. Foreign keys are held only from here on: a step may rebuild a table that others name."""
+        if not self.is_current:
+            with self.transaction():
+                for step in schema.MIGRATIONS[self.version() :]:  # another process may have been first
+                    for statement in step.split(";"):
+                        self.run(statement)
+                self.run(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
+        self.run("PRAGMA foreign_keys = ON")
+
+    def copy_to(self, path: Path) -> None:
+        self.run("VACUUM INTO ?", str(path))
 
     def run(self, statement: str, *values: object) -> list[Any]:
         with self._explained():
@@ -154,9 +80,9 @@ class Database:
         with self.transaction(), self._explained():
             self._connection.executemany(statement, rows)
 
-    def revision(self) -> tuple[int, int]:
-        """Changes whenever this connection or any other has written."""
-        return self.column("PRAGMA data_version")[0], self._connection.total_changes
+    def revision(self) -> tuple[int, int, bool]:
+        """Changes whenever this connection or any other has written, or a transaction has ended."""
+        return self.column("PRAGMA data_version")[0], self._connection.total_changes, self._connection.in_transaction
 
     def column(self, statement: str, *values: object) -> list[Any]:
         return [row[0] for row in self.run(statement, *values)]
@@ -175,26 +101,17 @@ class Database:
             self._connection.rollback()
             raise
 
-    def _version(self) -> int:
-        return int(self.column("PRAGMA user_version")[0])
-
-    def _check_version(self) -> None:
-        if (version := self._version()) > SCHEMA_VERSION:
-            raise PrereadError(
-                f"The library at {self._path} was written by a newer Preread "
-                f"(schema {version}; this one reads up to {SCHEMA_VERSION}). Update Preread to open it."
-            )
-
-    def _create(self) -> None:
-        with self.transaction():
-            if self._version() == 0:  # another process may have been first
-                for statement in _SCHEMA.split(";"):
-                    self.run(statement)
-                self.run(f"PRAGMA user_version = {SCHEMA_VERSION}")
-
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
-            raise PrereadError(f"The library at {self._path} cannot be used: {error}.") from error
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise PrereadError(f"The library at {self.path} cannot be used: {_ADVICE.get(code, error)}.") from error
+            if not self._is_copy:
+                with suppress(OSError):
+                    suspicion_path(self.path).touch()
+            raise DamagedDatabase(
+                f"The library at {self.path} is damaged ({error}). At its next start Preread recovers what it holds."
+            ) from error

@@ -7,12 +7,14 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO
 
 from preread.atomic import atomic_path
 from preread.documents.formats import Format
 from preread.documents.text import DocumentText, Heading, Page, Unit, UnreadableFile
 from preread.errors import PrereadError
 from preread.library.database import Database
+from preread.library.directory import Directory
 from preread.library.names import checked_name, unused_name
 from preread.library.watches import stored_path
 
@@ -44,10 +46,9 @@ def file_digest(path: Path) -> str:
 
 
 class Documents:
-    def __init__(self, database: Database, folder: Path) -> None:
-        self._database = database
-        self._folder = folder
-        self._revision = 0, 0
+    def __init__(self, database: Database, directory: Directory) -> None:
+        self._database, self._directory = database, directory
+        self._revision = 0, 0, False
         self._listed: dict[int, list[Document]] = {}
 
     def of(self, collection_id: int) -> list[Document]:
@@ -81,6 +82,14 @@ class Documents:
         saved = self._database.column("SELECT outline FROM contents WHERE digest = ?", document.digest)
         return [Heading(**heading) for outline in saved for heading in json.loads(outline)]
 
+    def text(self, document: Document) -> DocumentText:
+        """As its reader gave it."""
+        [author] = self._database.column("SELECT author FROM contents WHERE digest = ?", document.digest)
+        pages, outline = self._pages(document, "boxes", ""), tuple(self.outline(document))
+        if len(pages) != document.page_count:
+            raise UnreadableFile("some of its pages are missing")
+        return DocumentText(pages, document.title, author, outline, document.warnings, document.format)
+
     def tick(self, documents: Iterable[Document], ticked: bool) -> None:
         self._database.run_each("UPDATE documents SET ticked = ? WHERE id = ?", ((ticked, d.id) for d in documents))
 
@@ -94,7 +103,7 @@ class Documents:
         raise PrereadError(f"{document.name} has been removed.")
 
     def path(self, digest: str) -> Path:
-        return self._folder / digest
+        return self._directory.documents / digest
 
     def set_origin(self, document: Document, path: Path, stamp: str) -> None:
         self._database.run(
@@ -105,14 +114,14 @@ class Documents:
         names = self._database.column("SELECT name FROM documents WHERE collection = ?", collection_id)
         return unused_name(checked_name(name), set(names))
 
-    def add(self, collection_id: int, name: str, digest: str, text: DocumentText) -> Document:
-        """Put a file that has been copied last."""
+    def add(self, collection_id: int, name: str, digest: str, text: DocumentText, imported_as: str) -> Document:
+        """Put a file that has been stored last."""
         with self._database.transaction():
             if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
                 self._store_text(digest, text)
             self._database.run(
                 "INSERT INTO documents (collection, digest, name, imported_as) VALUES (?, ?, ?, ?)",
-                *(collection_id, digest, name, name),
+                *(collection_id, digest, name, imported_as),
             )
             return self._where("collection = ? AND digest = ?", collection_id, digest)[0]
 
@@ -129,14 +138,33 @@ class Documents:
             if digests := self._database.column(statement):
                 self._database.run("DELETE FROM words WHERE content NOT IN (SELECT id FROM contents)")
         for digest in digests:
-            self.path(digest).unlink(missing_ok=True)
+            self.delete_files(digest)
 
-    def copy(self, source: Path, digest: str) -> None:
-        """`digest` is what its content was when its text was read."""
-        with atomic_path(self.path(digest)) as copy:
-            shutil.copyfile(source, copy)
+    def delete_files(self, digest: str) -> None:
+        """Unless a document has this content."""
+        if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
+            for folder in (self._directory.documents, self._directory.names):
+                (folder / digest).unlink(missing_ok=True)
+
+    def store(self, content: IO[bytes], digest: str) -> None:
+        """`digest` is what the content was when its text was read."""
+        with atomic_path(self.path(digest), private=True) as copy:
+            with copy.open("wb") as file:
+                shutil.copyfileobj(content, file)
             if file_digest(copy) != digest:
                 raise UnreadableFile("the file changed while it was being read; add it again")
+
+    def note_name(self, digest: str, collection: str, name: str) -> None:
+        """Beside the file, so that it finds its place again should the database be lost."""
+        with atomic_path(self._directory.names / digest, private=True) as note:
+            note.write_text(json.dumps(list(dict.fromkeys([*self.noted_names(digest), (collection, name)]))))
+
+    def noted_names(self, digest: str) -> list[tuple[str, str]]:
+        """Each collection that it was added to, and its name there, as they were then."""
+        try:
+            return [(collection, name) for collection, name in json.loads((self._directory.names / digest).read_text())]
+        except (FileNotFoundError, ValueError, TypeError):
+            return []
 
     def _store_text(self, digest: str, text: DocumentText) -> None:
         self._database.run(

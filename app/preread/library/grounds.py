@@ -39,6 +39,7 @@ class PageRun:
     first: int
     last: int
     unit: str
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,12 @@ class Grounds:
     def citations(self) -> list[Citation]:
         """Each once, in the order of the answer."""
         return list(dict.fromkeys(citation for claim in self.claims for citation in claim.citations))
+
+    @property
+    def sources(self) -> set[str]:
+        """The contents that its words may come from: those cited, or all that were read if a part has no citation."""
+        is_traced = bool(self.claims) and all(claim.verdict is not Verdict.UNSUPPORTED for claim in self.claims)
+        return {citation.digest for citation in self.citations} | {run.digest for run in self.read if not is_traced}
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

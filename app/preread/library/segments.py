@@ -1,5 +1,6 @@
 """The life of saved segments and checkpoints: who uses each, and when it goes. The engine owns their bytes."""
 
+import json
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,11 +10,10 @@ from typing import Any
 
 from preread.errors import PrereadError
 from preread.library.database import Database
+from preread.library.directory import Directory
 from preread.library.documents import Document
-from preread.library.settings import Settings
+from preread.library.settings import CACHE_FOLDER, Settings
 
-KINDS = ("segments", "checkpoints")  # the folders of the cache's files
-CACHE_FOLDER = "cache folder"  # the name of a setting
 DOCUMENT_END_CHECKPOINTS = 3  # kept in a chain besides the one at its end
 
 _OF_COLLECTION = "key IN (SELECT key FROM segment_uses JOIN documents ON id = document WHERE collection = ?)"
@@ -42,12 +42,12 @@ class Link:
 
 
 class Segments:
-    def __init__(self, database: Database, settings: Settings, home: Path) -> None:
-        self._database, self._settings, self._home = database, settings, home
+    def __init__(self, database: Database, settings: Settings, directory: Directory) -> None:
+        self._database, self._settings, self._directory = database, settings, directory
 
     @property
     def folder(self) -> Path:
-        return Path(self._settings.get(CACHE_FOLDER) or self._home)
+        return Path(self._settings.get(CACHE_FOLDER) or self._directory.path)
 
     def path(self, key: str) -> Path:
         return self.folder / "segments" / f"{key}.safetensors"
@@ -63,7 +63,7 @@ class Segments:
         return bool(self._database.run("SELECT 1 FROM checkpoints WHERE key = ?", key))
 
     def record(self, link: Link, read_s: float, with_checkpoint: bool) -> None:
-        """Note a segment, and the checkpoint at its end, whose files have just been written."""
+        """Note a segment, and the checkpoint at its end, whose files have just been written under the lock."""
         with self._database.transaction():
             self._database.run(
                 "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?) "
@@ -80,7 +80,7 @@ class Segments:
                 self.use([link])
         if not wanted:
             self.delete_unused()
-            raise PrereadError("A document was removed while the collection was being read. Try again.")
+            raise PrereadError("A document or a cache was removed while the collection was being read. Try again.")
 
     def use(self, links: Iterable[Link]) -> None:
         with self._database.transaction():
@@ -145,12 +145,19 @@ class Segments:
 
     def delete_unused(self) -> None:
         statement = "DELETE FROM segments WHERE key NOT IN (SELECT key FROM segment_uses) RETURNING key"
-        self._unlink(self._database.column(statement))
+        with self._directory.writing():
+            self._unlink(self._database.column(statement))
 
     def delete(self, keys: Sequence[str]) -> None:
+        """With all that follow them: `release_from` finds a document's traces along unbroken chains."""
+        statement = (
+            "WITH RECURSIVE gone (key) AS (SELECT value FROM json_each(?) "
+            "UNION SELECT segments.key FROM segments JOIN gone ON parent = gone.key) "
+            "DELETE FROM segments WHERE key IN gone RETURNING key"
+        )
         if keys:
-            self._database.run_each("DELETE FROM segments WHERE key = ?", ([key] for key in keys))
-            self._unlink(keys)
+            with self._directory.writing():
+                self._unlink(self._database.column(statement, json.dumps(keys)))
 
     def forget_missing(self) -> None:
         """Those whose files are gone, so that their volumes count as unread."""

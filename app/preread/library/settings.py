@@ -5,6 +5,10 @@ from typing import Any
 
 from preread.library.database import Database
 
+CACHE_FOLDER = "cache folder"
+QUESTION_LISTS = "question lists"
+PURGE = "purge"  # something was removed, and traces of it may be left
+
 
 class Settings:
     def __init__(self, database: Database) -> None:

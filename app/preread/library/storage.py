@@ -6,16 +6,18 @@ from collections.abc import Container, Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from preread.atomic import atomic_path
 from preread.errors import PrereadError
 from preread.library.database import Database
-from preread.library.segments import CACHE_FOLDER, KINDS, Segments
-from preread.library.settings import Settings
+from preread.library.directory import CACHE_KINDS, Directory
+from preread.library.segments import Segments
+from preread.library.settings import CACHE_FOLDER, Settings
 from preread.units import format_bytes
 
 DEFAULT_SHARE = 0.5  # of the space that would be free without the caches
-_LIMIT = "cache limit"  # the name of a setting
+_LIMIT, _LEFT = "cache limit", "cache folders to empty"  # the names of settings
 _SIZES = "SELECT key, parent, fingerprint, last_used, segments.bytes + ifnull(checkpoints.bytes, 0) AS size "
 _SIZES += "FROM segments LEFT JOIN checkpoints USING (key)"
 
@@ -43,8 +45,9 @@ class Moving:
 
 
 class Storage:
-    def __init__(self, database: Database, settings: Settings, segments: Segments, home: Path) -> None:
-        self._database, self._settings, self._segments, self._home = database, settings, segments, home
+    def __init__(self, database: Database, settings: Settings, segments: Segments, directory: Directory) -> None:
+        self._database, self._settings, self._segments = database, settings, segments
+        self._directory, self._home = directory, directory.path
 
     @property
     def folder(self) -> Path:
@@ -76,9 +79,16 @@ class Storage:
         if self.folder.is_dir():
             self._segments.delete(self._oldest(self.used_bytes() - self.limit(), ())[0])
 
-    def name_model(self, fingerprint: str, name: str) -> None:
-        if self._settings.get(f"model:{fingerprint}") != name:
-            self._settings.set(f"model:{fingerprint}", name)
+    def describe_model(self, fingerprint: str, name: str, parts: dict[str, str]) -> None:
+        """`parts` are what the fingerprint was made of."""
+        if self._settings.get(f"model:{fingerprint}") != (known := {"name": name, "parts": parts}):
+            self._settings.set(f"model:{fingerprint}", known)
+
+    def model_parts(self, fingerprint: str) -> dict[str, str]:
+        return dict(self._model(fingerprint)["parts"])
+
+    def _model(self, fingerprint: str) -> Any:
+        return self._settings.get(f"model:{fingerprint}", {"name": fingerprint, "parts": {}})
 
     def usage(self) -> list[Usage]:
         rows = self._database.run(
@@ -87,7 +97,7 @@ class Storage:
             f"JOIN ({_SIZES}) USING (key) JOIN collections ON id = collection GROUP BY 1, 3 ORDER BY 4 DESC"
         )
         return [
-            Usage(collection, name, model, self._settings.get(f"model:{model}", model), int(size), last_used)
+            Usage(collection, name, model, self._model(model)["name"], int(size), last_used)
             for collection, name, model, size, last_used in rows
         ]
 
@@ -151,23 +161,36 @@ class Storage:
             raise PrereadError(f"The caches cannot be moved to {target}: it is not a folder.")
         if old.is_dir() and total > (free := shutil.disk_usage(new.parent if target else new).free):
             raise NoRoom(f"The caches take {format_bytes(total)}, and {format_bytes(free)} is free in {new.parent}.")
-        try:
-            for folder in (new, *(new / kind for kind in KINDS)):
-                folder.mkdir(mode=0o700, exist_ok=True)
-            done = 0
-            for path in (path for kind in KINDS for path in sorted((old / kind).glob("*.safetensors"))):
-                yield Moving(min(done, total), total)
-                with atomic_path(new / path.relative_to(old)) as copy:
-                    shutil.copyfile(path, copy)
-                done += path.stat().st_size
-            self._settings.set(CACHE_FOLDER, None if target is None else str(new))
-        finally:
-            self._empty(old if self.folder == new else new)
-        self._segments.forget_missing()
+        with self._directory.writing():
+            self._settings.set(_LEFT, [*self._settings.get(_LEFT, []), str(old.absolute()), str(new.absolute())])
+            try:
+                yield from self._copy(old, new, total)
+                self._settings.set(CACHE_FOLDER, None if target is None else str(new))
+            finally:
+                self.empty_left_folders()
+            self._segments.forget_missing()
 
-    def _empty(self, folder: Path) -> None:
-        for path in (path for kind in KINDS for path in (folder / kind).glob("*.safetensors")):
-            path.unlink(missing_ok=True)
-        for own in () if folder == self._home else (*(folder / kind for kind in KINDS), folder):
-            with suppress(OSError):  # it is not there, or holds what the user put into it
-                own.rmdir()
+    def _copy(self, old: Path, new: Path, total: int) -> Generator[Moving, None, None]:
+        for folder in (new, *(new / kind for kind in CACHE_KINDS)):
+            folder.mkdir(mode=0o700, exist_ok=True)
+        done = 0
+        for path in (path for kind in CACHE_KINDS for path in sorted((old / kind).glob("*.safetensors"))):
+            yield Moving(min(done, total), total)
+            with atomic_path(new / path.relative_to(old), private=True) as copy:
+                shutil.copyfile(path, copy)
+            done += path.stat().st_size
+
+    def empty_left_folders(self) -> None:
+        """Of a move's two folders, the one that is not in use. One whose drive is away waits for its return."""
+        left = [Path(name) for name in self._settings.get(_LEFT, [])]
+        away = [str(folder) for folder in left if not folder.parent.is_dir()]
+        for folder in (folder for folder in left if folder.resolve() != self.folder.resolve()):
+            for path in (path for kind in CACHE_KINDS for path in (folder / kind).glob("*")):
+                if path.suffix in (".safetensors", ".partial"):
+                    path.unlink(missing_ok=True)
+            is_home = folder.resolve() == self._home.resolve()
+            for own in () if is_home else (*(folder / kind for kind in CACHE_KINDS), folder):
+                with suppress(OSError):  # it is not there, or holds what the user put into it
+                    own.rmdir()
+        if len(away) < len(left):
+            self._settings.set(_LEFT, away)

@@ -17,11 +17,23 @@ Digests = dict[str, list[str]]
 """By a file's real path: its size and times, and the hash that it had with them."""
 
 
-def fingerprint(folder: ModelFolder, placement: Placement, digests: Digests) -> str:
-    """`digests` is updated; keep it, and gigabytes are hashed again only when a file has changed."""
-    files = [folder.path / "config.json", folder.path / TOKENIZER_FILES[0], *folder.weight_files()]
-    parts = [CACHE_FORMAT, placement.weights, placement.compute, placement.kv_bits]
-    return hashlib.sha256(json.dumps([*parts, *(_digest(file, digests) for file in files)]).encode()).hexdigest()[:32]
+_TEMPLATE_FILES = (TOKENIZER_FILES[1], "chat_template.jinja")
+
+
+def fingerprint_parts(folder: ModelFolder, placement: Placement, digests: Digests) -> dict[str, str]:
+    """By a user's word for each. `digests` is updated; keep it, and a file is hashed again only when it has changed."""
+    files = {
+        "weights": folder.weight_files(),
+        "config": [folder.path / "config.json"],
+        "tokenizer": [folder.path / TOKENIZER_FILES[0]],
+        "chat template": [folder.path / name for name in _TEMPLATE_FILES if (folder.path / name).is_file()],
+    }
+    parts = {name: " ".join(_digest(path, digests) for path in paths) for name, paths in files.items()}
+    return parts | {"precision": f"{placement.weights} {placement.compute} {placement.kv_bits}", "format": CACHE_FORMAT}
+
+
+def fingerprint(parts: dict[str, str]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def segment_key(model_fingerprint: str, parent: str, ids: Sequence[int]) -> str:

@@ -2,17 +2,17 @@
 
 import signal
 import sys
-import traceback
 from collections.abc import Sequence
 from pathlib import Path
-from types import TracebackType
 from typing import Any
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from preread import __version__
 from preread.errors import PrereadError, describe
+from preread.library.directory import Directory
+from preread.library.inbox import Inbox
 from preread.ui.window import MainWindow
 
 
@@ -28,18 +28,23 @@ def run_application(data_dir: Path, files: Sequence[Path], overrides: dict[str, 
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Preread")
     application.setApplicationVersion(__version__)
-    window = open_window(data_dir, files, overrides)
-
-    def show_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        if not isinstance(error, PrereadError):
-            traceback.print_exception(error)
-        window.chat.problems.add(describe(error))
-
-    sys.excepthook = show_error
+    application.setDesktopFileName("preread")
+    try:
+        inbox = Inbox(Directory(data_dir))
+        if not inbox.claim(files):
+            return 0
+        window = open_window(data_dir, files, overrides)
+    except (PrereadError, OSError) as error:
+        if application.platformName() != "offscreen" and not (sys.stderr and sys.stderr.isatty()):
+            box = QMessageBox(QMessageBox.Icon.Critical, "Preread", describe(error))  # nobody would see stderr
+            box.setTextFormat(Qt.TextFormat.PlainText)
+            box.exec()
+        raise
+    sys.excepthook = lambda kind, error, trace: window.report(error)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: QTimer.singleShot(0, application.closeAllWindows))
-    heartbeat = QTimer(interval=250)  # Python handles a signal only while it runs
-    heartbeat.timeout.connect(lambda: None)
-    heartbeat.start()
     application.aboutToQuit.connect(window.close)
-    return application.exec()
+    try:
+        return application.exec()
+    finally:
+        inbox.release()

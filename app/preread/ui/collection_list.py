@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QKeySequence, Qt
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QVBoxLayout, QWidget
 
 from preread.library.collections import Collection
 from preread.library.documents import Document
@@ -142,4 +142,14 @@ class CollectionList(QWidget):
                 "Remove “{}”?\n\nDocuments behind it in its volume are read again. Your original file stays as it is."
             )
 
-        dialogs.confirm(self, question.format(subject.name), self.tr("Remove"), lambda: self._workspace.remove(subject))
+        workspace = self._workspace
+        quoting = (
+            workspace.library.chats.quoting(subject.collection, subject.digest) if isinstance(subject, Document) else []
+        )
+        chats = QCheckBox(self.tr("Also delete {} with words from it").format(format_count(len(quoting), "chat")))
+        box = dialogs.confirm(
+            self, question.format(subject.name), self.tr("Remove"), lambda: workspace.remove(subject, chats.isChecked())
+        )
+        if quoting:
+            chats.setChecked(True)
+            box.setCheckBox(chats)

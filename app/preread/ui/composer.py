@@ -100,6 +100,8 @@ class Composer(QWidget):
             self.field.clear()
             self.field.setFocus()
             self._conversation.ask(text, replaces)
+        elif not self.field.toPlainText().strip():
+            self._conversation.say(self.tr("The question is empty. Write one, then press Enter."))
 
     def _refresh(self) -> None:
         conversation = self._conversation

@@ -34,6 +34,7 @@ class Conversation(QObject):
         self.turns: list[Turn] = []
         self.pending: Pending | None = None
         workspace.selected.connect(self._open_latest)
+        workspace.chats_changed.connect(self._reload)
         workspace.removing.connect(self._stop_in)
         self._open_latest()
 
@@ -47,8 +48,8 @@ class Conversation(QObject):
 
     def open(self, chat_id: str | None) -> None:
         """None is a new chat."""
-        self.chat_id = chat_id
-        self.turns = [] if chat_id is None else self._chats.turns(chat_id)
+        self.turns = self._chats.turns(chat_id or "")
+        self.chat_id = chat_id if self.turns else None  # it may have been deleted
         self.changed.emit()
         self.chats_changed.emit()
 
@@ -56,6 +57,7 @@ class Conversation(QObject):
         if self.pending is not None and self.pending.question.chat == chat_id:
             self.stop()
         self._chats.remove(chat_id)
+        self._workspace.purge()
         if chat_id == self.chat_id:
             self.open(None)
         self.chats_changed.emit()
@@ -73,12 +75,20 @@ class Conversation(QObject):
     def continue_answer(self) -> None:
         self.ask(self.turns[-1].question, replaces=len(self.turns) - 1, continues=True)
 
+    def say(self, message: str) -> None:
+        self._workspace.noticed.emit(message)
+
     def read_all(self, position: int) -> None:
         self.ask(self.turns[position].question, replaces=position, everything=True)
 
     def stop(self) -> None:
         if self.pending is not None:
             self._workspace.model.worker.cancel(self.pending.job)
+
+    def _reload(self) -> None:
+        if self.pending is None and (turns := self._chats.turns(self.chat_id or "")) != self.turns:
+            self.open(self.chat_id if turns else None)
+        self.chats_changed.emit()
 
     def _stop_in(self, collection_id: int) -> None:
         if self.pending is not None and self.pending.question.collection == collection_id:

@@ -1,10 +1,12 @@
 """Small questions to the user. None blocks: each calls back when it is accepted."""
 
+import platform
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -16,7 +18,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from preread import __version__
 from preread.errors import PrereadError
+from preread.ui.buttons import button, button_row
 from preread.ui.labels import label
 
 
@@ -63,12 +67,37 @@ def ask_secret(parent: QWidget, title: str, prompt: str, take: Callable[[str], o
     return TextDialog(parent, title, prompt, QLineEdit(echoMode=QLineEdit.EchoMode.Password), take)
 
 
-def confirm(parent: QWidget, question: str, verb: str, action: Callable[[], object]) -> None:
+def confirm(parent: QWidget, question: str, verb: str, action: Callable[[], object]) -> QMessageBox:
     box = QMessageBox(QMessageBox.Icon.NoIcon, verb, question, QMessageBox.StandardButton.Cancel, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: action())
     box.setDefaultButton(QMessageBox.StandardButton.Cancel)
     show(box)
+    return box
+
+
+class FailureDialog(QDialog):
+    def __init__(self, parent: QWidget, details: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("Unexpected error"))
+        self.resize(640, 380)
+        self.details = QPlainTextEdit(f"Preread {__version__}, {platform.platform()}\n\n{details}", readOnly=True)
+        self.details.setAccessibleName(self.tr("Details"))
+        self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        text = self.tr(
+            "Something went wrong in Preread. Your documents and chats are safe, and you can go on. "
+            "If you report it, look through the details first: they may name your files."
+        )
+        copy = button(
+            self.tr("Copy the details"), lambda: QGuiApplication.clipboard().setText(self.details.toPlainText())
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(16, 16, 16, 16)
+        layout.setSpacing(10)
+        layout.addWidget(label(text))
+        layout.addWidget(self.details)
+        layout.addLayout(button_row([copy], [button(self.tr("Close"), self.accept, "primary")]))
+        show(self)
 
 
 def choose_paths(

@@ -14,6 +14,7 @@ from preread.answering.prompt import DEFAULT_INSTRUCTIONS
 from preread.documents.formats import SUFFIXES
 from preread.errors import PrereadError, describe
 from preread.ui import dialogs
+from preread.ui.backups import choose_backup, choose_restore
 from preread.ui.export import export_chat
 from preread.ui.model_control import State
 
@@ -52,6 +53,8 @@ class Menus(QObject):
             act(self.tr("Open the &sample"), "", self._window.add_sample),
             None,
             act(self.tr("S&torage…"), "", self._window.show_storage),
+            act(self.tr("&Back up the library…"), "", partial(choose_backup, self._window, self._window.workspace)),
+            act(self.tr("&Restore a backup…"), "", partial(choose_restore, self._window, self._window.workspace)),
             None,
             act(self.tr("&Quit"), "Ctrl+Q", self._window.close),
         )

@@ -62,7 +62,7 @@ class Readings(QObject):
     def is_queued(self, collection_id: int) -> bool:
         return collection_id in self._jobs.values()
 
-    def plan_and_read(self, collection_id: int) -> None:
+    def plan_and_read(self, collection_id: int, read: bool = True) -> None:
         """The panel shows the cost before any prefill starts."""
         profile, fingerprint = self._model.profile, self._model.fingerprint
         if profile is None:
@@ -73,7 +73,7 @@ class Readings(QObject):
                 self.failed.emit(ending.error)
             elif ending.finished and profile is self._model.profile:
                 self.plans[collection_id] = ending.result
-                if ending.result.volumes and not self.obstacle(collection_id):
+                if read and ending.result.volumes and not self.obstacle(collection_id):
                     self._read(collection_id)
                 self.changed.emit()
 

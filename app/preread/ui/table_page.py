@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QPlainTextEdit, QVBoxLayout, QWidget
 from preread.answering.table_files import export_table
 from preread.errors import PrereadError, describe
 from preread.library.names import checked_name
+from preread.library.settings import QUESTION_LISTS
 from preread.ui import dialogs
 from preread.ui.buttons import button, button_row
 from preread.ui.labels import label
@@ -16,8 +17,6 @@ from preread.ui.table import Table
 from preread.ui.table_view import TableView
 from preread.ui.workspace import Workspace
 from preread.units import format_bytes, format_count, format_duration
-
-_LISTS = "question lists"  # the name of a setting
 
 
 class TablePage(QWidget):
@@ -86,7 +85,7 @@ class TablePage(QWidget):
 
     def list_saved(self) -> None:
         self.lists.clear()
-        saved: dict[str, str] = self._settings.get(_LISTS, {})
+        saved: dict[str, str] = self._settings.get(QUESTION_LISTS, {})
         for name, text in saved.items():
             chosen = self.lists.addAction(name.replace("&", "&&"), partial(self.field.setPlainText, text))
             chosen.setEnabled(not self._table.is_running)
@@ -96,13 +95,13 @@ class TablePage(QWidget):
             deleting = self.lists.addMenu(self.tr("Delete a list"))
             for name in saved:
                 rest = {other: text for other, text in saved.items() if other != name}
-                deleting.addAction(name.replace("&", "&&"), partial(self._settings.set, _LISTS, rest))
+                deleting.addAction(name.replace("&", "&&"), partial(self._settings.set, QUESTION_LISTS, rest))
 
     def _save(self) -> None:
         def take(name: str) -> None:
-            if (name := checked_name(name)) in (saved := self._settings.get(_LISTS, {})):
+            if (name := checked_name(name)) in (saved := self._settings.get(QUESTION_LISTS, {})):
                 raise PrereadError(self.tr("A list of this name is saved already."))
-            self._settings.set(_LISTS, saved | {name: "\n".join(self._table.questions)})
+            self._settings.set(QUESTION_LISTS, saved | {name: "\n".join(self._table.questions)})
 
         dialogs.ask_line(self, self.tr("Save the questions"), self.tr("Every collection can use them. Name:"), "", take)
 

@@ -4,6 +4,8 @@ from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QImage, QResizeEvent, QTextDocument, QTextOption, QWheelEvent
 from PySide6.QtWidgets import QTextBrowser
 
+from preread.answering.markdown import inert
+
 MARKDOWN = QTextDocument.MarkdownFeature.MarkdownDialectGitHub | QTextDocument.MarkdownFeature.MarkdownNoHTML
 
 
@@ -35,7 +37,7 @@ class TextView(QTextBrowser):
     def show_markdown(self, text: str) -> None:
         if text != self.source_text:
             self.source_text = text
-            self.document().setMarkdown(text, MARKDOWN)  # with HTML on, `List<int>` would lose its end
+            self.document().setMarkdown(inert(text), MARKDOWN)  # with HTML on, `List<int>` would lose its end
 
     def show_plain(self, text: str) -> None:
         if text != self.source_text:

@@ -64,7 +64,12 @@ class Viewer(QFrame):
         back.activated.connect(lambda: self._step(-1))
         workspace.selected.connect(self.put_away)
         workspace.removing.connect(self.put_away)  # Windows cannot delete an open file
+        workspace.contents_changed.connect(self._close_if_removed)
         self.hide()
+
+    def _close_if_removed(self) -> None:
+        if self._shown is not None and all(held.id != self._shown.id for held in self._workspace.documents):
+            self.put_away()
 
     def _lay_out(self) -> None:
         def tool(text: str, name: str, action: Callable[[], object]) -> QPushButton:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QEvent, QMargins, QMimeData, QSize, Qt, Signal
+from PySide6.QtCore import QByteArray, QEvent, QMargins, QMimeData, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QCloseEvent,
     QDragEnterEvent,
@@ -17,7 +17,8 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QMainWindow, QSplitter
 
 from preread.answering.events import Refused
-from preread.errors import PrereadError
+from preread.errors import PrereadError, describe, details_of
+from preread.library.inbox import Inbox
 from preread.library.library import Library
 from preread.shipped import resource
 from preread.ui import dialogs
@@ -34,9 +35,11 @@ from preread.ui.storage_dialog import StorageDialog
 from preread.ui.table import Table
 from preread.ui.theme import Theme
 from preread.ui.viewer import Viewer
+from preread.ui.worker import Worker
 from preread.ui.workspace import Workspace
 
 _PANEL_WIDTH, _PANEL_HEIGHT = 300, 86
+_INBOX_MS = 250
 
 
 class MainWindow(QMainWindow):
@@ -63,12 +66,40 @@ class MainWindow(QMainWindow):
         self.model.token_needed.connect(self._ask_token)
         for signal in (self.model.changed, self.model.model_opened, self.conversation.changed):
             signal.connect(self._refresh)
+        for worker in self._workers:
+            worker.broke.connect(self._show_failure)
+        for notice in library.notices:
+            self.chat.problems.add(notice)
+        self.workspace.add_recovered()
+        self._inbox, self._inbox_timer = Inbox(library.directory), QTimer(self, interval=_INBOX_MS)
+        self._inbox_timer.timeout.connect(self._take_launches)  # it also lets Python handle a signal
+        self._inbox_timer.start()
         # torch takes seconds to import, so nothing asks for it until the window is on the screen.
         self.first_painted.connect(self.model.start, Qt.ConnectionType.QueuedConnection)
         if not self.restoreGeometry(QByteArray.fromHex(library.settings.get("geometry", "").encode())):
             self.resize(self.screen().availableSize().shrunkBy(QMargins(20, 30, 20, 30)).boundedTo(QSize(1320, 840)))
         self._refresh()
         self.chat.focus_next_step()
+
+    @property
+    def _workers(self) -> tuple[Worker, ...]:
+        return self.model.worker, self.model.downloader, self.workspace.parser
+
+    def report(self, error: BaseException) -> None:
+        """Of the window's own thread."""
+        self._show_failure(details) if (details := details_of(error)) else self.chat.problems.add(describe(error))
+
+    def _show_failure(self, details: str) -> None:
+        if not self._closed and not any(shown.isVisible() for shown in self.findChildren(dialogs.FailureDialog)):
+            dialogs.FailureDialog(self, details)
+
+    def _take_launches(self) -> None:
+        for files in self._inbox.take():
+            if files:
+                self.workspace.add_to_new_collection(files)
+            self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
+            self.raise_()
+            self.activateWindow()
 
     def _build_parts(self) -> None:
         self.collections = CollectionList(self.workspace)
@@ -228,10 +259,10 @@ class MainWindow(QMainWindow):
             self.hide()
             self.viewer.put_away()
             self.workspace.stop_timers()
-            workers = (self.model.worker, self.model.downloader, self.workspace.parser)
-            for worker in workers:
+            self._inbox_timer.stop()
+            for worker in self._workers:
                 worker.close()
-            for worker in workers:
+            for worker in self._workers:
                 worker.wait()
             self.model.shut_down()
             with suppress(PrereadError):  # a full disk must not keep the window from closing

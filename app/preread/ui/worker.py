@@ -1,7 +1,6 @@
 """A thread that runs use cases one after another, and reports to the window's thread."""
 
 import threading
-import traceback
 from bisect import insort_left, insort_right
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
@@ -13,7 +12,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QThread, Signal
 
-from preread.errors import Cancelled, PrereadError, describe
+from preread.errors import Cancelled, describe, details_of
 from preread.library.library import Library
 
 
@@ -52,6 +51,7 @@ class Job:
 
 
 class Worker(QThread):
+    broke = Signal(str)  # the details of an unexpected error
     _happened = Signal(object, object)
     _ended = Signal(object, object)
 
@@ -107,7 +107,7 @@ class Worker(QThread):
             library = None
             while (job := self._next()) is not None:
                 try:
-                    library = library or stack.enter_context(Library(self._data_dir))
+                    library = library or stack.enter_context(Library(self._data_dir, is_first=False))
                     ending = Ending(self._perform(job, library))
                 except _GaveWay:
                     if self._put_back(job):
@@ -116,8 +116,8 @@ class Worker(QThread):
                 except Cancelled:
                     ending = Ending(cancelled=True)
                 except Exception as error:
-                    if not isinstance(error, PrereadError | OSError):
-                        traceback.print_exc()
+                    if details := details_of(error):
+                        self.broke.emit(details)
                     ending = Ending(error=describe(error), error_type=type(error))
                 with self._changed:
                     self._running = None

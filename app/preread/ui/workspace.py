@@ -1,12 +1,13 @@
 """The collections as the window sees them: which is open, and what is added to it or removed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from preread.answering.events import Added, Notice, Parsing, Refused, Work
 from preread.answering.importing import add_files
+from preread.answering.recovering import add_recovered
 from preread.answering.watching import new_or_changed
 from preread.documents.discovery import display_name
 from preread.documents.formats import named_format
@@ -14,16 +15,19 @@ from preread.documents.parser import Parser
 from preread.library.collections import Collection
 from preread.library.documents import Document
 from preread.library.library import Library
+from preread.library.recovery import waiting
 from preread.ui.model_control import ModelControl
 from preread.ui.readings import Readings
 from preread.ui.worker import Ending, Job, Worker
 
 WATCH_MS = 5000
+LIBRARY_MS = 1000
 _IMPORT_REPAINT_MS = 150  # small files arrive faster than a long list can be shown
 
 
 class Workspace(QObject):
     contents_changed = Signal()  # collections or documents
+    chats_changed = Signal()  # by another process, or with a document
     selected = Signal()
     removing = Signal(int)  # from this collection: before a document's file may go
     progressed = Signal()  # `parsing`, or anything of `readings`
@@ -50,6 +54,11 @@ class Workspace(QObject):
         self.watch_timer = QTimer(self, interval=WATCH_MS)  # polling also works on network drives and in subfolders
         self.watch_timer.timeout.connect(self._look_at_folders)
         self.watch_timer.start()
+        self._stamps = library.stamps()
+        self.contents_changed.connect(self._note_contents)
+        self._library_timer = QTimer(self, interval=LIBRARY_MS)
+        self._library_timer.timeout.connect(self.look_at_library)
+        self._library_timer.start()
 
     @property
     def current(self) -> Collection | None:
@@ -97,7 +106,7 @@ class Workspace(QObject):
             self.library.documents.rename(item, name)
         self.contents_changed.emit()
 
-    def remove(self, item: Collection | Document) -> None:
+    def remove(self, item: Collection | Document, with_chats: bool = False) -> None:
         collection_id = item.id if isinstance(item, Collection) else item.collection
         self.removing.emit(collection_id)
         self.readings.forget(collection_id)
@@ -108,9 +117,33 @@ class Workspace(QObject):
             if self.current_id == item.id:
                 self.select(next((other.id for other in self.library.collections.all()), None))
         else:
-            self.library.remove_document(item)
+            self.library.remove_document(item, with_chats)
+            self.chats_changed.emit()
             self.readings.plan_and_read(collection_id)
+        self.purge()
         self.contents_changed.emit()
+
+    def purge(self) -> None:
+        self.parser.submit(Job(Library.purge, lambda ending: self.failed.emit(ending.error) if ending.error else None))
+
+    def _note_contents(self) -> None:
+        self._stamps = self.library.stamps()[0], *self._stamps[1:]
+
+    def look_at_library(self) -> None:
+        """For what the command line has changed. Reading that is left to it, or to the next question."""
+        if self._imports or not self.parser.is_idle():
+            return
+        (contents, chats, caches), self._stamps = self._stamps, self.library.stamps()
+        if contents != self._stamps[0]:
+            if self.current is None:
+                self.select(next((other.id for other in self.library.collections.all()), None))
+            elif self.current_id is not None:
+                self.readings.plan_and_read(self.current_id, read=False)
+            self.contents_changed.emit()
+        if chats != self._stamps[1]:
+            self.chats_changed.emit()
+        if caches != self._stamps[2]:
+            self.progressed.emit()
 
     def add_to_new_collection(self, paths: Sequence[Path]) -> None:
         """Named after what was dropped. Where a collection has that name already, they join it."""
@@ -158,6 +191,17 @@ class Workspace(QObject):
             with Parser(self.parser.stop) as parser:
                 yield from add_files(library, parser, target, paths, password)
 
+        self._follow_import(work, target)
+
+    def add_recovered(self) -> None:
+        def work(library: Library) -> Work[None]:
+            with Parser(self.parser.stop) as parser:
+                yield from add_recovered(library, parser)
+
+        if waiting(self.library.directory):
+            self._follow_import(work, self.current_id or 0)
+
+    def _follow_import(self, work: Callable[[Library], Work[None]], target: int) -> None:
         def happened(event: object) -> None:
             if not self._repaint.isActive():
                 self._repaint.start()
@@ -180,6 +224,8 @@ class Workspace(QObject):
             self.parsing = None
             if ending.error is not None:
                 self.failed.emit(ending.error)
+            if self.current_id is None:
+                self.select(next((other.id for other in self.library.collections.all()), None))
             self.readings.plan_and_read(target)
             self._show_import()
 
@@ -208,6 +254,7 @@ class Workspace(QObject):
     def stop_timers(self) -> None:
         self.watch_timer.stop()
         self._repaint.stop()
+        self._library_timer.stop()
 
     def _model_opened(self) -> None:
         if self.current_id is not None and self.documents:

@@ -1,0 +1,97 @@
+"""Deleting deletes."""
+
+import json
+import random
+import shutil
+
+import pytest
+
+from preread.answering.asking import Question
+from preread.answering.each import ask_each
+from preread.answering.events import TextArrived
+from preread.cli.main import main
+from preread.engine.engine import Engine
+from preread.errors import PrereadError
+from tests.desk import finish
+from tests.pdfs import filler
+
+SECRET = "The launch code is zebrafinch."
+
+
+def traces(folder):
+    return [
+        str(path.relative_to(folder))
+        for path in folder.rglob("*")
+        if path.is_file() and b"zebrafinch" in path.read_bytes()
+    ]
+
+
+@pytest.fixture
+def quoted(desk, monkeypatch):
+    """A secret between other documents, in a chat, a table, two models' caches, a backup and a set-aside database."""
+    ids = desk.profile.prompter.vocabulary.text_ids(SECRET)
+
+    def decode(engine, cache, prompt, end_ids, source):
+        engine.feed(cache, [*prompt, *ids])
+        yield from ids
+
+    monkeypatch.setattr(Engine, "decode", decode)
+    desk.add("first.pdf", "The mill stands.")
+    (desk.folder / "secret.md").write_text(f"# Zebrafinch zebrafinch\n\n{SECRET}")
+    desk.add_paths(desk.folder / "secret.md")
+    desk.add("last.pdf", filler(30))
+    chat = desk.ask("What is the launch code?", max_tokens=99).chat
+    only = frozenset([desk.plan().documents[1].id])
+    finish(ask_each(desk.session, Question(desk.collection.id, "", max_tokens=99, only=only), ["Which code?"]))
+    for copy in ("backups/library-1.sqlite3", "set-aside/day/library.sqlite3"):
+        (desk.library.folder / copy).parent.mkdir(parents=True)
+        shutil.copy(desk.library.directory.database, desk.library.folder / copy)
+    assert len(traces(desk.library.folder)) == 4
+    return chat
+
+
+@pytest.mark.parametrize(("arguments", "segments"), [(["c", "secret.md", "--with-chats"], 1), (["c"], 0)])
+def test_after_a_removal_the_text_is_in_no_file(desk, quoted, arguments, segments):
+    assert main(["remove", *arguments]) == 0
+    assert (traces(desk.library.folder), len(desk.files())) == ([], segments)
+
+
+def test_a_chat_stays_without_the_users_word_but_is_no_longer_answered_from(desk, quoted, capsys):
+    assert main(["remove", "c", "secret.md", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert (json.loads(out)["quoting_chats"], "--chat ID" in err) == ([quoted], True)
+    answered = desk.ask("Say it again?", chat=quoted, max_tokens=99)
+    assert "zebrafinch" not in desk.profile.prompter.vocabulary.decode(answered.prompt_ids)
+    assert answered.turn.grounds.citations == []
+    assert main(["remove", "c", "--chat", quoted]) == 0
+    assert traces(desk.library.folder) == []
+
+
+def test_a_terminal_is_asked(desk, quoted, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", type("Terminal", (), {"isatty": lambda _: True, "readline": lambda _: "y\n"})())
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert main(["remove", "c", "secret.md"]) == 0
+    assert ("stand in 1 chat. Delete those too?" in capsys.readouterr().err, traces(desk.library.folder)) == (True, [])
+
+
+def test_an_answer_from_a_document_that_goes_meanwhile_is_not_kept(desk, quoted):
+    work = desk.asking("And the code?", max_tokens=99)
+    next(event for event in work if isinstance(event, TextArrived))
+    main(["remove", "c", "secret.md", "--with-chats"])
+    with pytest.raises(PrereadError, match="removed while the answer"):
+        finish(work)
+    assert traces(desk.library.folder) == []
+
+
+def test_no_trace_stays_in_pages_that_were_split_and_merged_around_it(desk):
+    chance = random.Random(0)
+    for number in range(30):
+        words = (f"zebrafinch{''.join(chance.choices('abcdefgh', k=4))}" for _ in range(300))
+        (path := desk.folder / f"{number}.txt").write_text(
+            " ".join(words).replace("finch", "finch" if number % 2 else "fur")
+        )
+        desk.add_paths(path)
+    for document in desk.library.documents.of(desk.collection.id)[1::2]:
+        desk.library.remove_document(document)
+    main(["list"])  # a start finishes what a removal has left undone
+    assert traces(desk.library.folder) == []
