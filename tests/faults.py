@@ -135,7 +135,8 @@ def contents():
             expected |= {library.storage.folder / kind / f"{key}.safetensors" for key in keys}
         found = {path.resolve() for root in ("data", "drive") for path in Path(root).rglob("*") if path.is_file()}
         found = {path for path in found if path.suffix not in (".lock", ".sqlite3")}
-        assert found == {path.resolve() for path in expected}
+        strays = found ^ {path.resolve() for path in expected}
+        assert not strays, strays
         assert all(library.documents.text(document).pages for document in documents)
         return [document.name for document in documents], sum(chat.turn_count for chat in library.chats.of(1))
 

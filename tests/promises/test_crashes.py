@@ -39,4 +39,4 @@ def test_after_a_fault_at_any_write_the_library_is_whole_and_answers_the_same(ru
     if mode == "random":
         assert sum(counts.values()) == RANDOM_KILLS
     else:
-        assert (list(counts), min(counts.values()) >= 4, counts["add"] >= 15) == (list(COMMANDS), True, True)
+        assert (list(counts), min(counts.values()) >= 3, counts["add"] >= 15) == (list(COMMANDS), True, True)

@@ -21,7 +21,7 @@ class Directory:
 
     def __init__(self, path: Path) -> None:
         self.path = path = path.expanduser()
-        self.database = path / "library.sqlite3"
+        self.database, self.journal = path / "library.sqlite3", path / "library.sqlite3-journal"
         self.documents, self.names = path / "documents", path / "names"
         self.backups, self.set_aside, self.recovered = path / "backups", path / "set-aside", path / "recovered"
         self._lock = FileLock(path / "write.lock", mode=0o600)

@@ -77,7 +77,7 @@ def _set_aside(directory: Directory) -> None:
     folder.mkdir(mode=0o700)
     with atomic_path(folder / _PENDING) as marker:
         marker.touch()
-    for path in (directory.database.with_name(f"{directory.database.name}-journal"), directory.database):
+    for path in (directory.journal, directory.database):
         if path.exists():
             path.replace(folder / path.name)
     suspicion_path(directory.database).unlink(missing_ok=True)

@@ -21,6 +21,8 @@ _ABANDONED_S = 24 * 3600
 def sweep(library: "Library") -> None:
     """Only files with names that Preread gives are deleted. The caller holds the lock."""
     directory, database = library.directory, library.database
+    if directory.journal.exists():  # of a transaction that had changed nothing yet; the next write deletes it
+        library.settings.set("last crash", time.time())
     library.delete_unused()
     library.storage.empty_left_folders()
     digests = set(database.column("SELECT digest FROM contents"))
