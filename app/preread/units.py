@@ -1,4 +1,4 @@
-"""Sizes, times and counts in a user's words."""
+"""Sizes, times, counts and names in a user's words."""
 
 import re
 from collections.abc import Sequence
@@ -36,6 +36,10 @@ def format_duration(seconds: float) -> str:
         return f"{whole // 60} min {whole % 60} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def short_name(model: str) -> str:
+    return model.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def format_count(count: int, noun: str) -> str:

@@ -5,11 +5,12 @@ from dataclasses import replace
 import pytest
 import torch
 
+from preread.answering.session import Session
 from preread.child import Child
 from preread.engine import kernels, layers, paths, probes
 from preread.engine.engine import FastPaths
 from preread.models.shape import shape_of
-from tests.desk import profile_of
+from tests.desk import finish, profile_of
 from tests.tiny import FAMILIES, KINDS, assert_greedy, stock_model
 
 
@@ -84,3 +85,14 @@ def test_on_a_real_gpu(tiny, family, weights):
     assert (chosen.kernel != "plain", chosen.graph, chosen.pinned) == (True, True, True), notices
     for probe in (probes.check_stock, probes.check_restore, probes.check_graph):
         assert probe(profile.config, placement, chosen) <= probes.tolerance_of(placement)
+
+
+def test_an_apple_gpu_is_used_only_where_it_agrees_with_stock_transformers(desk, monkeypatch):
+    profile = replace(desk.profile, placement=replace(desk.profile.placement, device="mps", compute="float16"))
+    monkeypatch.setattr(Child, "call", lambda child, probe, *arguments: 0.0)
+    chosen = paths.choose_paths(profile.config, profile.shape, profile.placement, "Apple GPU", {}, threading.Event())
+    assert chosen == (FastPaths("plain"), [])
+    monkeypatch.setattr(Child, "call", lambda *given: probes.require_close(torch.ones(1), -torch.ones(1), 0.1))
+    with pytest.raises(paths.UnfitDevice, match="From the next start the CPU is used"):
+        finish(Session(desk.library, profile).load())
+    assert desk.library.settings.get("options")["device"] == "cpu"

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -40,3 +42,15 @@ def test_bf16_starts_at_ampere(listed_card, monkeypatch, capability, bf16):
         monkeypatch.setattr(torch.cuda, name, lambda card, answer=answer: answer)
     found = detect_hardware()
     assert (found.device, found.memory_name, found.free_bytes, found.bf16) == ("cuda:0", "VRAM", 750, bf16)
+
+
+def test_an_apple_gpu_that_fails_its_first_calculation_gives_way_to_the_cpu(monkeypatch):
+    def measure(device, size):
+        if device != "cpu":
+            raise RuntimeError("Metal is not there")
+        return 1e9
+
+    monkeypatch.setattr(hardware, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(hardware, "_measure_flops", measure)
+    assert (detect_hardware().device, "Apple's GPU failed" in detect_hardware().reason) == ("cpu", True)

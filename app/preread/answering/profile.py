@@ -16,7 +16,7 @@ from preread.models.hardware import Hardware, detect_hardware
 from preread.models.placement import SEGMENT_TOKENS, Options, Placement
 from preread.models.shape import Shape, read_config, shape_of
 from preread.models.vocabulary import Vocabulary
-from preread.units import format_bytes
+from preread.units import format_bytes, short_name
 
 _PREFILL_EFFICIENCY = 0.75  # of a bare matrix product's rate, until a real prefill has been timed
 
@@ -96,10 +96,6 @@ class Profile:
     @property
     def _rate_setting(self) -> str:
         return f"reading rate:{self.hardware.name}:{self.folder.name}:{self.placement.weights}:{self.placement.kv_bits}"
-
-
-def short_name(model: str) -> str:
-    return model.replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
 def saved_options(settings: Settings, **overrides: Any) -> Options:

@@ -13,7 +13,7 @@ from preread.answering.heads import by_passage, pointing_heads
 from preread.answering.lexical import Scores
 from preread.answering.passages import Passages
 from preread.answering.planning import Plan, Planner, Volume
-from preread.answering.profile import Profile
+from preread.answering.profile import Profile, save_options, saved_options
 from preread.answering.prompt import EMPTY_QUESTION
 from preread.errors import PrereadError
 from preread.library.library import Library
@@ -80,13 +80,17 @@ class Session:
         if self._engine is None:
             yield Loading(self.profile.folder.name)
             from preread.engine.engine import Engine
-            from preread.engine.paths import choose_paths
+            from preread.engine.paths import UnfitDevice, choose_paths
 
             profile = self.profile
             verdicts = (settings := self.library.settings).get(VERDICTS, {})
-            paths, notices = choose_paths(
-                profile.config, profile.shape, profile.placement, profile.hardware.name, verdicts, self._stop
-            )
+            try:
+                paths, notices = choose_paths(
+                    profile.config, profile.shape, profile.placement, profile.hardware.name, verdicts, self._stop
+                )
+            except UnfitDevice:
+                save_options(settings, saved_options(settings, device="cpu"))
+                raise
             if verdicts != settings.get(VERDICTS):
                 settings.set(VERDICTS, verdicts)
             for notice in notices:

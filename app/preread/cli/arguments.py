@@ -229,7 +229,7 @@ def _add_shared_options(parser: argparse.ArgumentParser, uses_model: bool) -> No
         group = parser.add_argument_group("model options", "Each defaults to what was last chosen in the window.")
         model = os.environ.get("PREREAD_MODEL") or None
         group.add_argument("--model", metavar="ID_OR_FOLDER", default=model, help="default: PREREAD_MODEL")
-        group.add_argument("--device", type=_device, help="auto, cpu, cuda or cuda:N")
+        group.add_argument("--device", type=_device, help="auto, cpu, cuda, cuda:N or mps")
         group.add_argument("--weights", choices=WEIGHT_CHOICES, help="the weights' precision")
         group.add_argument("--kv-bits", type=int, choices=KV_BITS_CHOICES, help="the cache's precision")
         group.add_argument("--context", metavar="TOKENS", type=_at_least(1), help="use less than the model's context")
@@ -245,7 +245,7 @@ def _add_password(parser: argparse.ArgumentParser) -> None:
 
 def _device(given: str) -> str:
     if not is_device_name(given):
-        raise argparse.ArgumentTypeError(f'"{given}" is not auto, cpu, cuda or cuda:N')
+        raise argparse.ArgumentTypeError(f'"{given}" is not auto, cpu, cuda, cuda:N or mps')
     return given
 
 

@@ -1,16 +1,15 @@
 """`preread [FILE...]`."""
 
 import argparse
-import os
-import sys
 
 from preread.cli.console import Console
 from preread.cli.model_options import given_options
 from preread.errors import PrereadError
+from preread.startup import has_display
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+    if not has_display():
         raise PrereadError("There is no display to open the window on. `preread --help` lists the commands.")
     from preread.ui.application import run_application  # the commands work where Qt is absent
 

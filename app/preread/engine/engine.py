@@ -167,11 +167,13 @@ class Engine:
     def wait(self) -> None:
         """Until the device has done what it was given, so that a time means something."""
         if not self.placement.on_cpu:
-            torch.cuda.synchronize(self._devices[-1])
+            torch.accelerator.synchronize(self._devices[-1])
 
     def memory_in_use(self) -> int:
         if self.placement.on_cpu:
             return int(psutil.Process().memory_info().rss)
+        if not self.placement.on_cuda:
+            return torch.mps.driver_allocated_memory()
         return sum(torch.cuda.memory_reserved(device) for device in set(self._devices))
 
 

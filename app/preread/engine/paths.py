@@ -10,8 +10,8 @@ from typing import Any
 from preread import __version__
 from preread.child import Child
 from preread.engine.engine import FastPaths
-from preread.engine.probes import check_graph, check_kernels, check_lean, check_restore, miniature
-from preread.errors import describe
+from preread.engine.probes import check_graph, check_kernels, check_lean, check_restore, check_stock, miniature
+from preread.errors import PrereadError, describe
 from preread.models.placement import Placement
 from preread.models.shape import Shape
 
@@ -22,8 +22,12 @@ Verdicts = dict[str, str]
 """By probe: why it failed, or an empty string."""
 
 
+class UnfitDevice(PrereadError):
+    """Not even its plain path agrees with stock transformers."""
+
+
 def candidate_kernels(placement: Placement) -> tuple[str, ...]:
-    return ("compiled",) if placement.on_cpu else ("flash", "efficient")
+    return ("compiled",) if placement.on_cpu else ("flash", "efficient") if placement.on_cuda else ()
 
 
 def could_be_lean(config: Any, shape: Shape, placement: Placement) -> bool:
@@ -64,7 +68,14 @@ def choose_paths(
         paths = FastPaths(next(proven, "plain"))
         if could_be_lean(config, shape, placement):
             paths = replace(paths, lean=proves("lean step", check_lean, miniature(config, shape), placement, paths))
-        if not placement.on_cpu:
+        if placement.device == "mps" and not proves(
+            "Apple GPU", check_stock, miniature(config, shape), placement, paths
+        ):
+            cause = verdicts[f"{prefix}:Apple GPU"]
+            raise UnfitDevice(
+                f"Apple's GPU failed its check with this model ({cause}). From the next start the CPU is used."
+            )
+        if placement.on_cuda:
             small, one_card = miniature(config, shape), replace(placement, shares=())
             pinned = proves(
                 "restore through pinned memory", check_restore, small, one_card, replace(paths, pinned=True)

@@ -47,9 +47,7 @@ class StaticStep:
             stream = torch.cuda.Stream()
             stream.wait_stream(torch.cuda.current_stream())
             try:
-                with torch.cuda.stream(
-                    stream
-                ):  # libraries allocate their workspaces at first use, which no capture allows
+                with torch.cuda.stream(stream):  # a first use allocates workspaces, which no capture allows
                     for _ in range(_WARM_UP_STEPS):
                         self._run(cache)
                 with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):

@@ -1,7 +1,6 @@
 """Checks of this machine on random weights. They need no network, no Qt and no model."""
 
 import platform
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
@@ -20,6 +19,7 @@ from preread.models.estimate import CUDA_RUNTIME_BYTES, estimate, place
 from preread.models.hardware import Hardware
 from preread.models.placement import Options, Placement
 from preread.models.shape import shape_of
+from preread.setup.builds import find_cards
 from preread.units import format_bytes
 
 _LIBRARIES = ("torch", "transformers", "accelerate", "bitsandbytes", "safetensors", "numba", "PySide6-Essentials")
@@ -42,7 +42,7 @@ def versions(hardware: Hardware) -> dict[str, str | None]:
     found = {"preread": __version__, "python": platform.python_version(), "system": platform.platform()}
     return {**found, **{name: _version(name) for name in _LIBRARIES}} | {
         "cuda": torch.version.cuda,
-        "driver": _driver() if hardware.is_gpu else None,
+        "driver": _driver() if hardware.is_cuda else None,
     }
 
 
@@ -54,11 +54,7 @@ def _version(library: str) -> str | None:
 
 
 def _driver() -> str | None:
-    command = ["nvidia-smi", "--query-gpu=driver_version", "--format=csv,noheader"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True, timeout=20, check=True).stdout.split("\n")[0]
-    except (OSError, subprocess.SubprocessError):
-        return None
+    return next((str(card.driver) for card in find_cards()), None)
 
 
 def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens: int | None) -> Iterator[Check]:
@@ -97,11 +93,11 @@ def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens
             if could_be_lean(config, own, placement):
                 yield (check := probe(f"{name}: lean step", "warning", probes.check_lean, config, placement, paths))
                 paths = replace(paths, lean=check.status == "ok")
-            graph = "graph against eager" if hardware.is_gpu else "static step against eager (a CPU captures no graph)"
+            graph = "graph against eager" if hardware.is_cuda else "static step against eager (only CUDA has graphs)"
             check = probe(f"{name}: {graph}", "warning", probes.check_graph, config, placement, paths)
             yield check
-            paths = replace(paths, graph=hardware.is_gpu and not placement.shares and check.status == "ok")
-            paths = replace(paths, pinned=hardware.is_gpu)
+            paths = replace(paths, graph=hardware.is_cuda and not placement.shares and check.status == "ok")
+            paths = replace(paths, pinned=hardware.is_cuda)
             yield probe(f"{name}: save and restore", "failed", probes.check_restore, config, placement, paths)
             if not shape_name:
                 yield probe(

@@ -86,7 +86,7 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
     weights = ("16" if hardware.is_gpu else "8") if options.weights == "auto" else options.weights
     (first, free), *others = hardware.free_by_device
     tried = [Placement(first, weights, compute, options.kv_bits, context, reserve)]
-    if options.weights == "auto" and hardware.is_gpu:  # on the CPU nf4 is several times slower, so it is never chosen
+    if options.weights == "auto" and hardware.is_cuda:  # elsewhere nf4 is several times slower, so it is never chosen
         tried.append(replace(tried[0], weights="nf4"))
     if others:  # one card is faster than several, which cannot replay a graph; precision comes before that
         plain = 2 * (shape.other_parameters + (0 if shape.tied_head else shape.head_parameters))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import time
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from preread.errors import PrereadError, describe
 
 @dataclass(frozen=True)
 class Hardware:
-    device: str  # "cpu", "cuda" (any or all cards) or "cuda:N"
+    device: str  # "cpu", "cuda" (any or all cards), "cuda:N" or "mps" (Apple's GPU)
     name: str
     reason: str  # why this device
     free_by_device: tuple[tuple[str, int], ...]  # what Preread may use of each, its own use included
@@ -25,23 +26,27 @@ class Hardware:
         return self.device != "cpu"
 
     @property
+    def is_cuda(self) -> bool:
+        return self.device.startswith("cuda")
+
+    @property
     def free_bytes(self) -> int:
         return sum(free for _, free in self.free_by_device)
 
     @property
     def memory_name(self) -> str:
-        return "VRAM" if self.is_gpu else "RAM"
+        return "VRAM" if self.is_cuda else "RAM"
 
 
 def is_device_name(device: str) -> bool:
-    return re.fullmatch(r"auto|cpu|cuda(:\d+)?", device) is not None
+    return re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device) is not None
 
 
 def detect_hardware(device: str = "auto") -> Hardware:
     if device == "cpu":
         return _cpu("the CPU was chosen")
     try:
-        return _cuda(device)
+        return _apple() if device == "mps" or (device == "auto" and sys.platform == "darwin") else _cuda(device)
     except PrereadError as error:
         if device != "auto":
             raise PrereadError(f"The device {device} cannot be used: {error}.") from error
@@ -81,6 +86,25 @@ def _cuda(device: str) -> Hardware:
         # Ampere is the first with real bf16; `is_bf16_supported` also counts emulation.
         bf16=all(torch.cuda.get_device_capability(card)[0] >= 8 for card in cards),
         flops=flops,
+    )
+
+
+def _apple() -> Hardware:
+    import torch
+
+    if not torch.backends.mps.is_available():
+        raise PrereadError("no Apple GPU was found")
+    try:
+        flops = _measure_flops("mps", 2048)
+        matrix = torch.randn(64, 64, generator=torch.Generator().manual_seed(0)).half()
+        found, expected = ((own @ own).float().logsumexp(-1).cpu() for own in (matrix.to("mps"), matrix.float()))
+    except RuntimeError as error:
+        raise PrereadError(f"Apple's GPU failed its first calculation ({describe(error)})") from error
+    if not torch.allclose(found, expected, rtol=0.01):
+        raise PrereadError("Apple's GPU got its first calculation wrong")
+    free = min(torch.mps.recommended_max_memory(), _cpu("").free_bytes)  # the two share their memory
+    return Hardware(
+        "mps", "Apple GPU", "it passed a first calculation", (("mps", free),), os.cpu_count() or 1, False, flops
     )
 
 

@@ -41,6 +41,10 @@ class Placement:
         return self.device == "cpu"
 
     @property
+    def on_cuda(self) -> bool:
+        return self.device.startswith("cuda")
+
+    @property
     def uses_bitsandbytes(self) -> bool:
         """The CPU has an 8-bit product of its own, which is far faster."""
         return self.weights == "nf4" or (self.weights == "8" and not self.on_cpu)

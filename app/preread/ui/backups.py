@@ -12,7 +12,7 @@ from preread.library.backup import SUFFIX, back_up, restore, restored_notice
 from preread.library.copying import Copying
 from preread.library.library import Library
 from preread.ui import dialogs
-from preread.ui.activity import ProgressCard
+from preread.ui.progress_card import ProgressCard
 from preread.ui.worker import Ending, Job
 from preread.ui.workspace import Workspace
 from preread.units import format_count

@@ -1,5 +1,6 @@
 """The menu bar, and what its entries ask the user."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,10 +14,12 @@ from preread.answering.asking import FOCUS
 from preread.answering.prompt import DEFAULT_INSTRUCTIONS
 from preread.documents.formats import SUFFIXES
 from preread.errors import PrereadError, describe
+from preread.setup.engines import ENGINE_VARIABLE, Engines
 from preread.ui import dialogs
 from preread.ui.backups import choose_backup, choose_restore
 from preread.ui.export import export_chat
 from preread.ui.model_control import State
+from preread.ui.setup_dialog import SetupDialog
 
 if TYPE_CHECKING:
     from preread.ui.window import MainWindow
@@ -91,7 +94,11 @@ class Menus(QObject):
             self._window.chats.delete_action,
         )
         self.unload_action = act(self.tr("&Unload the model"), "", self._window.model.unload)
-        menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self._window.show_models), self.unload_action)
+        models = menu(
+            self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self._window.show_models), self.unload_action
+        )
+        if ENGINE_VARIABLE in os.environ:
+            models.addAction(act(self.tr("&Engine…"), "", self._change_engine))
         page_actions = (
             act(self.tr("&Find in the document"), "Ctrl+Shift+F", self._window.viewer.find_field.setFocus),
             act(self.tr("Zoom &in"), "Ctrl++", lambda: self._window.viewer.view.zoom(1)),
@@ -117,6 +124,11 @@ class Menus(QObject):
         action.setShortcut(QKeySequence(keys))
         action.triggered.connect(lambda: run())
         return action
+
+    def _change_engine(self) -> None:
+        dialog, notice = SetupDialog(Engines(), self._window), self.tr("The new engine is used from the next start.")
+        dialog.accepted.connect(lambda: self._window.chat.notices.add(notice))
+        dialogs.show(dialog)
 
     def _choose_files(self) -> None:
         patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffixes in SUFFIXES.values() for suffix in suffixes)

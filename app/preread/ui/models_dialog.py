@@ -18,10 +18,10 @@ from preread.models import hub
 from preread.models.catalogue import recommendations
 from preread.models.installed import Listed, list_models
 from preread.ui import dialogs
-from preread.ui.activity import ProgressCard
 from preread.ui.buttons import button, button_row
 from preread.ui.labels import label
 from preread.ui.model_control import ModelControl, State
+from preread.ui.progress_card import ProgressCard
 from preread.units import format_bytes
 
 

@@ -6,16 +6,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
 
-from preread.answering.profile import short_name
 from preread.models import hub
 from preread.models.catalogue import entry_for
 from preread.shipped import resource
 from preread.ui import dialogs
-from preread.ui.activity import ProgressCard
 from preread.ui.buttons import button
 from preread.ui.labels import label
 from preread.ui.model_control import ModelControl, State
-from preread.units import format_bytes
+from preread.ui.progress_card import ProgressCard
+from preread.units import format_bytes, short_name
 
 
 class _Page(QScrollArea):

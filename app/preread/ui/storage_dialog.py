@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QSpinBox, QTreeWidget, QTree
 from preread.library.library import Library
 from preread.library.storage import Moving, Usage
 from preread.ui import dialogs
-from preread.ui.activity import ProgressCard
 from preread.ui.buttons import button, button_row
 from preread.ui.labels import label
+from preread.ui.progress_card import ProgressCard
 from preread.ui.stacked_bar import StackedBar
 from preread.ui.worker import Ending, Job
 from preread.ui.workspace import Workspace

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QWidget
 
 from preread.answering.forecast import even_sizes
 from preread.answering.planning import Plan, Planner
-from preread.answering.profile import Profile, describe_model, other_models, short_name
+from preread.answering.profile import Profile, describe_model, other_models
 from preread.library.library import Library
 from preread.models import hub
 from preread.models.installed import list_models
@@ -16,6 +16,7 @@ from preread.ui.buttons import button
 from preread.ui.labels import label
 from preread.ui.worker import Ending, Job
 from preread.ui.workspace import Workspace
+from preread.units import short_name
 
 
 class WhatIf(QWidget):

@@ -1,0 +1,87 @@
+"""The installed engines: which is in use, and deleting the others."""
+
+import hashlib
+import json
+import os
+import shutil
+import site
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from preread.atomic import atomic_path
+from preread.shipped import resource
+
+ENGINE_VARIABLE = "PREREAD_ENGINE"  # set in a process that runs on an installed engine
+DOWNLOADS = "downloads"
+
+
+def engine_pins() -> list[str]:
+    lines = resource("packages.lock").read_text("utf-8").splitlines()
+    return [line for line in lines if "==" in line and not line.endswith("# in the installer")]
+
+
+def wanted_version() -> str:
+    """A release that pins the same packages needs no new engine."""
+    return hashlib.sha256(repr((sys.version_info[:2], engine_pins())).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Engine:
+    folder: Path
+    build: str
+    version: str
+
+
+class Engines:
+    """In the user's data directory, whichever library is open."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or platformdirs.user_data_path("preread", appauthor=False) / "engines"
+        self.installing = FileLock(self.folder / "install.lock", timeout=0, mode=0o600)
+        self._in_use: FileLock | None = None
+
+    def make_folder(self) -> None:
+        for folder in (self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def current(self) -> Engine | None:
+        """The last that passed its checks. It may be an earlier release's."""
+        try:
+            saved = json.loads((self.folder / "current.json").read_text())
+            engine = Engine(self.folder / saved["folder"], saved["build"], saved["version"])
+        except (OSError, ValueError, KeyError):
+            return None
+        return engine if engine.folder.is_dir() else None
+
+    def usable(self) -> Engine | None:
+        return engine if (engine := self.current()) is not None and engine.version == wanted_version() else None
+
+    def accept(self, engine: Engine) -> None:
+        with atomic_path(self.folder / "current.json") as path:
+            path.write_text(
+                json.dumps({"folder": engine.folder.name, "build": engine.build, "version": engine.version})
+            )
+
+    def activate(self, folder: Path) -> None:
+        """Behind the installer's own packages."""
+        self._in_use = FileLock(folder / "in-use.lock", timeout=0, mode=0o600)
+        with suppress(Timeout, OSError):
+            self._in_use.acquire()
+        site.addsitedir(str(folder))
+        os.environ[ENGINE_VARIABLE] = str(folder)
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "compiled"))  # the app's own folder may be read-only
+
+    def delete_others(self) -> None:
+        """Earlier and unfinished ones, unless a process runs on one or is installing."""
+        with suppress(Timeout, OSError), self.installing:
+            current = self.current()
+            for folder in self.folder.glob("engine-*"):
+                if current is None or folder != current.folder:
+                    with suppress(Timeout):
+                        FileLock(folder / "in-use.lock", timeout=0).acquire().lock.release()
+                        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,148 @@
+"""Installing an engine beside the old one, and taking it into use once `preread doctor` has passed."""
+
+import shutil
+import subprocess
+import sys
+import uuid
+from collections.abc import Generator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from filelock import Timeout
+
+from preread.errors import PrereadError
+from preread.setup.builds import NO_CONSOLE, Build
+from preread.setup.engines import DOWNLOADS, Engine, Engines, engine_pins, wanted_version
+from preread.units import format_bytes
+
+_POLL_S = 0.25
+_NETWORK_SIGNS = ("dns error", "error sending request", "Failed to fetch", "Failed to download", "timed out")
+
+
+@dataclass(frozen=True)
+class Installing:
+    step: str
+    share: float | None  # None: it cannot be told
+
+
+def app_folder() -> Path:
+    """Of the installed app: it holds python/, uv and, in the offline bundle, wheels/."""
+    return Path(sys.prefix).parent
+
+
+def bundled_wheels() -> Path | None:
+    return folder if (folder := app_folder() / "wheels").is_dir() else None
+
+
+def build_of_wheels(folder: Path) -> str:
+    """The build that a folder's wheel of torch is. PyPI's has no mark, and is CUDA's on Linux alone."""
+    if not (wheel := next(folder.glob("torch-*.whl"), None)):
+        raise PrereadError(f"{folder} holds no wheel of torch.")
+    return wheel.name.split("-")[1].partition("+")[2] or ("cu130" if sys.platform == "linux" else "cpu")
+
+
+def free_bytes(engines: Engines) -> int:
+    return shutil.disk_usage(next(path for path in (engines.folder, *engines.folder.parents) if path.is_dir())).free
+
+
+def install(engines: Engines, build: Build, wheels: Path | None = None) -> Generator[Installing, None, Engine]:
+    """Stop iterating to cancel. What was downloaded is kept for the next try, and the old engine stays in use."""
+    engines.make_folder()
+    engines.delete_others()
+    try:
+        engines.installing.acquire()
+    except Timeout:
+        raise PrereadError("Another Preread is setting up the engine. Wait for it to finish.") from None
+    engine = Engine(engines.folder / f"engine-{uuid.uuid4().hex[:8]}", build.name, wanted_version())
+    try:
+        yield from _fetch(engines, engine, build, wheels)
+        yield from _check(engine, build)
+        engines.accept(engine)
+        shutil.rmtree(engines.folder / DOWNLOADS, ignore_errors=True)
+    finally:
+        engines.installing.release()
+        engines.delete_others()
+    return engine
+
+
+def _fetch(engines: Engines, engine: Engine, build: Build, wheels: Path | None) -> Generator[Installing, None, None]:
+    downloads, size = engines.folder / DOWNLOADS, build.installed_mib << 20
+    held, free = sum(path.stat().st_size for path in downloads.rglob("*") if path.is_file()), free_bytes(engines)
+    if size - held > free:
+        raise PrereadError(
+            f"The engine needs {format_bytes(size - held)} in {engines.folder}, where {format_bytes(free)} is free. "
+            "Free some space and try again."
+        )
+    engine.folder.mkdir()
+    torch = [line for line in engine_pins() if line.startswith("torch==")]
+    for name, lines in (("others.txt", [line for line in engine_pins() if line not in torch]), ("torch.txt", torch)):
+        (engine.folder / name).write_text("\n".join(lines))
+    uv = [uv_program(), "pip", "install", "--no-config", "--system-certs", "--no-progress", "--color", "never"]
+    uv += ["--python", sys.executable, "--target", ".", "--cache-dir", str(downloads), "--only-binary", ":all:"]
+    uv += [] if wheels is None else ["--offline", "--no-index", "--find-links", str(wheels.absolute())]
+    source = ["--torch-backend", build.name] if wheels is None else []
+    for step, arguments in (
+        ("Installing the libraries", ["--no-deps", "-r", "others.txt"]),
+        ("Installing PyTorch", ["-r", "torch.txt", "-c", "others.txt", *source]),  # it names its CUDA libraries itself
+    ):
+        for said in _run([*uv, *arguments], engine.folder):
+            if said is not None:
+                raise PrereadError(_explained(said, wheels))
+            yield Installing(step, min(max((held + free - free_bytes(engines)) / size, 0), 1))
+
+
+def uv_program() -> str:
+    if (found := shutil.which("uv", path=str(app_folder()))) is None:
+        raise PrereadError("This copy of Preread has no installer for its engine. Install Preread again.")
+    return found
+
+
+def _explained(said: str, wheels: Path | None) -> str:
+    if "No space left" in said or "not enough space" in said:
+        advice = "The disk is full. Free some space and try again."
+    elif wheels is not None:
+        advice = f"The engine cannot be installed from {wheels}, which must hold a wheel of each of its packages."
+    elif any(sign in said for sign in _NETWORK_SIGNS):
+        advice = "The engine cannot be downloaded. Check the connection and try again; what has arrived is kept."
+    else:
+        advice = "The engine cannot be installed."
+    return f"{advice}\n\n{said[max(said.rfind('error:'), 0) :][:600].strip()}"
+
+
+def doctor_command(engine: Engine, device: str, data_dir: str) -> list[str]:
+    launcher = [sys.executable, "-I", "-m", "preread.cli.launcher", "--engine", str(engine.folder)]
+    return [*launcher, "doctor", "--device", device, "--tokens", "128", "--data-dir", data_dir]
+
+
+def _check(engine: Engine, build: Build) -> Generator[Installing, None, None]:
+    with TemporaryDirectory(dir=engine.folder, ignore_cleanup_errors=True) as data_dir:
+        for said in _run(doctor_command(engine, "cuda" if build.capabilities else "cpu", data_dir), engine.folder):
+            if said is not None:
+                causes = [line.removeprefix("preread: ") for line in said.splitlines() if line.startswith("preread: ")]
+                advice = " Update the graphics driver, or choose another engine." if build.capabilities else ""
+                raise PrereadError(
+                    f"The new engine failed its checks, so it is not used.{advice}\n\n"
+                    + ("\n".join(causes[:3]) or said[-600:].strip())
+                )
+            yield Installing("Checking the engine on this computer, which takes a few minutes", None)
+
+
+def _run(command: Sequence[str], folder: Path) -> Generator[str | None, None, None]:
+    """Gives None while the program runs, and then its output if it has failed. Closed, it ends the program."""
+    with TemporaryFile(dir=folder) as output:
+        process = subprocess.Popen(
+            command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output, creationflags=NO_CONSOLE
+        )
+        try:
+            while process.returncode is None:
+                yield None
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_POLL_S)
+        finally:
+            process.kill()
+            process.wait()
+        if process.returncode:
+            output.seek(0)
+            yield output.read().decode("utf-8", "replace")
