@@ -40,7 +40,7 @@ def build_deb() -> Path:
 
 def build_tar(wheels: Path | None) -> Path:
     def as_anybodys(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-        return entry.replace(uid=0, gid=0, uname="", gname="")
+        return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
     stage(LINUX, root := WORK / "tar" / "preread")
     target = DIST / f"preread-{VERSION}-linux-x86_64{'-offline' if wheels else ''}.tar.gz"

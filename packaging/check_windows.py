@@ -10,7 +10,8 @@ from tools import PROJECT, WORK, delete, imports_of, require, run
 
 # Each is part of Windows 10, version 1903 and later.
 _OF_WINDOWS = re.compile(
-    r"(api-ms-win-.+|advapi32|authz|bcrypt|bcryptprimitives|combase|comdlg32|crypt32|d2d1|d3d9|d3d11|d3d12|dcomp|dnsapi"
+    r"(api-ms-win-.+|advapi32|authz|bcrypt|bcryptprimitives|cfgmgr32|combase|comdlg32|crypt32|d2d1|d3d9|d3d11|d3d12"
+    r"|d3dcompiler_47|dcomp|dnsapi|mscms"
     r"|dwmapi|dwrite|dxgi|gdi32|icu|icuuc|imm32|iphlpapi|kernel32|mpr|msi|cabinet|netapi32|ntdll|ole32|oleaut32|rpcrt4"
     r"|secur32|setupapi|shell32|shlwapi|uiautomationcore|user32|userenv|uxtheme|version|winhttp|winmm|ws2_32|wtsapi32)\.dll"
 )

@@ -60,6 +60,10 @@ def _add_python(platform: Platform, folder: Path, licences: Path) -> None:
         *("-r", WORK / "conda", "-p", folder, "--platform", platform.conda),
         *("--relocate-prefix", f"{INSTALLED_AT}/python", *PINNED["packages"][platform.conda]),
     )
+    # micromamba adds pip whatever it is told, and lays it out as on Linux.
+    delete(*folder.glob("conda-meta/pip-*"), *folder.glob("lib/python3.11/site-packages/pip*"))
+    if platform is WINDOWS:
+        delete(folder / "lib", folder / "bin")
     for record in (json.loads(path.read_text()) for path in (folder / "conda-meta").glob("*.json")):
         own = licences / f"{record['name']}-{record['version']}"
         own.mkdir()

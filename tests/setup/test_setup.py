@@ -26,11 +26,11 @@ CPU = builds.builds()["cpu"]
 DOCTOR = "import sys; sys.path.insert(0, sys.argv[1]); import torch, small; sys.exit(small.FAULT)"
 
 
-def write_wheel(folder, name, version, code=""):
+def write_wheel(folder, name, version, code="", needs=""):
     info = f"{name}-{version}.dist-info"
     with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
         wheel.writestr(f"{name}.py", code)
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
         wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr(f"{info}/RECORD", "")
 
@@ -46,7 +46,7 @@ def pins(monkeypatch):
 @pytest.fixture
 def wheels(tmp_path, monkeypatch, pins):
     (folder := tmp_path / "my wheels é").mkdir()
-    write_wheel(folder, "torch", "2.0+cpu")
+    write_wheel(folder, "torch", "2.0+cpu", needs="Requires-Dist: filelock\n")
     for version, fault in (("1", None), ("2", "preread: nf4 product: no kernel image"), ("3", None)):
         write_wheel(folder, "small", version, f"FAULT = {fault!r}")
     monkeypatch.setattr(installing, "app_folder", lambda: Path(sys.executable).parent)

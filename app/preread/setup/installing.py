@@ -77,11 +77,13 @@ def _fetch(engines: Engines, engine: Engine, build: Build, wheels: Path | None) 
         )
     engine.folder.mkdir()
     torch = [line for line in engine_pins() if line.startswith("torch==")]
-    for name, lines in (("others.txt", [line for line in engine_pins() if line not in torch]), ("torch.txt", torch)):
+    others = [line for line in engine_pins() if line not in torch]
+    for name, lines in (("others.txt", others), ("torch.txt", torch), ("present.txt", ["filelock"])):
         (engine.folder / name).write_text("\n".join(lines))
     uv = [uv_program(), "pip", "install", "--no-config", "--system-certs", "--no-progress", "--color", "never"]
     uv += ["--python", sys.executable, "--target", ".", "--cache-dir", str(downloads), "--only-binary", ":all:"]
     uv += [] if wheels is None else ["--offline", "--no-index", "--find-links", str(wheels.absolute())]
+    uv += ["--excludes", "present.txt"]  # torch needs it, and the installer carries it
     source = ["--torch-backend", build.name] if wheels is None else []
     for step, arguments in (
         ("Installing the libraries", ["--no-deps", "-r", "others.txt"]),

@@ -132,6 +132,7 @@ class SetupDialog(QDialog):
         self._installer.progressed.connect(self._progressed, Qt.ConnectionType.QueuedConnection)
         self._installer.finished.connect(self._ended, Qt.ConnectionType.QueuedConnection)
         self._installer.start()
+        self.setFocus()  # on no button, where a second key press would close or cancel
         self._show_state("")
         self._progressed(Installing(self.tr("Starting"), None))
 
