@@ -30,6 +30,11 @@ def test_rows_of_figures_stand_alone():
     assert sentences("\n".join(rows)) == rows
 
 
+def test_a_forms_fields_stand_alone():
+    lines = ["Customer: Ames Trading", "Insurance: $680.74", "Total due: $2,292.76", "Please pay by the 16th."]
+    assert sentences("\n".join(lines)) == lines
+
+
 def test_headings_and_items_stand_alone():
     lines = ["Warranty", "The warranty covers faults in materials and in manufacture:", "- the mast", "- the display"]
     assert sentences("\n".join(lines)) == lines

@@ -33,7 +33,7 @@ class Finding:
 
     @property
     def is_pertinent(self) -> bool:
-        return self.closeness >= LEAST_CLOSENESS or self.drew_attention
+        return self.closeness >= LEAST_CLOSENESS or (self.drew_attention and self.closeness > 0)
 
     @property
     def declines(self) -> bool:

@@ -69,6 +69,12 @@ def cell_text(cell: Cell) -> str:
     return marked(cell.turn, marker)
 
 
+def cell_note(cell: Cell) -> str:
+    """Its quotes; or the model's words, which may yet be right in other words than the document's."""
+    said = f"Nothing in the document bears this out as an answer: “{cell.turn.answer}”"
+    return "\n".join([*(sources(cell.turn) if cell.is_stated else [said]), *cell.turn.grounds.warnings])
+
+
 def sources(turn: Turn, escape: Callable[[str], str] = str) -> list[str]:
     return [
         f"[{_prefix(turn)}{number}] {escape(place(citation))}: “{escape(' '.join(citation.quote.split()))}”"

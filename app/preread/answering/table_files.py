@@ -7,7 +7,7 @@ from pathlib import Path
 
 import xlsxwriter
 
-from preread.answering.markers import cell_text, sources
+from preread.answering.markers import cell_note, cell_text
 from preread.atomic import atomic_path
 from preread.errors import PrereadError
 from preread.library.cells import Cell
@@ -48,7 +48,7 @@ def _xlsx(rows: Sequence[Sequence[str]], cells: Sequence[Sequence[Cell | None]])
         for line, row in enumerate(rows):
             for column, text in enumerate(row):
                 cell = cells[line - 1][column - 1] if line and column else None
-                note = "\n".join(sources(cell.turn)) if cell is not None and cell.is_stated else ""
+                note = "" if cell is None else cell_note(cell)
                 if max(len(text), len(note)) > _MOST_CHARACTERS:
                     raise PrereadError(f"An answer in the row {row[0]} is too long for Excel. Export the table as CSV.")
                 sheet.write_string(line, column, text, styles[line == 0])

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
-from bm25s import stopwords
 from sentencex import get_sentence_boundaries
 
 from preread.documents.text import Page
@@ -15,21 +15,15 @@ _ITEM = re.compile(r"[-–•▪◦*|]\s|\(?(\d{1,3}(\.\d+)*|[a-z]|[ivx]+)[.)]\s
 _ENDED = re.compile(r"[.!?:;。！？؟][\"'”’)\]]*$")
 _PAUSES = (r"[;；]\s*", r"\n", r"[,，、:]\s*", r"\s+")
 _GOES_ON = re.compile(r"(?i:\b(?:approx|art|ca|eq|figs?|nos?|para|sec|vol))\.\s+\d|[.]\s+[a-zа-я]")
-_COMMON_WORDS = {
-    "en": frozenset(stopwords.STOPWORDS_EN_PLUS),
-    "de": frozenset(stopwords.STOPWORDS_GERMAN),
-    "fr": frozenset(stopwords.STOPWORDS_FRENCH),
-    "es": frozenset(stopwords.STOPWORDS_SPANISH),
-    "ru": frozenset(stopwords.STOPWORDS_RUSSIAN),
-}
+_FIELD = re.compile(r"[^\W\da-z][^:.,]{0,30}:\s+\S.{0,38}")  # a short line such as "Total due: $12.50"
 _SHORTEST = 16  # a shorter piece ("4.2", "Term.") opens the next sentence
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """In order, without the white space around them. Together they hold every other character."""
     spans: list[tuple[int, int]] = []
-    words = re.findall(r"\w+", text[:4000].lower())
-    language = max(_COMMON_WORDS, key=lambda code: sum(word in _COMMON_WORDS[code] for word in words))
+    words, common = re.findall(r"\w+", text[:4000].lower()), _common_words()
+    language = max(common, key=lambda code: sum(word in common[code] for word in words))
     for first, last in pairwise(_block_edges(text)):
         block = text[first:last].replace("\n", " ")
         edges, inside = [0], {match.end() - 1 for match in _GOES_ON.finditer(block)}
@@ -40,6 +34,14 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
         for start, end in pairwise([*edges, len(block)]):
             spans += _bounded(text, first + start, first + end)
     return spans
+
+
+@cache
+def _common_words() -> dict[str, frozenset[str]]:
+    from bm25s import stopwords  # it imports Numba, which the window's start must not wait for
+
+    languages = {"en": "EN_PLUS", "de": "GERMAN", "fr": "FRENCH", "es": "SPANISH", "ru": "RUSSIAN"}
+    return {code: frozenset(getattr(stopwords, f"STOPWORDS_{name}")) for code, name in languages.items()}
 
 
 def body_span(page: Page) -> tuple[int, int]:
@@ -67,7 +69,8 @@ def _block_edges(text: str) -> list[int]:
     for line, following in pairwise(lines):
         position += len(line) + 1
         is_short = len(line) < _FULL_LINE * usual and not following[:1].islower()
-        if not line.strip() or is_short or _ITEM.match(following) or _is_row(line) or _is_row(following):
+        is_field = _FIELD.fullmatch(following) or (_FIELD.fullmatch(line) and not following[:1].islower())
+        if not line.strip() or is_short or is_field or _ITEM.match(following) or _is_row(line) or _is_row(following):
             edges.append(position)
     return [*edges, len(text)]
 

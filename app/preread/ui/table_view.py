@@ -3,7 +3,7 @@
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from preread.answering.markers import cell_text, sources
+from preread.answering.markers import cell_note, cell_text
 from preread.library.cells import Cell
 from preread.ui.labels import plain_tooltip
 from preread.ui.table import Table
@@ -46,10 +46,7 @@ class _Cells(QAbstractTableModel):
         if role == Role.DisplayRole:
             return cell_text(cell)
         if role == Role.ToolTipRole:
-            said = self.tr("Nothing in the document bears this out as an answer: “{}”").format(cell.turn.answer)
-            return plain_tooltip(
-                "\n".join([*(sources(cell.turn) if cell.is_stated else [said]), *cell.turn.grounds.warnings])
-            )
+            return plain_tooltip(cell_note(cell))
         return colours()["muted"] if role == Role.ForegroundRole and not cell.is_stated else None
 
 
