@@ -45,10 +45,13 @@ def _loaded():
 
 @pytest.fixture
 def smol(smol_folder, _loaded, monkeypatch):
-    """The real model's id. Its weights are loaded once for all tests, however often the app starts."""
+    """The real model's id. Its weights are loaded once at each precision, however often the app starts."""
     from preread.engine import engine, loading
+    from preread.engine.weights import RandomWeights
 
     def load_once(weights, config, placement, check_stop):
+        if isinstance(weights, RandomWeights):  # a probe's
+            return loading.load_model(weights, config, placement, check_stop)
         if placement not in _loaded:
             _loaded[placement] = loading.load_model(weights, config, placement, check_stop)
         for block in _loaded[placement].model.layers:

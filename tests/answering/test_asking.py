@@ -27,7 +27,7 @@ def turns(desk):
 
 
 def test_the_figures_count_what_went_through_the_model(desk, monkeypatch):
-    finish(desk.session.load())
+    finish(desk.session.load()).drafts = False
     fed, forward, prompter = [], Engine.forward, desk.profile.prompter
     resting = [*prompter.opening, *prompter.vocabulary.text_ids(EMPTY_QUESTION)]  # calibration, which is not counted
     monkeypatch.setattr(
@@ -41,8 +41,9 @@ def test_the_figures_count_what_went_through_the_model(desk, monkeypatch):
     assert "".join(event.text for event in desk.events if isinstance(event, TextArrived)).strip() == first.turn.answer
     assert (first.turn.stats.cached_tokens, first.turn.stats.saved_s) == (0, 0)
     assert (first.turn.grounds.pages_read, first.turn.grounds.pages_total, first.turn.finish) == (1, 2, "length")
-    fed.clear()
     desk.restart()
+    finish(desk.session.load()).drafts = False
+    fed.clear()
     stats = desk.ask("Who built the mill?", max_tokens=5).turn.stats
     assert (stats.cached_tokens, stats.prefilled_tokens, stats.generated_tokens) == (
         desk.chain().tokens,
@@ -80,7 +81,7 @@ def test_an_answer_that_ends_early_is_kept_and_leaves_the_cache_as_it_was(open_d
     else:
         finish(desk.session.load())._model.model.layers[-1].register_forward_hook(lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            next(work)
+            finish(work)
     assert [(len(turn.answer_ids) >= 3, turn.finish) for turn in turns(desk)] == [(True, "stopped")]
     assert cache.cursor.open == 0
     assert all(torch.equal(tensor, before[name]) for name, tensor in (cache.segment(0) | cache.state()).items())

@@ -114,7 +114,7 @@ def test_eval_runs_every_arm_and_resumes_after_a_torn_line(squad, tiny, tmp_path
     assert len(results.read_text().splitlines()) == 2 * 7 + 3
     results.write_bytes(results.read_bytes()[:-20])
     decodes, decode = [], Engine.decode
-    monkeypatch.setattr(Engine, "decode", lambda *given: decodes.append(1) or decode(*given))
+    monkeypatch.setattr(Engine, "decode", lambda *given, **named: decodes.append(1) or decode(*given, **named))
     second = run()
     assert (run(), len(decodes)) == (second, 1)
     run("--max-tokens", 2, "--arms", "plain")

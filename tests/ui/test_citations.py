@@ -80,7 +80,7 @@ def test_a_click_opens_the_page_with_the_passage_highlighted(user, cited, rotati
 def test_markers_cannot_be_forged_and_the_viewer_finds_and_closes(user, cited):
     window = cited()
     viewer, shown = window.viewer, user.last_view().answer.toPlainText()
-    assert shown.split() == "It is 900 euros. lease, p. 3 Cats fly. no support found lease, p. 1".split()  # noqa: SIM905
+    assert shown.split() == "It is 900 euros. lease, p. 3 Cats fly. no support found [lease, p. 1](cite:0/0)".split()  # noqa: SIM905
     assert "Read 4 of 4 pages" in user.last_view().figures.text()
     click(user, "lease, p. 1")
     assert not viewer.isVisible()

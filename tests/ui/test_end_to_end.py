@@ -29,6 +29,7 @@ def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch)
     window = user.start(smol)
     user.drop(resource("sample.pdf"), on=window.chat.pages)
     user.settle()
+    assert user.problems() == []
     assert user.rows() == {"sample": "1 document", "sample.pdf": "Ready · 3 pages"}
     seen = []
     window.conversation.streamed.connect(lambda: seen.append(user.last_view().answer.toPlainText()))

@@ -35,7 +35,6 @@ class ModelsDialog(QDialog):
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
         self.table.setAccessibleName(self.tr("Models"))
-        self.table.setStyleSheet("QTreeView::item { padding: 4px 8px 4px 2px; }")
         self.table.setHeaderLabels(
             [self.tr("Model"), self.tr("Size"), self.tr("Handles well"), self.tr("Tested with"), self.tr("State")]
         )

@@ -73,7 +73,7 @@ class TablePage(QWidget):
         elif table.extra is not None and table.extra.tokens:
             extra = format_duration(table.extra.seconds), format_bytes(table.extra.disk_bytes)
             text += self.tr("Reading them for that takes up to {} and {} more disk, once.").format(*extra)
-        elif table.extra is not None:
+        elif missing < count:
             text += self.tr("Click an answer to see its page.")
         self.cost.setText(text if table.documents else self.tr("Tick a document to ask."))
         verb = self.tr("Ask again") if count and not missing else self.tr("Ask each")

@@ -129,6 +129,7 @@ class MainWindow(QMainWindow):
         side.setMinimumWidth(200)
         side.addWidget(self.collections)
         side.addWidget(self.chats)
+        side.setSizes([600, 400])
         self._columns = columns = QSplitter(handleWidth=1, childrenCollapsible=False)
         for part in (side, self.chat, self._right):
             columns.addWidget(part)
