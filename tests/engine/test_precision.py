@@ -5,7 +5,7 @@ import torch
 from accelerate.hooks import AlignDevicesHook, add_hook_to_module
 from transformers import AutoModelForCausalLM
 
-from preread.engine import integer_product
+from preread.engine import vectors
 from preread.engine.loading import quantisation, spread
 from preread.engine.packing import IntegerLinear
 from preread.engine.stores import QuantisedStore
@@ -47,15 +47,15 @@ def test_8_bit_weights(open_desk, tiny):
     )  # tiny rows' scales
 
 
-@pytest.mark.parametrize("avx2", [False, True])
-def test_the_8_bit_product_loses_only_the_rounding_of_its_weights(monkeypatch, avx2):
-    if avx2 and not integer_product.has_avx2():
-        pytest.skip("this processor has no AVX2")
-    monkeypatch.setattr(integer_product, "has_avx2", lambda: avx2)
+@pytest.mark.parametrize("bits", [0, 256, 512])
+def test_the_8_bit_product_loses_only_the_rounding_of_its_weights(monkeypatch, bits):
+    if bits > vectors.register_bits():
+        pytest.skip(f"this processor has no registers of {bits} bits")
+    monkeypatch.setattr(vectors, "register_bits", lambda: bits)
     torch.manual_seed(0)
-    codes = torch.randint(-127, 128, (37, 2049)).float()  # neither size fills its last block
+    codes = torch.randint(-127, 128, (69, 2049)).float()  # neither size fills its last block
     codes[:, 0], codes[1] = 127, 127
-    weight, bias, inputs = codes * torch.rand(37, 1), torch.randn(37), torch.randn(1, 13, 2049)
+    weight, bias, inputs = codes * torch.rand(69, 1), torch.randn(69), torch.randn(1, 34, 2049)
     inputs[0, 0], inputs[0, 1], inputs[0, 2, 7] = 0, 1000, 300  # nothing, the greatest sum, an outlying channel
     found, expected = IntegerLinear(weight, bias)(inputs), inputs @ weight.T + bias
     assert ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max() < 1e-3

@@ -15,6 +15,7 @@ from torch import Tensor
 from preread.engine.stores import Block
 from preread.engine.vectors import (
     LANES,
+    WIDE_TILE,
     add_product,
     can_widen,
     compiled,
@@ -24,11 +25,14 @@ from preread.engine.vectors import (
     inlined,
     larger,
     load,
+    load_wide,
     pair_sums,
     pointer,
     prefetch,
+    register_bits,
     shifted,
     splat,
+    splat_wide,
     store,
     tile_height,
 )
@@ -37,25 +41,40 @@ _BLOCK = 64  # tokens, whose widened keys and values stay in the first-level cac
 _LINE = 32  # halves in a line of the processor's cache
 
 
-@inlined
-def _weigh(scores: Any, lanes: int, count: int, seen: Any, start: int, state: Any, kept: Any) -> None:
-    """A row to each lane. Scores become weights, and `kept` what the earlier mix now weighs."""
-    for lane in range(0, lanes, LANES):
-        if seen[lane] - start < count:  # row r sees the tokens before `seen[r]`
+def _weighing(step: int, load: Any, splat: Any) -> Any:
+    """For vectors of `step` lanes."""
+
+    def weigh(scores: Any, lanes: int, count: int, seen: Any, start: int, state: Any, kept: Any) -> None:
+        """A row to each lane. Scores become weights, and `kept` what the earlier mix now weighs."""
+        for lane in range(0, lanes, step):
+            if seen[lane] - start < count:  # row r sees the tokens before `seen[r]`
+                for token in range(count):
+                    at = token * lanes + lane
+                    store(scores, at, hidden_unless_below(load(scores, at), splat(start + token), load(seen, lane)))
+            top = load(state, lane)
             for token in range(count):
-                score = hidden_unless_below(load(scores, token * lanes + lane), splat(start + token), load(seen, lane))
-                store(scores, token * lanes + lane, score)
-        top = load(state, lane)
-        for token in range(count):
-            top = larger(top, load(scores, token * lanes + lane))
-        store(kept, lane, exp(load(state, lane) - top))
-        total = load(state, lanes + lane) * load(kept, lane)
-        for token in range(count):
-            weight = exp(load(scores, token * lanes + lane) - top)
-            store(scores, token * lanes + lane, weight)
-            total = total + weight
-        store(state, lane, top)
-        store(state, lanes + lane, total)
+                top = larger(top, load(scores, token * lanes + lane))
+            store(kept, lane, exp(load(state, lane) - top))
+            total = load(state, lanes + lane) * load(kept, lane)
+            for token in range(count):
+                weight = exp(load(scores, token * lanes + lane) - top)
+                store(scores, token * lanes + lane, weight)
+                total = total + weight
+            store(state, lane, top)
+            store(state, lanes + lane, total)
+
+    return inlined(weigh)
+
+
+_weigh, _weigh_wide = _weighing(LANES, load, splat), _weighing(2 * LANES, load_wide, splat_wide)
+
+
+@inlined
+def _aligned(count: int) -> Any:
+    """Reals that start on a line of the processor's cache: a vector that lies across two costs twice."""
+    reals = np.empty(count + 16, np.float32)
+    start = np.intp(-np.int64(reals.ctypes.data) % 64 // 4)
+    return reals[start : start + count]
 
 
 @inlined
@@ -129,7 +148,7 @@ def _compile(size: int, lanes: int) -> Any:
         tiles, sealed = -(-rows * group // lanes), -(-len(keys) // _BLOCK)
         blocks = sealed - (-len(open_keys) // _BLOCK)
         parts = min(parts, blocks)
-        packed = np.empty((heads, tiles, size, lanes), np.float32)
+        packed = _aligned(heads * tiles * size * lanes).reshape((heads, tiles, size, lanes))
         limits = np.empty(tiles * lanes, np.float32)  # how many tokens each row sees
         for row in range(tiles * lanes):
             step = min(row // group, rows - 1)
@@ -139,8 +158,8 @@ def _compile(size: int, lanes: int) -> Any:
                     packed[head, row // lanes, channel, row % lanes] = (
                         query[step, head * group + row % group, channel] * scale
                     )
-        states = np.empty((parts, heads * tiles, held), np.float32)
-        scratch = np.empty((parts, _BLOCK * (2 * size + max(lanes, LANES) + 1)), np.float32)
+        states = _aligned(parts * heads * tiles * held).reshape((parts, heads * tiles, held))
+        scratch = _aligned(parts * _BLOCK * (2 * size + max(lanes, LANES) + 1)).reshape((parts, -1))
         for part in numba.prange(parts):
             wide_keys = pointer(scratch, part * scratch.shape[1])
             wide_values, work = shifted(wide_keys, _BLOCK * size), shifted(wide_keys, 2 * _BLOCK * size)
@@ -179,7 +198,10 @@ def _compile(size: int, lanes: int) -> Any:
                             scores = shifted(work, token * lanes)
                             add_product(lanes, shifted(wide_keys, token * size), size, 1, own, size, scores, None)
                         kept = shifted(work, _BLOCK * lanes)
-                        _weigh(work, lanes, most, pointer(limits, tile * lanes), first, state, kept)
+                        if lanes == WIDE_TILE:
+                            _weigh_wide(work, lanes, most, pointer(limits, tile * lanes), first, state, kept)
+                        else:
+                            _weigh(work, lanes, most, pointer(limits, tile * lanes), first, state, kept)
                         for channel in range(0, size, height):
                             _fetch(ahead[1], channel * _BLOCK, 0 if tile else height * _BLOCK)
                             mix = shifted(state, (channel + 2) * lanes)
@@ -204,11 +226,16 @@ def _compile(size: int, lanes: int) -> Any:
     return compiled(attend, parallel=True)
 
 
+@cache
+def _most_lanes(has_many_rows: bool) -> int:
+    return WIDE_TILE if has_many_rows and register_bits() == 512 else 3 * LANES
+
+
 def attend_in_place(query: Tensor, sealed: Block, opened: Block, scale: float) -> Tensor:
     """fp32 query [heads, rows, size] over fp16 blocks. Its rows are the last of the open tokens."""
     heads, rows, size = query.shape
     folded = rows * heads // opened[0].shape[1]
-    attend = _compile(size, 1 if rows == 1 else LANES if folded <= 2 * LANES else 3 * LANES)
+    attend = _compile(size, 1 if rows == 1 else LANES if folded <= 2 * LANES else _most_lanes(folded > 3 * LANES))
     by_row = np.ascontiguousarray(query.numpy().swapaxes(0, 1))
     output = attend(by_row, *map(_bits, (*sealed, *opened)), np.float32(scale), torch.get_num_threads())
     return torch.from_numpy(output.swapaxes(0, 1))

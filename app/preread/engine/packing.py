@@ -56,10 +56,11 @@ class IntegerLinear(nn.Module):
     """8-bit weights, with a scale for each output."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        from preread.engine.integer_product import PANEL, compile_product, has_avx2  # only the CPU needs Numba
+        from preread.engine.integer_product import PANEL, compile_product  # only the CPU needs Numba
+        from preread.engine.vectors import register_bits
 
         super().__init__()
-        self.bias, self._product = bias, compile_product(has_avx2())
+        self.bias, self._product = bias, compile_product(register_bits())
         self._outputs, columns = weight.shape
         codes = torch.zeros((ceil(self._outputs / PANEL) * PANEL, columns + columns % 2), dtype=torch.int8)
         scales, self._longest, rows = torch.zeros(len(codes)), 0.0, max(1, _SLICE_VALUES // 8 // columns)
@@ -87,7 +88,7 @@ class IntegerLinear(nn.Module):
     def joined(parts: "Sequence[IntegerLinear]") -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
         """One product for parts of whole panels that take the same input. Their weights become views of its own."""
         whole, start = copy.copy(parts[0]), 0
-        whole._panels = np.concatenate([part._panels for part in parts])
+        whole._panels = torch.cat([torch.from_numpy(part._panels) for part in parts]).numpy()
         whole._scales = np.concatenate([part._scales for part in parts])
         whole._outputs, whole._longest = whole._scales.size, max(part._longest for part in parts)
         biases = [part.bias for part in parts if part.bias is not None]

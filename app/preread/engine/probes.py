@@ -60,7 +60,7 @@ def check_kernels(name: str, shape: Shape, placement: Placement) -> float:
             expected = masked(query.float(), keys, values, size**-0.5, hidden)
             found = kernel(query, keys, values, size**-0.5, causal)
             errors += [require_close(*pair, tolerance_of(placement)) for pair in zip(found, expected, strict=True)]
-        for rows in (1, 2, 70) if kernels.whole else ():
+        for rows in (1, 2, 8, 70) if kernels.whole else ():
             query = random(shape.heads, rows, size, dtype=placement.compute)
             keys, values = random(2, 301, heads, size, dtype=placement.cache_dtype)
             errors.append(check_whole(kernels, query, keys, values, 150, tolerance_of(placement)))

@@ -1,5 +1,7 @@
 """Eight fp32 lanes as a type of Numba's, for loops that LLVM's vectoriser would not find. One AVX2 register holds it.
 
+`load_wide` and `splat_wide` give sixteen, for AVX-512, and the other operations follow their arguments.
+
 Memory is reached through bare pointers, which count no references: whoever takes one keeps its array alive.
 """
 
@@ -7,6 +9,7 @@ import operator
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -16,6 +19,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
+WIDE_TILE = 48  # the lanes of a tile of three AVX-512 registers
 
 _I32 = ir.IntType(32)
 _REALS, _WHOLES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_I32, LANES)
@@ -25,13 +29,20 @@ class _Vector(types.Type):
     pass
 
 
-_VECTOR = _Vector("eight reals")
-register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _REALS))
+_VECTOR, _WIDE = _Vector("eight reals"), _Vector("sixteen reals")
+_HELD_AS = {_VECTOR: _REALS, _WIDE: ir.VectorType(ir.FloatType(), 2 * LANES)}
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _HELD_AS[kind]))
 
 
 def can_widen() -> bool:
     """Without the instruction LLVM emits a call to a routine that is not there, and aborts."""
     return platform.machine().lower() in ("arm64", "aarch64") or bool(binding.get_host_cpu_features().get("f16c"))
+
+
+def register_bits() -> int:
+    """512 with AVX-512, 256 with AVX2, and 0 on a processor with neither."""
+    features = binding.get_host_cpu_features()
+    return 512 if features.get("avx512bw") else 256 if features.get("avx2") else 0
 
 
 def compiled(function: Callable[..., Any], parallel: bool = False) -> Any:
@@ -67,13 +78,13 @@ def _shuffle(builder: Any, first: Any, second: Any, chosen: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(_WHOLES, chosen))
 
 
-def _splat(builder: Any, real: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_REALS, None), real, _I32(0))
-    return _shuffle(builder, first, first, [0] * LANES)
+def broadcast(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, lanes), None), value, _I32(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_I32, lanes), [0] * lanes))
 
 
 def _fma(builder: Any, *arguments: Any) -> Any:
-    return _call(builder, "llvm.fmuladd.v8f32", _REALS, *arguments)
+    return _call(builder, f"llvm.fmuladd.v{arguments[0].type.count}f32", arguments[0].type, *arguments)
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
@@ -100,8 +111,8 @@ def plain_loop(builder: Any, count: Any) -> Iterator[Any]:
     last.terminator.set_metadata("llvm.loop", identity)
 
 
-def _constant(value: float) -> Any:
-    return ir.Constant(_REALS, [value] * LANES)
+def _constant(value: float, like: Any) -> Any:
+    return ir.Constant(like.type, [value] * like.type.count)
 
 
 @_instruction
@@ -132,11 +143,19 @@ def load(context: Any, place: Any, offset: Any) -> Any:
 
 
 @_instruction
+def load_wide(context: Any, place: Any, offset: Any) -> Any:
+    def write(builder: Any, start: Any, at: Any) -> Any:
+        return builder.load(builder.bitcast(builder.gep(start, [at]), _HELD_AS[_WIDE].as_pointer()), align=1)
+
+    return _emit(_WIDE, (place, types.intp), write)
+
+
+@_instruction
 def store(context: Any, place: Any, offset: Any, value: Any) -> Any:
     def write(builder: Any, start: Any, at: Any, lanes: Any) -> None:
-        builder.store(lanes, builder.bitcast(builder.gep(start, [at]), _REALS.as_pointer()), align=1)
+        builder.store(lanes, builder.bitcast(builder.gep(start, [at]), lanes.type.as_pointer()), align=1)
 
-    return _emit(types.void, (place, types.intp, _VECTOR), write)
+    return _emit(types.void, (place, types.intp, value), write)
 
 
 @_instruction
@@ -146,7 +165,12 @@ def prefetch(context: Any, place: Any, offset: Any) -> Any:
 
 @_instruction
 def splat(context: Any, value: Any) -> Any:
-    return _emit(_VECTOR, (types.float32,), _splat)
+    return _emit(_VECTOR, (types.float32,), broadcast)
+
+
+@_instruction
+def splat_wide(context: Any, value: Any) -> Any:
+    return _emit(_WIDE, (types.float32,), lambda builder, real: broadcast(builder, real, 2 * LANES))
 
 
 @_instruction
@@ -156,15 +180,15 @@ def fma(context: Any, first: Any, second: Any, addend: Any) -> Any:
 
 @_instruction
 def larger(context: Any, first: Any, second: Any) -> Any:
-    return _emit(_VECTOR, (_VECTOR,) * 2, _larger)
+    return _emit(first, (first,) * 2, _larger)
 
 
 @_instruction
 def hidden_unless_below(context: Any, scores: Any, positions: Any, limits: Any) -> Any:
     def write(builder: Any, own: Any, at: Any, limit: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", at, limit), own, _constant(float("-inf")))
+        return builder.select(builder.fcmp_ordered("<", at, limit), own, _constant(float("-inf"), own))
 
-    return _emit(_VECTOR, (_VECTOR,) * 3, write)
+    return _emit(scores, (scores,) * 3, write)
 
 
 @_instruction
@@ -182,16 +206,17 @@ def exp(context: Any, exponents: Any) -> Any:
     """For exponents up to 0, to a few parts in a million. It stops at e**-60, short of slow subnormal products."""
 
     def write(builder: Any, given: Any) -> Any:
-        x, shift = _larger(builder, _constant(-60), given), _constant(3 * 2**22 + 127)
-        power = _fma(builder, x, _constant(1.442695041), shift)  # the sum rounds to a whole number, in its low bits
-        rest = _fma(builder, builder.fsub(power, shift), _constant(-0.693147181), x)
-        series = _constant(1 / 120)
+        each, wholes = partial(_constant, like=given), ir.VectorType(_I32, given.type.count)
+        x, shift = _larger(builder, each(-60), given), each(3 * 2**22 + 127)
+        power = _fma(builder, x, each(1.442695041), shift)  # the sum rounds to a whole number, in its low bits
+        rest = _fma(builder, builder.fsub(power, shift), each(-0.693147181), x)
+        series = each(1 / 120)
         for factor in (1 / 24, 1 / 6, 1 / 2, 1, 1):
-            series = _fma(builder, series, rest, _constant(factor))
-        bits = builder.shl(builder.bitcast(power, _WHOLES), ir.Constant(_WHOLES, [23] * LANES))
-        return builder.fmul(series, builder.bitcast(bits, _REALS))
+            series = _fma(builder, series, rest, each(factor))
+        bits = builder.shl(builder.bitcast(power, wholes), ir.Constant(wholes, [23] * wholes.count))
+        return builder.fmul(series, builder.bitcast(bits, given.type))
 
-    return _emit(_VECTOR, (_VECTOR,), write)
+    return _emit(exponents, (exponents,), write)
 
 
 @_instruction
@@ -205,17 +230,18 @@ def add_product(
     if not isinstance(lanes, types.IntegerLiteral):
         return None
     width = lanes.literal_value
-    height, columns = tile_height(width), range(0, width, LANES)
+    reals = ir.VectorType(ir.FloatType(), 2 * LANES if width == WIDE_TILE else LANES)
+    height, columns = tile_height(width), range(0, width, reals.count)
 
     def write(builder: Any, _: Any, a: Any, across: Any, along: Any, b: Any, count: Any, c: Any, factors: Any) -> None:
         index = count.type
 
         def vector(start: Any, offset: int) -> Any:
-            return builder.bitcast(builder.gep(start, [index(offset)]), _REALS.as_pointer())
+            return builder.bitcast(builder.gep(start, [index(offset)]), reals.as_pointer())
 
         sums = {}
         for m, column in product(range(height), columns):
-            first = _constant(0)
+            first = ir.Constant(reals, [0.0] * reals.count)
             if kept is not types.none:
                 pair = vector(c, m * width + column), vector(factors, column)
                 first = builder.fmul(*(builder.load(place, align=4) for place in pair))
@@ -224,7 +250,9 @@ def add_product(
             own, row = builder.gep(a, [builder.mul(k, along)]), builder.gep(b, [builder.mul(k, index(width))])
             given = {column: builder.load(vector(row, column), align=4) for column in columns}
             for m in range(height):
-                factor = _splat(builder, builder.load(builder.gep(own, [builder.mul(across, index(m))])))
+                factor = broadcast(
+                    builder, builder.load(builder.gep(own, [builder.mul(across, index(m))])), reals.count
+                )
                 for column in columns:
                     total = sums[m, column]
                     builder.store(_fma(builder, factor, given[column], builder.load(total)), total)
@@ -235,17 +263,17 @@ def add_product(
 
 
 def tile_height(lanes: int) -> int:
-    """Enough sums to hide a product's latency, and no more than sixteen registers hold."""
-    return 8 if lanes == LANES else 4
+    """Enough sums to hide a product's latency, and no more than the registers hold."""
+    return 8 if lanes in (LANES, WIDE_TILE) else 4
 
 
 def _define(operation: Callable[..., Any], name: str) -> None:
     @_instruction
     def apply(context: Any, first: Any, second: Any) -> Any:
-        return _emit(_VECTOR, (_VECTOR,) * 2, lambda builder, *both: getattr(builder, name)(*both))
+        return _emit(first, (first,) * 2, lambda builder, *both: getattr(builder, name)(*both))
 
     overload(operation)(
-        lambda first, second: (lambda first, second: apply(first, second)) if first == _VECTOR else None
+        lambda first, second: (lambda first, second: apply(first, second)) if first in _HELD_AS else None
     )
 
 
