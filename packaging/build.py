@@ -4,6 +4,7 @@ import argparse
 import re
 import shutil
 import tarfile
+from collections.abc import Callable
 from pathlib import Path
 
 from locking import lock, pinned
@@ -90,13 +91,14 @@ def main() -> None:
     if arguments.target == "lock":
         lock()
         return
-    built = {
+    builders: dict[str, Callable[[], Path]] = {
         "deb": build_deb,
         "tar": lambda: build_tar(None),
         "windows": build_windows,
         "wheels": lambda: build_wheels(arguments.torch),
         "offline": lambda: build_tar(build_wheels(arguments.torch)),
-    }[arguments.target]()
+    }
+    built = builders[arguments.target]()
     size = sum(path.stat().st_size for path in (built.iterdir() if built.is_dir() else [built]))
     print(f"{built.relative_to(PROJECT)}: {size / 1e6:,.0f} MB")
 

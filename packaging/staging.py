@@ -105,7 +105,9 @@ def _add_packages(platform: Platform, packages: Path, licences: Path) -> None:
     run(
         *(tool("uv"), "pip", "install", "--system-certs", "--no-deps", "--link-mode", "copy", "--target", packages),
         *("--python-version", "3.11", "--python-platform", platform.wheels, "--only-binary", ":all:"),
-        *(*pinned(in_installer=True), f"uv=={PINNED['uv']}", *(WORK / "wheel").glob("*.whl")),
+        *pinned(in_installer=True),
+        f"uv=={PINNED['uv']}",
+        *(WORK / "wheel").glob("*.whl"),
     )
     delete(*packages.glob("*.dist-info/direct_url.json"), *packages.glob("*.dist-info/uv_*.json"))
     for info in packages.glob("*.dist-info"):

@@ -134,7 +134,7 @@ def contents():
             keys = library.database.column(f"SELECT key FROM {kind}")
             expected |= {library.storage.folder / kind / f"{key}.safetensors" for key in keys}
         found = {path.resolve() for root in ("data", "drive") for path in Path(root).rglob("*") if path.is_file()}
-        found = {path for path in found if path.suffix not in (".lock", ".sqlite3")}
+        found = {path for path in found if path.suffix not in (".lock", ".sqlite3", ".json")}
         strays = found ^ {path.resolve() for path in expected}
         assert not strays, strays
         assert all(library.documents.text(document).pages for document in documents)

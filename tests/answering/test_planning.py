@@ -88,3 +88,5 @@ def test_little_memory_makes_smaller_volumes_and_more_does_not_read_them_again(o
     free_memory(16 << 30)
     desk.restart(tiny())
     assert desk.preread() == 0
+    desk.ask("Who?", only=frozenset([desk.add("b.pdf", "text").id]))
+    assert desk.preread() < 100

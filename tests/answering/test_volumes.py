@@ -8,7 +8,7 @@ import zipfile
 import pytest
 import torch
 
-from preread.answering.answer import NOT_FOUND_IN_PART
+from preread.answering.answer import CUT_SHORT, NOT_FOUND_IN_PART
 from preread.answering.asking import Question
 from preread.answering.each import ask_each
 from preread.answering.events import CellAnswered, Reading, TextArrived
@@ -19,6 +19,7 @@ from preread.answering.session import MOST_HELD
 from preread.answering.table_files import export_table
 from preread.engine.cache import Cache
 from preread.engine.engine import Engine
+from preread.errors import PrereadError
 from tests.pdfs import filler
 from tests.tiny import KINDS, assert_greedy, stock_model
 
@@ -89,6 +90,9 @@ def test_findings_of_several_volumes_are_combined_with_their_citations(desk, rep
 
 def test_absence_is_never_reported_from_a_part(desk, replies):
     assert ask(desk, "Who painted the harbour crane?").answer == NOT_FOUND_IN_PART
+    replies["harbour"] = "No, nobody ever painted anything green."
+    assert ask(desk, "Was the harbour crane painted?").answer == NOT_FOUND_IN_PART
+    replies.clear()
     whole = ask(desk, "Is there any painter of the harbour crane?")
     assert (whole.answer, whole.grounds.pages_read) == ("The documents do not say.", 10)
 
@@ -107,6 +111,8 @@ def test_a_summary_has_a_part_for_every_volume(desk, replies):
         ("Does the manual mention asbestos?", True),
         ("Which papers use dropout?", True),
         ("List all deadlines", True),
+        ("Write a short summary in three sentences.", True),
+        ("Does the contract have a termination clause?", True),
         ("When does the lease end?", False),
         ("Which company built it?", False),
     ],
@@ -121,6 +127,19 @@ def test_a_stopped_answer_goes_on_in_its_own_volume(desk, replies, monkeypatch):
     replies["plums"] = FACTS[3][17:]
     turn = desk.ask("What does the orchard grow?", chat=begun.chat, replaces=0, continues=True, max_tokens=50).turn
     assert (turn.answer, cited(turn), turn.grounds.pages_read) == (FACTS[3], [("3.pdf", 2, FACTS[3])], 2)
+
+
+def test_an_answer_is_not_continued_from_another_document(desk, replies):
+    replies["plums"] = FACTS[3]
+    begun = desk.ask("What does the orchard grow?", max_tokens=17)
+    with pytest.raises(PrereadError, match="cannot be continued"):
+        desk.ask("What does the orchard grow?", chat=begun.chat, replaces=0, continues=True, only=frozenset([1]))
+
+
+def test_a_summarys_part_that_is_cut_says_so(desk, replies):
+    replies |= {fact: fact for fact in FACTS}
+    answer = desk.ask("Summarise these.", max_tokens=30).turn.answer
+    assert answer.count(CUT_SHORT) == sum(len(fact) >= 30 for fact in FACTS[:-1]) == 2
 
 
 def test_a_few_recent_volumes_stay_in_memory_however_many_are_read(desk):

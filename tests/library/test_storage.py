@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from preread.errors import PrereadError
+from preread.library.library import Library
 from preread.library.storage import NoRoom
 from tests.desk import finish
 from tests.pdfs import filler
@@ -59,6 +60,32 @@ def test_a_collection_larger_than_the_limit_is_read_as_far_as_it_fits_and_still_
     assert 0 < desk.preread() <= 1600
     assert desk.ask("Who?", everything=True, max_tokens=1).turn.grounds.pages_read == 6
     assert desk.library.storage.used_bytes() <= desk.library.storage.limit()
+
+
+def test_reading_ahead_evicts_the_collections_other_caches(open_desk, tiny, tmp_path):
+    desk = open_desk(tiny(), tmp_path / "own", context=1024)
+    documents = [desk.add(f"{number}.pdf", filler(40, number)) for number in range(4)]
+    for document in documents[1::2]:
+        desk.ask("Who?", only=frozenset([document.id]), max_tokens=1)
+    desk.library.storage.set_limit(desk.profile.disk_bytes(sum(desk.plan().sizes) + 50))
+    assert desk.preread() == sum(desk.plan().sizes)
+
+
+@pytest.mark.parametrize("loss", ["drive", "database"])
+def test_caches_that_were_out_of_reach_are_deleted_later(desk, tmp_path, loss):
+    collection(desk, "a")
+    (drive := tmp_path / "drive").mkdir()
+    finish(desk.library.storage.move(drive))
+    if loss == "drive":  # its mount point stays
+        drive.rename(tmp_path / "away")
+        drive.mkdir()
+        finish(desk.library.storage.move(None))
+        drive.rmdir()
+        (tmp_path / "away").rename(drive)
+    else:
+        desk.library.directory.database.unlink()
+    Library(desk.library.folder).close()
+    assert list(drive.iterdir()) == []
 
 
 def test_clear_takes_one_collection_or_all(desk):

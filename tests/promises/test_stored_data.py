@@ -154,6 +154,27 @@ def test_a_locked_document_is_handed_back(tmp_path, capsys, tiny):
     assert "locked.pdf was not added again" in listed(capsys, tmp_path / "data")[1]
     [kept] = (tmp_path / "data").rglob("locked.pdf")
     assert kept.read_bytes() == (tmp_path / "locked.pdf").read_bytes()
+    assert main(["add", "c", str(kept), "--password", "sesame", "--lazy", "--model", str(tiny())]) == 0
+    assert (main(["remove", "c"]), kept.exists()) == (0, False)
+
+
+def test_a_collection_that_is_removed_during_its_recovery_stays_away(desk, capsys):
+    desk.add("a.pdf", "One.")
+    desk.library.directory.database.unlink()
+    with Library(desk.library.folder) as library:
+        library.remove_collection(library.collections.create("c"))
+    assert (listed(capsys, library.folder)[0], list(library.folder.rglob("a.pdf"))) == ({}, [])
+
+
+def test_collections_that_are_alike_are_each_restored(desk, tmp_path):
+    for name in ("Lease review", "Lease"):
+        desk.collection = desk.library.collections.create(name)
+        desk.add("a.pdf", "One.")
+    finish(back_up(desk.library, tmp_path / "b.preread"))
+    with Library(tmp_path / "other") as other:
+        assert finish(restore(other, tmp_path / "b.preread")) == (["c", "Lease review", "Lease"], [])
+        other.collections.set_instructions(other.collections.named("Lease"), "Changed.")
+        assert finish(restore(other, tmp_path / "b.preread")) == (["Lease (2)"], ["c", "Lease review"])
 
 
 def test_a_backup_holds_no_cache_and_restores_elsewhere_beside_what_is_there(open_desk, tiny, tmp_path):

@@ -92,6 +92,8 @@ def test_ask_each_shows_the_cost_fills_the_table_and_keeps_it(user, window, tmp_
     user.click("Ask each")
     page = window.chat.table
     page.field.setPlainText("Who?\n\nWhy?")
+    user.click("Back to the chat")
+    user.click("Ask each")
     user.settle()
     assert "Each of the 5 documents is asked alone. Reading them for that takes up to" in page.cost.text()
     page.list_saved()

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from preread.engine.engine import Engine
 
 NOT_FOUND_IN_PART = "The pages that were read hold no answer. The others may: read them all to be sure."
+CUT_SHORT = "(That part was cut at its length limit.)"
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,10 @@ class Answer:
 
     def _continued_volume(self, grounds: Grounds) -> Volume:
         volumes = self._plan.volumes
-        own = volumes if len(volumes) == 1 else [v for v in volumes if v.signature == grounds.last_volume]
+        is_alike = len(volumes) == 1 and {run.digest for run in grounds.read} <= {
+            d.digest for d in volumes[0].documents
+        }
+        own = volumes if is_alike else [v for v in volumes if v.signature == grounds.last_volume]
         if not own:
             raise PrereadError("This answer cannot be continued, because its pages are read otherwise now. Ask again.")
         return own[0]
@@ -77,10 +81,14 @@ class Answer:
         """Whether the user has been shown any of it."""
         return bool(self._taken)
 
+    @property
+    def _is_found(self) -> bool:
+        return any(each.finding.is_pertinent for each in self._taken)
+
     def write(self) -> Work[None]:
         session, request = self._session, self._request
         for number, volume in enumerate(self._volumes):
-            if number >= self._needed and (self._taken or not self._reach.until_found):
+            if number >= self._needed and (self._is_found or not self._reach.until_found):
                 break
             reply = Reply(session.profile, request, volume)
             if reply.dropped > request.dropped:
@@ -135,6 +143,8 @@ class Answer:
     def _lead(self, volume: Volume) -> str:
         """What stands between the answer so far and this volume's finding."""
         lead = "\n\n" if self._taken else ""
+        if self._taken and self._taken[-1].finding.finish is Finish.LENGTH:
+            lead = f"…\n\n{CUT_SHORT}\n\n"
         if self._gathering is Gathering.SUMMARY:
             lead += f"**{page_runs(self._plan.pages_in([volume])[1])}:**\n\n"
         return lead
@@ -145,8 +155,9 @@ class Answer:
         return Finding(text, tuple(claims), closeness, reply.drew_attention, reply.finish)
 
     def _would_take(self, finding: Finding) -> bool:
-        is_trusted = not self._heard and not self._reach.until_found
-        return has_something_to_say(self._gathering, finding, [each.finding for each in self._taken], is_trusted)
+        if self._reach.until_found and not finding.is_pertinent:
+            return False
+        return has_something_to_say(self._gathering, finding, [each.finding for each in self._taken], not self._heard)
 
     def _judge(self, reply: Reply, held: Held, prepared: Prepared, is_shown: bool) -> None:
         finding = self._finding(reply, held, reply.text)
@@ -171,7 +182,7 @@ class Answer:
     def _make_do(self) -> Iterator[TextArrived]:
         """No volume had anything to say: the likeliest one's reply stands, but never to report absence from a part."""
         heard = self._heard[0]
-        if len(self._heard) < len(self._volumes) and (heard.finding.declines or not heard.finding.text):
+        if len(self._heard) < len(self._volumes) and (heard.finding.denies or not heard.finding.text):
             claims = (Claim(0, len(NOT_FOUND_IN_PART), Verdict.DECLINED),)
             heard = replace(heard, finding=Finding(NOT_FOUND_IN_PART, claims, 0.0, False, Finish.COMPLETE))
         self._take(heard)
@@ -196,11 +207,11 @@ class Answer:
             grounds,
             claims=tuple(self._claims),
             warnings=tuple(warnings),
-            is_pertinent=not self._reach.until_found or any(each.finding.is_pertinent for each in self._taken),
+            is_pertinent=not self._reach.until_found or self._is_found,
             last_volume=last.reply.volume.signature,
             last_start=self._last_start,
         )
-        is_cut = any(each.finding.finish is Finish.LENGTH for each in self._taken)
+        is_cut = last.finding.finish is Finish.LENGTH
         finish = Finish.STOPPED if not self._is_whole else Finish.LENGTH if is_cut else Finish.COMPLETE
         dropped, ids = max(each.reply.dropped for each in self._heard), tuple(last.reply.ids)
         stats = self._stats()

@@ -1,5 +1,6 @@
 """Which volumes' replies have something to say, and the one answer that they make."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -10,6 +11,7 @@ from preread.library.grounds import Claim, Verdict
 
 LEAST_CLOSENESS = 0.5  # the share of the question's words that must stand at a further finding's quote
 MOST_BEHIND = 0.05  # how much less of them than at the closest one so far
+_NEGATIVE = re.compile(r"\b(no|not|none|nothing|never|nowhere)\b|n['’]t\b", re.IGNORECASE)
 
 
 class Gathering(Enum):
@@ -36,8 +38,10 @@ class Finding:
         return self.closeness >= LEAST_CLOSENESS or (self.drew_attention and self.closeness > 0)
 
     @property
-    def declines(self) -> bool:
-        return any(claim.verdict is Verdict.DECLINED for claim in self.claims) and not self.is_supported
+    def denies(self) -> bool:
+        """It declines, or says without support that something is not so."""
+        declines = any(claim.verdict is Verdict.DECLINED for claim in self.claims)
+        return not self.is_supported and (declines or _NEGATIVE.search(self.text) is not None)
 
 
 def has_something_to_say(gathering: Gathering, found: Finding, taken: Sequence[Finding], is_likeliest: bool) -> bool:

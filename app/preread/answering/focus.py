@@ -20,7 +20,8 @@ LEAST_WORDS = 0.55  # or how much of the question's words must stand at the best
 _MOST_HEAD_CHARACTERS = 240
 
 _ABOUT_THE_WHOLE = re.compile(
-    r"\b(summari[sz]e|summar(y|ies)(?= of| for|\W*$)|sum up|overview|outline (of|the|this)|tl;?dr|gist|list (all|every)"
+    r"\b(summari[sz]e|summar(y|ies)(?= of| for|\W*$)|an? (\w+ ){0,2}summary(?! judg)"
+    r"|sum up|overview|outline (of|the|this)|tl;?dr|gist|list (all|every)"
     r"|(main|key) (points?|ideas?|topics?|themes?|takeaways?)|what (is|are) (this|these|it|the) ?\w* about"
     r"|zusammenfass\w*|fasse|worum geht|résume[rz]?|resum(en|ir|a)|riassu\w+|кратко)\b|总结|總結|概括|要約|요약",
     re.IGNORECASE,

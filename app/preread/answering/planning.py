@@ -131,7 +131,8 @@ class Planner:
                 before = groups[number][-1].signature if groups[number] else self._profile.prompter.identity
                 text = repr((before, document.digest, document.imported_as, cut.first, cut.start, cut.last, cut.end))
                 groups[number].append(Excerpt(document, cut, hashlib.sha256(text.encode()).hexdigest()[:24]))
-        bound = self._limit if len(groups) > 1 and self._limit < self._profile.context_limit else 0
+        is_bound = len(groups) > 1 or scope is not Scope.COLLECTION  # a part must not widen the whole's volumes
+        bound = self._limit if is_bound and self._limit < self._profile.context_limit else 0
         volumes = tuple(
             Volume(self._collection, tuple(own), self._head + sum(e.cut.tokens for e in own), scope, bound)
             for own in groups.values()

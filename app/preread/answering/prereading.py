@@ -20,7 +20,7 @@ def preread(session: Session, plan: Plan) -> Work[int]:
         later = forecast(session.profile, library.settings, spans[index + 1 :])
         place = plan.volumes.index(volume) + 1, len(plan.volumes)
         try:
-            prefilled += yield from session.read(volume, Stage(prefilled, later.tokens, later.seconds, place))
+            prefilled += yield from session.read(volume, Stage(prefilled, later.tokens, later.seconds, place), plan)
         except NoRoom as error:
             if len(unread) - index == len(plan.volumes):
                 raise

@@ -24,6 +24,7 @@ _ABOUT_ANYWHERE = re.compile(
     r"\b(is|are|was|were|do|does|did|has|have|can)(n['’]t)? there\b"
     r"|\b(any|anything|anywhere|anyone|anybody|ever|none)\b"
     r"|^\W*(do|does|did|is|are|was|were|has|have)\b.*\b(mention|contain|includ|say|cover|discuss|refer|address)\w*"
+    r"|^\W*(do|does|did)\b.*\bhave an?\b|\bwhat are all\b"
     r"|\b(all|every|each|which|how many|compare)\b(?: of)?(?: the| these| my)? "
     r"(documents?|files?|papers?|articles?|contracts?|statements?|reports?|chapters?|mentions?|places|occurrences)\b"
     r"|\b(gibt es|irgend\w+|y a-t-il|hay alg\w+|есть ли)\b|有没有|是否有",

@@ -141,9 +141,11 @@ class Session:
             raise PrereadError(f'"{name}" cannot be read: {obstacle}.')
         return plan
 
-    def read(self, volume: Volume, stage: Stage) -> Work[int]:
-        """Save the volume's cache without keeping it in memory; gives the tokens prefilled. Its collection's stay."""
-        spared = self.library.segments.keys(volume.collection, self.fingerprint)
+    def read(self, volume: Volume, stage: Stage, plan: Plan) -> Work[int]:
+        """Save the volume's cache without keeping it in memory; gives the tokens prefilled. The plan's others stay."""
+        spared = self.library.segments.keys_up_to(
+            self.fingerprint, [e.signature for v in plan.volumes for e in v.excerpts]
+        )
         chain = chain_of(self.library, self.profile.prompter, self.fingerprint, volume)
         return (yield from self._fill(chain, False, stage, spared))[1].prefilled_tokens
 

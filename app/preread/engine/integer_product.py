@@ -128,7 +128,7 @@ def compile_product(wide: int) -> Any:
                 rounded[column] = np.int32(np.rint(values[column] * inverse))
         first = (rows - 1) % _TILE_ROWS + 1
         for group in numba.prange(-(-len(panels) // span)):
-            start = np.intp(group) * span
+            start: Any = np.intp(group) * span
             end = min(start + span, len(panels))
             second = first + (rows - first) % most if end - start == span else rows
             for panel in range(start, end):

@@ -2,7 +2,7 @@
 
 import zipfile
 import zlib
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from shutil import copyfileobj
@@ -53,10 +53,19 @@ class _Restorer(Copier):
     def __init__(self, library: Library, source: Database, archive: zipfile.ZipFile) -> None:
         super().__init__(library, source)
         self._archive = archive
+        self._fetched: set[str] = set()
+
+    def run(self) -> Iterator[Copying]:
+        try:
+            yield from super().run()
+        finally:
+            for digest in self._fetched:  # of a collection that did not come whole
+                self._library.documents.delete_files(digest)
 
     def fetch(self, document: Document) -> bool:
         if not DIGEST.fullmatch(document.digest):  # it becomes a file's name
             raise zipfile.BadZipFile("a document has no checksum")
+        self._fetched.add(document.digest)
         with self._archive.open(f"documents/{document.digest}") as content:
             self._library.documents.store(content, document.digest)
         return True

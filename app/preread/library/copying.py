@@ -1,5 +1,6 @@
 """Copying collections, with their documents, chats and tables, from another database into the library."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+Table = dict[tuple[int, str], Cell]
+
 UNNAMED = "Recovered"
 
 
@@ -34,6 +37,7 @@ class Copier:
     def __init__(self, library: "Library", source: Database) -> None:
         self._library, self._source = library, source
         self._documents, self._chats = Documents(source, library.directory), Chats(source)
+        self._before = library.collections.all()
         self.copied: list[str] = []
         self.present: list[str] = []  # the collections that the library had already
 
@@ -66,13 +70,15 @@ class Copier:
         statement = "SELECT id, updated FROM chats WHERE collection = ?"
         chats: dict[str, float] = dict(self.read(lambda: self._source.run(statement, old), []))
         name = UNNAMED if found is None else found.name
-        if self._is_present(name, documents, chats):
+        instructions, questions = found.instructions if found else None, self.read(lambda: sources.questions(old), "")
+        cells: Table = self.read(lambda: Cells(self._source).of(documents), {})
+        if self._is_present(name, (instructions, questions), documents, chats, cells):
             self.present.append(name)
             return
         new = library.collections.create(library.collections.unused_name(name))
-        library.collections.set_instructions(new, found.instructions if found else None)
+        library.collections.set_instructions(new, instructions)
         library.collections.set_paused(new.id, found is not None and found.paused)
-        library.collections.set_questions(new.id, self.read(lambda: sources.questions(old), ""))
+        library.collections.set_questions(new.id, questions)
         for number, document in enumerate(documents, start=1):
             yield Copying(document.name, number, len(documents))
             self._copy_document(document, new.id)
@@ -82,12 +88,23 @@ class Copier:
         self.adopted_collection(old, new.id)
         self.copied.append(new.name)
 
-    def _is_present(self, name: str, documents: list[Document], chats: dict[str, float]) -> bool:
+    def _is_present(
+        self, name: str, texts: tuple[str | None, str], documents: list[Document], chats: dict[str, float], cells: Table
+    ) -> bool:
+        """Whether a collection of that name, perhaps numbered, had all of it before this copy began."""
         library = self._library
-        for own in (each.id for each in library.collections.all() if each.name.startswith(name)):
-            held = {chat.id: chat.updated for chat in library.chats.of(own)}
-            has_documents = {d.digest for d in documents} <= {d.digest for d in library.documents.of(own)}
-            if has_documents and all(held.get(chat, 0) >= updated for chat, updated in chats.items()):
+
+        def answers(table: Table) -> set[tuple[str, str]]:
+            return {(cell.document.digest, cell.turn.question) for cell in table.values()}
+
+        for own in (each for each in self._before if name in (each.name, re.sub(r" \(\d+\)", "", each.name, count=1))):
+            held, updates = library.documents.of(own.id), {chat.id: chat.updated for chat in library.chats.of(own.id)}
+            if (
+                (own.instructions, library.collections.questions(own.id)) == texts
+                and {document.digest for document in documents} <= {document.digest for document in held}
+                and all(updates.get(chat, 0) >= updated for chat, updated in chats.items())
+                and answers(cells) <= answers(library.cells.of(held))
+            ):
                 return True
         return False
 

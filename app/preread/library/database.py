@@ -107,6 +107,8 @@ class Database:
             yield
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_READONLY_DBMOVED:
+                raise PrereadError(f"The library at {self.path} has been moved or set aside. Start again.") from error
             if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 raise PrereadError(f"The library at {self.path} cannot be used: {_ADVICE.get(code, error)}.") from error
             if not self._is_copy:

@@ -25,6 +25,8 @@ class Directory:
         self.documents, self.names = path / "documents", path / "names"
         self.backups, self.set_aside, self.recovered = path / "backups", path / "set-aside", path / "recovered"
         self._lock = FileLock(path / "write.lock", mode=0o600)
+        self.window_lock = FileLock(path / "window.lock", mode=0o600, is_singleton=True)  # the open window holds it
+        self.cache_folders = path / "cache-folders.json"  # each that the caches were moved to, for recovery
         try:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not any(path.iterdir()):  # one that holds other things is not Preread's to close
@@ -36,10 +38,10 @@ class Directory:
             raise PrereadError(f"The data directory {path} cannot be used: {error.strerror}.") from error
 
     @contextmanager
-    def writing(self, wait: bool = True) -> Iterator[None]:
+    def writing(self, patience_s: float = _PATIENCE_S) -> Iterator[None]:
         """Held while a file and its row change together. Take it before a transaction, never inside one."""
         try:
-            self._lock.acquire(timeout=_PATIENCE_S if wait else 0)
+            self._lock.acquire(timeout=patience_s)
         except Timeout:
             raise PrereadError(f"Another Preread is writing to {self.path}. Try again when it has finished.") from None
         except OSError as error:
@@ -48,6 +50,10 @@ class Directory:
             yield
         finally:
             self._lock.release()
+
+    def handed_back(self, digest: str) -> Path:
+        """The folder of a recovered file that could not be added again."""
+        return self.set_aside / "files" / digest[:12]
 
     def stored_digests(self) -> set[str]:
         return {path.name for path in self.documents.iterdir() if DIGEST.fullmatch(path.name)}

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO
@@ -139,15 +140,20 @@ class Documents:
                 self._database.run("DELETE FROM words WHERE content NOT IN (SELECT id FROM contents)")
         for digest in digests:
             self.delete_files(digest)
+            for left in (self._directory.recovered / digest, self._directory.handed_back(digest)):
+                shutil.rmtree(left, ignore_errors=True)
 
     def delete_files(self, digest: str) -> None:
         """Unless a document has this content."""
         if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
             for folder in (self._directory.documents, self._directory.names):
-                (folder / digest).unlink(missing_ok=True)
+                with suppress(PermissionError):  # Windows keeps a file that is being shown; the next start sweeps it
+                    (folder / digest).unlink(missing_ok=True)
 
     def store(self, content: IO[bytes], digest: str) -> None:
         """`digest` is what the content was when its text was read."""
+        if self.path(digest).is_file() and file_digest(self.path(digest)) == digest:
+            return
         with atomic_path(self.path(digest), private=True) as copy:
             with copy.open("wb") as file:
                 shutil.copyfileobj(content, file)

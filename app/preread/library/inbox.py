@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from preread.atomic import atomic_path
 from preread.library.directory import Directory
@@ -18,7 +18,7 @@ _PATIENCE_S = 15  # the open window may be closing
 class Inbox:
     def __init__(self, directory: Directory) -> None:
         self._folder = directory.path / "inbox"
-        self._lock = FileLock(directory.path / "window.lock", mode=0o600)
+        self._lock = directory.window_lock
 
     def claim(self, files: Sequence[Path]) -> bool:
         """Whether this process is to show the window. If not, the open one has the files, or will take them."""

@@ -16,7 +16,7 @@ from preread.library.collections import Collection, Collections
 from preread.library.directory import Directory
 from preread.library.documents import Document, Documents
 from preread.library.layouts import Layouts
-from preread.library.recovery import open_database, pending, salvage
+from preread.library.recovery import open_database, pending, salvage, waiting
 from preread.library.segments import Segments
 from preread.library.settings import PURGE, Settings
 from preread.library.storage import Storage
@@ -60,7 +60,7 @@ class Library:
             with self.directory.writing():
                 self.notices = salvage(self) if pending(self.directory) else []
         # A library that is busy, read-only or on a full disk still opens. The next start sweeps it.
-        with suppress(PrereadError, OSError), self.directory.writing(wait=False):
+        with suppress(PrereadError, OSError), self.directory.writing(patience_s=0):
             if not pending(self.directory):
                 sweep(self)
 
@@ -121,6 +121,8 @@ class Library:
 
     def remove_collection(self, collection: Collection) -> None:
         with self.directory.writing():
+            for recovered in waiting(self.directory):
+                recovered.withdraw_from(collection.name)
             with self.database.transaction():
                 if self.documents.of(collection.id) or self.chats.of(collection.id):
                     self.settings.set(PURGE, True)

@@ -5,10 +5,12 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from filelock import Timeout
 
 from preread.atomic import atomic_path, temporary_path
 from preread.errors import PrereadError
@@ -72,6 +74,10 @@ def _is_damaged(directory: Directory) -> bool:
 
 
 def _set_aside(directory: Directory) -> None:
+    try:
+        directory.window_lock.acquire(timeout=0).lock.release()
+    except Timeout:
+        raise PrereadError(f"The library at {directory.database} is damaged. Close Preread's window first.") from None
     directory.set_aside.mkdir(mode=0o700, exist_ok=True)
     folder = directory.set_aside / f"{time.strftime('%Y-%m-%d')}-{uuid.uuid4().hex[:6]}"
     folder.mkdir(mode=0o700)
@@ -114,6 +120,7 @@ def salvage(library: "Library") -> list[str]:
     directory, folders, losses = library.directory, pending(library.directory), 0
     for folder in folders:
         losses += _salvage(library, folder / directory.database.name)
+    library.storage.remember_former_folders()
     known = set(library.database.column("SELECT digest FROM contents"))
     for digest in directory.stored_digests() - known:
         _put_up_for_reading(library, digest)
@@ -159,7 +166,15 @@ class Recovered:
         if keep_in is not None:
             keep_in.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.replace(keep_in / self.path.name)
-        shutil.rmtree(self.path.parents[1])
+        self.path.unlink(missing_ok=True)  # first: a file must never be without its list
+        shutil.rmtree(self.path.parents[1], ignore_errors=True)
+
+    def withdraw_from(self, collection: str) -> None:
+        if others := [name for name in self.collections if name != collection]:
+            with atomic_path(self.path.parents[1] / "collections") as listed:
+                listed.write_text(json.dumps(others))
+        else:
+            self.finish()
 
 
 def _put_up_for_reading(library: "Library", digest: str) -> None:
@@ -174,5 +189,10 @@ def _put_up_for_reading(library: "Library", digest: str) -> None:
 
 
 def waiting(directory: Directory) -> list[Recovered]:
-    paths = sorted(directory.recovered.glob("*/file/*"), key=lambda path: path.stat().st_mtime_ns)  # as imported
-    return [Recovered(path, tuple(json.loads((path.parents[1] / "collections").read_text()))) for path in paths]
+    """In the order of their import."""
+    found = []
+    for path in directory.recovered.glob("*/file/*"):
+        with suppress(FileNotFoundError):  # another process has just added it
+            collections = tuple(json.loads((path.parents[1] / "collections").read_text()))
+            found.append((path.stat().st_mtime_ns, Recovered(path, collections)))
+    return [recovered for _, recovered in sorted(found, key=lambda pair: pair[0])]

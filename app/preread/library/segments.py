@@ -112,8 +112,15 @@ class Segments:
     def memory_limits(self, collection_id: int, fingerprint: str) -> set[int]:
         return set(self._uses("memory_limit", collection_id, fingerprint))
 
-    def keys(self, collection_id: int, fingerprint: str) -> set[str]:
-        return set(self._uses("key", collection_id, fingerprint))
+    def keys_up_to(self, fingerprint: str, signatures: Sequence[str]) -> set[str]:
+        """Of the chains that end with these excerpts."""
+        statement = (
+            "WITH RECURSIVE chain (key, parent) AS (SELECT key, parent FROM segments JOIN segment_uses USING (key) "
+            "WHERE fingerprint = ? AND ends_excerpt IN (SELECT value FROM json_each(?)) "
+            "UNION SELECT segments.key, segments.parent FROM segments JOIN chain ON segments.key = chain.parent) "
+            "SELECT key FROM chain"
+        )
+        return set(self._database.column(statement, fingerprint, json.dumps(signatures)))
 
     def _uses(self, column: str, collection_id: int, fingerprint: str) -> list[Any]:
         statement = (

@@ -1,5 +1,6 @@
 """What the caches take on disk: the limit, eviction, clearing and moving. None of it touches documents or chats."""
 
+import json
 import shutil
 import uuid
 from collections.abc import Container, Generator
@@ -163,6 +164,10 @@ class Storage:
             raise NoRoom(f"The caches take {format_bytes(total)}, and {format_bytes(free)} is free in {new.parent}.")
         with self._directory.writing():
             self._settings.set(_LEFT, [*self._settings.get(_LEFT, []), str(old.absolute()), str(new.absolute())])
+            if target is not None:
+                noted = json.dumps([*self._former_folders(), str(new)])
+                with atomic_path(self._directory.cache_folders, private=True) as note:
+                    note.write_text(noted)
             try:
                 yield from self._copy(old, new, total)
                 self._settings.set(CACHE_FOLDER, None if target is None else str(new))
@@ -180,10 +185,18 @@ class Storage:
                 shutil.copyfile(path, copy)
             done += path.stat().st_size
 
+    def _former_folders(self) -> list[str]:
+        note = self._directory.cache_folders
+        return list(json.loads(note.read_text())) if note.exists() else []
+
+    def remember_former_folders(self) -> None:
+        """After the loss of the database, which knew where the caches lay."""
+        self._settings.set(_LEFT, self._former_folders())
+
     def empty_left_folders(self) -> None:
         """Of a move's two folders, the one that is not in use. One whose drive is away waits for its return."""
         left = [Path(name) for name in self._settings.get(_LEFT, [])]
-        away = [str(folder) for folder in left if not folder.parent.is_dir()]
+        away = [str(folder) for folder in left if not folder.is_dir()]
         for folder in (folder for folder in left if folder.resolve() != self.folder.resolve()):
             for path in (path for kind in CACHE_KINDS for path in (folder / kind).glob("*")):
                 if path.suffix in (".safetensors", ".partial"):

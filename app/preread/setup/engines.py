@@ -1,5 +1,6 @@
 """The installed engines: which is in use, and deleting the others."""
 
+import atexit
 import hashlib
 import json
 import os
@@ -69,12 +70,18 @@ class Engines:
 
     def activate(self, folder: Path) -> None:
         """Behind the installer's own packages."""
-        self._in_use = FileLock(folder / "in-use.lock", timeout=0, mode=0o600)
+        self._in_use = FileLock(folder / f"in-use-{os.getpid()}.lock", timeout=0, mode=0o600)
         with suppress(Timeout, OSError):
             self._in_use.acquire()
+        atexit.register(self._let_go)
         site.addsitedir(str(folder))
         os.environ[ENGINE_VARIABLE] = str(folder)
         os.environ.setdefault("NUMBA_CACHE_DIR", str(folder / "compiled"))  # the app's own folder may be read-only
+
+    def _let_go(self) -> None:
+        if self._in_use is not None:
+            self._in_use.release()
+            Path(self._in_use.lock_file).unlink(missing_ok=True)
 
     def delete_others(self) -> None:
         """Earlier and unfinished ones, unless a process runs on one or is installing."""
@@ -83,5 +90,6 @@ class Engines:
             for folder in self.folder.glob("engine-*"):
                 if current is None or folder != current.folder:
                     with suppress(Timeout):
-                        FileLock(folder / "in-use.lock", timeout=0).acquire().lock.release()
+                        for path in folder.glob("in-use-*.lock"):
+                            FileLock(path, timeout=0).acquire().lock.release()
                         shutil.rmtree(folder, ignore_errors=True)

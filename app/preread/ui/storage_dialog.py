@@ -25,6 +25,7 @@ class StorageDialog(QDialog):
         self._workspace, self._storage = workspace, workspace.library.storage
         self._usage: list[Usage] = []
         self._job: Job | None = None
+        self._is_moving = False
         self.setWindowTitle(self.tr("Storage"))
         self.resize(780, 480)
         self.summary, self.bar = label(selectable=True), StackedBar(10, self.tr("Disk in use"))
@@ -78,11 +79,12 @@ class StorageDialog(QDialog):
         self.progress.hide()
 
     def move_to(self, target: Path | None) -> None:
-        self._run(lambda library: library.storage.move(target))
+        self._run(lambda library: library.storage.move(target), is_move=True)
 
     def done(self, result: int) -> None:
-        self._cancel()
-        self._job = None  # its end then finds no page to report to
+        if self._is_moving:
+            self._cancel()
+        self._job = None  # its end then reports to the window
         super().done(result)
 
     def _choose_folder(self) -> None:
@@ -102,8 +104,11 @@ class StorageDialog(QDialog):
         question = self.tr("Clear {} of caches?\n\nDocuments are read again when a question needs them.")
         dialogs.confirm(self, question.format(format_bytes(size)), self.tr("Clear"), lambda: self._run(work))
 
-    def _run(self, work: Callable[[Library], Any]) -> None:
-        """In the model's thread, so that nothing is being saved meanwhile."""
+    def _run(self, work: Callable[[Library], Any], is_move: bool = False) -> None:
+        """In the model's thread, so that nothing is being saved meanwhile. Closing the page cancels only a move."""
+        self._is_moving = is_move
+
+        workspace = self._workspace
 
         def moved(event: Moving) -> None:
             if self._job is job:
@@ -115,12 +120,14 @@ class StorageDialog(QDialog):
                 )
 
         def ended(ending: Ending) -> None:
-            self._workspace.readings.reading_ended()
+            workspace.readings.reading_ended()
             if self._job is job:
                 self._job = None
                 self.problem.setText(ending.error or "")
                 self.problem.setVisible(ending.error is not None)
                 self.refresh()
+            elif ending.error is not None:
+                workspace.failed.emit(ending.error)
 
         self._job = job = self._workspace.model.worker.submit(Job(work, ended, moved))
         self.refresh()

@@ -67,7 +67,6 @@ class Table(QObject):
         """The cells that are empty; where none is, all again."""
         if self.is_running or not (self.documents and self.questions):
             return
-        self.save_questions()
         model = Question(self._collection_id, "", only=frozenset(document.id for document in self.documents))
         questions, done = self.questions, set(self.cells) if self.missing else set()
 
@@ -101,7 +100,7 @@ class Table(QObject):
         ticked = self._workspace.ticked
         self.documents = [d for d in self._workspace.documents if ticked is None or d.id in ticked]
         self.cells = self._library.cells.of(self.documents)
-        self.set_questions("\n".join(self.questions) or self._library.collections.questions(self._collection_id))
+        self.set_questions(self._library.collections.questions(self._collection_id))
         self._forecast()
 
     def _forecast(self) -> None:

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QVBoxLayout, QWidget
 
 from preread.answering.table_files import export_table
@@ -57,11 +57,13 @@ class TablePage(QWidget):
     def _typed(self) -> None:
         self._is_typing = True
         self._table.set_questions(self.field.toPlainText())
+        self._table.save_questions()
         self._is_typing = False
 
     def _show_questions(self) -> None:
         if not self._is_typing and self.field.toPlainText().split() != " ".join(self._table.questions).split():
-            self.field.setPlainText("\n".join(self._table.questions))
+            with QSignalBlocker(self.field):
+                self.field.setPlainText("\n".join(self._table.questions))
         self._refresh()
 
     def _refresh(self) -> None:

@@ -12,6 +12,7 @@ from preread.answering.watching import new_or_changed
 from preread.documents.discovery import display_name
 from preread.documents.formats import named_format
 from preread.documents.parser import Parser
+from preread.errors import PrereadError
 from preread.library.collections import Collection
 from preread.library.documents import Document
 from preread.library.library import Library
@@ -22,6 +23,7 @@ from preread.ui.worker import Ending, Job, Worker
 
 WATCH_MS = 5000
 LIBRARY_MS = 1000
+_LOCK_PATIENCE_S = 5  # the window stands still meanwhile
 _IMPORT_REPAINT_MS = 150  # small files arrive faster than a long list can be shown
 
 
@@ -107,6 +109,13 @@ class Workspace(QObject):
         self.contents_changed.emit()
 
     def remove(self, item: Collection | Document, with_chats: bool = False) -> None:
+        try:
+            with self.library.directory.writing(_LOCK_PATIENCE_S):
+                self._remove(item, with_chats)
+        except PrereadError as error:
+            self.failed.emit(str(error))
+
+    def _remove(self, item: Collection | Document, with_chats: bool) -> None:
         collection_id = item.id if isinstance(item, Collection) else item.collection
         self.removing.emit(collection_id)
         self.readings.forget(collection_id)
