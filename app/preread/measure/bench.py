@@ -62,14 +62,12 @@ def bench(session: Session, article: Article, question_count: int) -> Work[Figur
         cold = (yield from _prepared_anew(session, volume)).restore_s if _forget_files(session) else None
         first_s, step_rate = yield from _bare_steps(session, volume)
         focused = yield from _answers(session, volume, questions, max_tokens=1, focus=True)
-        drafted = yield from _answers(
-            session, volume, questions if drafts else (), max_tokens=_ANSWER_TOKENS, focus=False
-        )
-        engine.drafts = False
-        try:
-            plain = yield from _answers(session, volume, questions, max_tokens=_ANSWER_TOKENS, focus=False)
-        finally:
-            engine.drafts = drafts
+        plain: list[Stats] = []
+        drafted: list[Stats] = []
+        for text in questions:  # by turns, since a machine's speed drifts
+            for engine.drafts in (False, True) if drafts else (False,):
+                found = yield from _answers(session, volume, [text], max_tokens=_ANSWER_TOKENS, focus=False)
+                (drafted if engine.drafts else plain).extend(found)
     library.remove_collection(collection)
     session.let_go()
     cached_s = median(stats.first_token_s for stats in plain)
