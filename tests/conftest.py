@@ -12,6 +12,17 @@ SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 def pytest_configure():
     configure_process()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # two workers share two cores
+        os.environ.setdefault(name, "1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """What is costly to set up is set up in one worker, and the longest tests go first."""
+    for item in items:
+        for fixture in {"smol", "crash_runs"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(fixture))
+    items.sort(key=lambda item: item.path.parent.name != "promises")
 
 
 @pytest.fixture(autouse=True)

@@ -93,6 +93,13 @@ def test_the_compiled_kernel_at_every_remainder(rows, sealed, earlier):
     assert check_whole(KERNELS["compiled"], query, keys, values, sealed, tolerance=1) < 1e-4
 
 
+def test_the_compiled_kernel_merges_what_several_threads_found(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    for rows in (1, 8, 70):
+        query, (keys, values) = torch.randn(6, rows, 64) * 30, torch.randn(2, 700, 2, 64).half()
+        assert check_whole(KERNELS["compiled"], query, keys, values, 500, tolerance=1) < 1e-4
+
+
 def test_an_overflowed_cache_is_never_saved(tmp_path):
     with pytest.raises(PrereadError, match="overflowed"):
         save_tensors(tmp_path / "segment", Label("f", "k"), {"keys": torch.tensor([1.0, 1e6]).half()})

@@ -17,7 +17,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMBA_NUM_THREADS
 
 
 @pytest.fixture(scope="module")
-def runs(tiny, tmp_path_factory):
+def crash_runs(tiny, tmp_path_factory):
     """All at once, since each has one thread."""
     environment = os.environ | ONE_THREAD | {"NUMBA_THREADING_LAYER": "workqueue"}
     started = {
@@ -32,8 +32,8 @@ def runs(tiny, tmp_path_factory):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_after_a_fault_at_any_write_the_library_is_whole_and_answers_the_same(runs, mode):
-    out, err, status = runs[mode]
+def test_after_a_fault_at_any_write_the_library_is_whole_and_answers_the_same(crash_runs, mode):
+    out, err, status = crash_runs[mode]
     assert status == 0, err[-3000:]
     counts = json.loads(out)
     if mode == "random":
