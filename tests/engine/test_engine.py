@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from preread.engine import compiled, integer_product
 from preread.engine.engine import FastPaths
 from preread.engine.files import Label, save_tensors
 from preread.engine.kernels import KERNELS
@@ -98,6 +99,12 @@ def test_the_compiled_kernel_merges_what_several_threads_found(monkeypatch):
     for rows in (1, 8, 70):
         query, (keys, values) = torch.randn(6, rows, 64) * 30, torch.randn(2, 700, 2, 64).half()
         assert check_whole(KERNELS["compiled"], query, keys, values, 500, tolerance=1) < 1e-4
+
+
+def test_each_compiled_variant_has_a_name_of_its_own():
+    variants = [compiled._compile(size, lanes) for size in (64, 128) for lanes in (1, 8, 24)]
+    variants += [integer_product.compile_product(bits) for bits in (0, 256)]
+    assert len({variant.py_func.__qualname__ for variant in variants}) == len(variants)
 
 
 def test_an_overflowed_cache_is_never_saved(tmp_path):

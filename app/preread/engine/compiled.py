@@ -26,6 +26,7 @@ from preread.engine.vectors import (
     larger,
     load,
     load_wide,
+    named,
     pair_sums,
     pointer,
     prefetch,
@@ -63,7 +64,7 @@ def _weighing(step: int, load: Any, splat: Any) -> Any:
             store(state, lane, top)
             store(state, lanes + lane, total)
 
-    return inlined(weigh)
+    return inlined(named(weigh, step))
 
 
 _weigh, _weigh_wide = _weighing(LANES, load, splat), _weighing(2 * LANES, load_wide, splat_wide)
@@ -223,7 +224,7 @@ def _compile(size: int, lanes: int) -> Any:
                         mixed[channel] = before + weight * states[other, tile, (channel + 2) * lanes + lane]
         return output
 
-    return compiled(attend, parallel=True)
+    return compiled(named(attend, size, lanes), parallel=True)
 
 
 @cache

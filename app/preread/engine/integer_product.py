@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from preread.engine.vectors import broadcast, compiled, fetch_ahead, plain_loop
+from preread.engine.vectors import broadcast, compiled, fetch_ahead, named, plain_loop
 
 PANEL = 16  # outputs whose weights lie together: two AVX2 registers of sums, or one of AVX-512
 _TILE_ROWS = 4  # their sums and a panel's weights fit AVX2's sixteen registers
@@ -145,4 +145,4 @@ def compile_product(wide: int) -> Any:
             for row in range(second, rows, most):
                 _tile(most, wide, pairs, steps, panels, scales, output, row, start)
 
-    return compiled(product, parallel=True)
+    return compiled(named(product, wide), parallel=True)

@@ -45,6 +45,12 @@ def register_bits() -> int:
     return 512 if features.get("avx512bw") else 256 if features.get("avx2") else 0
 
 
+def named(function: Callable[..., Any], *constants: int) -> Callable[..., Any]:
+    """A closure under a name of its own. Numba confuses variants of one name that different processes have cached."""
+    function.__name__ = function.__qualname__ = "_".join([function.__name__, *map(str, constants)])
+    return function
+
+
 def compiled(function: Callable[..., Any], parallel: bool = False) -> Any:
     """Kept on disk. Not the whole of fast maths: an overflow must reach the output."""
     options = {"reassoc", "contract"}
