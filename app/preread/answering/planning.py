@@ -21,11 +21,6 @@ class Excerpt:
     cut: Cut
     signature: str  # of the volume's text up to its end
 
-    @property
-    def is_whole(self) -> bool:
-        cut = self.cut
-        return cut.pages_with_text == self.document.pages_with_text and cut.start == 0 and cut.end is None
-
 
 @dataclass(frozen=True)
 class Volume:

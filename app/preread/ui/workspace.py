@@ -124,7 +124,7 @@ class Workspace(QObject):
                 self.parser.cancel(job)
             self.library.remove_collection(item)
             if self.current_id == item.id:
-                self.select(next((other.id for other in self.library.collections.all()), None))
+                self._select_first()
         else:
             self.library.remove_document(item, with_chats)
             self.chats_changed.emit()
@@ -145,7 +145,7 @@ class Workspace(QObject):
         (contents, chats, caches), self._stamps = self._stamps, self.library.stamps()
         if contents != self._stamps[0]:
             if self.current is None:
-                self.select(next((other.id for other in self.library.collections.all()), None))
+                self._select_first()
             elif self.current_id is not None:
                 self.readings.plan_and_read(self.current_id, read=False)
             self.contents_changed.emit()
@@ -234,12 +234,15 @@ class Workspace(QObject):
             if ending.error is not None:
                 self.failed.emit(ending.error)
             if self.current_id is None:
-                self.select(next((other.id for other in self.library.collections.all()), None))
+                self._select_first()
             self.readings.plan_and_read(target)
             self._show_import()
 
         job = self.parser.submit(Job(work, ended, happened))
         self._imports[job] = target
+
+    def _select_first(self) -> None:
+        self.select(next((other.id for other in self.library.collections.all()), None))
 
     def _show_import(self) -> None:
         self._repaint.stop()
