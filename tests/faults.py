@@ -14,12 +14,14 @@ import shutil
 import signal
 import sqlite3
 import sys
+import threading
 import time
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
 from safetensors import safe_open
+from tqdm import tqdm
 
 from preread.cli import add
 from preread.cli.main import main
@@ -205,6 +207,7 @@ def trials(mode):
 if __name__ == "__main__":
     mode, os.environ["PREREAD_MODEL"], folder = sys.argv[1:]
     os.chdir(folder)
+    tqdm.set_lock(threading.RLock())  # its own is shared by forks, and one that is killed would keep it for ever
     RELEASED = len(schema.MIGRATIONS)
     add.Parser = lambda: contextlib.nullcontext(InProcessParser())
     write_pdf(Path("new.pdf"), filler(210, 2))
