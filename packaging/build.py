@@ -74,11 +74,12 @@ def build_wheels(torch: Path | None) -> Path:
     target, listed = DIST / "wheels", WORK / "engine.txt"
     delete(target)
     pip, lines = tool("pip"), pinned(in_installer=False)
-    given = str(torch.resolve()) if torch else "{}+cpu"
-    listed.write_text("\n".join(given.format(line) if line.startswith("torch==") else line for line in lines))
+    [pin] = (line for line in lines if line.startswith("torch=="))
+    listed.write_text("\n".join(line for line in lines if line != pin))
     platforms = [f"--platform=manylinux_2_{minor}_x86_64" for minor in range(17, 35)]
     platforms += ["--platform=manylinux2014_x86_64", "--platform=linux_x86_64"]
-    run(pip, "download", "--no-deps", "--python-version", "3.11", *platforms, "-d", target, "-r", listed)
+    for wanted in (["--require-hashes", "-r", str(listed)], [str(torch.resolve()) if torch else f"{pin}+cpu"]):
+        run(pip, "download", "--no-deps", "--python-version", "3.11", *platforms, "-d", target, *wanted)
     return target
 
 

@@ -1,12 +1,14 @@
 """The app's folder, as every installer carries it: CPython, Qt, uv, the app and their licences."""
 
+import hashlib
 import json
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from locking import pinned
+from locking import LICENCES, pinned, with_hashes
 from tools import PACKAGING, PINNED, WORK, delete, imports_of, require, run, tool
 
 INSTALLED_AT = "/opt/preread"
@@ -45,6 +47,7 @@ def stage(platform: Platform, root: Path) -> None:
     delete(packages / "bin", packages / ".lock", packages / "uv", *packages.glob("uv-*"))
     _trim_qt(packages / "PySide6")
     shutil.copy(PACKAGING / "licences.txt", licences / "README.txt")
+    shutil.copy(LICENCES, licences)
     if platform is LINUX:
         shutil.copy(PACKAGING / "linux" / "preread", root)
         library = root / "python" / platform.library  # read-only once installed, so it is compiled now
@@ -65,6 +68,9 @@ def _add_python(platform: Platform, folder: Path, licences: Path) -> None:
     if platform is WINDOWS:
         delete(folder / "lib", folder / "bin")
     for record in (json.loads(path.read_text()) for path in (folder / "conda-meta").glob("*.json")):
+        spec = f"{record['name']}={record['version']}={record['build']}"
+        if PINNED["packages"][platform.conda].get(spec) != record["sha256"]:  # micromamba has checked the file by it
+            sys.exit(f"{spec} does not have the hash that python.toml pins.")
         own = licences / f"{record['name']}-{record['version']}"
         own.mkdir()
         (own / "LICENSE-NAME.txt").write_text(record["license"] + "\n")
@@ -102,13 +108,9 @@ def _add_python(platform: Platform, folder: Path, licences: Path) -> None:
 def _add_packages(platform: Platform, packages: Path, licences: Path) -> None:
     delete(WORK / "wheel")
     run(tool("uv"), "build", "--system-certs", "--wheel", "-o", WORK / "wheel")
-    run(
-        *(tool("uv"), "pip", "install", "--system-certs", "--no-deps", "--link-mode", "copy", "--target", packages),
-        *("--python-version", "3.11", "--python-platform", platform.wheels, "--only-binary", ":all:"),
-        *pinned(in_installer=True),
-        f"uv=={PINNED['uv']}",
-        *(WORK / "wheel").glob("*.whl"),
-    )
+    _install(platform, packages, [*pinned(in_installer=True), with_hashes(f"uv=={PINNED['uv']}", PINNED["uv_hashes"])])
+    [app] = (WORK / "wheel").glob("*.whl")
+    _install(platform, packages, [with_hashes(app.as_uri(), [hashlib.sha256(app.read_bytes()).hexdigest()])])
     delete(*packages.glob("*.dist-info/direct_url.json"), *packages.glob("*.dist-info/uv_*.json"))
     for info in packages.glob("*.dist-info"):
         for kind in ("licenses", "sboms"):
@@ -117,6 +119,19 @@ def _add_packages(platform: Platform, packages: Path, licences: Path) -> None:
     (licences / "Qt").mkdir()
     for name in ("LGPL-3", "GPL-3"):  # the LGPL is written as an addition to the GPL; Qt's wheels hold neither
         shutil.copy(Path("/usr/share/common-licenses", name), licences / "Qt" / f"{name}.txt")
+    # Nor do they hold the licences of PDFium and the libraries inside it, which pypdfium2's wheel has.
+    delete(pdfium := WORK / "pdfium")
+    _install(platform, pdfium, [line for line in pinned(in_installer=False) if line.startswith("pypdfium2==")])
+    shutil.copytree(next(pdfium.glob("*.dist-info/licenses/**/BUILD_LICENSES")), licences / "Qt" / "PDFium")
+
+
+def _install(platform: Platform, target: Path, requirements: list[str]) -> None:
+    (listed := WORK / "requirements.txt").write_text("\n".join(requirements))
+    run(
+        *(tool("uv"), "pip", "install", "--system-certs", "--no-deps", "--link-mode", "copy", "--target", target),
+        *("--python-version", "3.11", "--python-platform", platform.wheels, "--only-binary", ":all:"),
+        *("--require-hashes", "-r", listed),
+    )
 
 
 def _trim_qt(folder: Path) -> None:

@@ -38,7 +38,7 @@ def tool(name: str) -> Path:
     folder = WORK / f"tools-{PINNED['uv']}"
     if not (folder / "bin" / "uv").exists():
         run(sys.executable, "-m", "venv", folder)
-        run(folder / "bin" / "pip", "install", "-q", f"uv=={PINNED['uv']}")
+        run(folder / "bin" / "pip", "install", "-q", f"uv=={PINNED['uv']}", "pip>=25")  # it reports licences
     return folder / "bin" / name
 
 

@@ -1,6 +1,8 @@
+import json
 import os
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -94,7 +96,47 @@ def desk(open_desk, tiny):
 
 
 @pytest.fixture
-def hub_server(monkeypatch, tmp_path):
+def run(capsys, monkeypatch, tmp_path, tiny):
+    """Runs a command in this process, beside an a.pdf, and checks its exit status."""
+    from preread.cli.main import main
+    from tests.pdfs import filler, write_pdf
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PREREAD_MODEL", str(tiny()))
+    write_pdf(tmp_path / "a.pdf", filler(30), "page two")
+
+    def run_one(*arguments, status=0):
+        try:
+            found = main([str(argument) for argument in arguments])
+        except SystemExit as exit_:
+            found = exit_.code
+        out, err = capsys.readouterr()
+        assert found == status, err
+        assert "Traceback" not in err
+        lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
+        return SimpleNamespace(out=out, err=err, lines=lines, json=lines[0] if lines else None)
+
+    return run_one
+
+
+@pytest.fixture
+def parse_here(monkeypatch):
+    """Spares each command the start of a parser's process."""
+    from preread.documents.parser import Parser
+    from tests.desk import InProcessParser
+
+    monkeypatch.setattr(Parser, "parsing", InProcessParser.parsing)
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    from preread import resuming
+
+    monkeypatch.setattr(resuming, "PAUSES_S", (0, 0, 0))
+
+
+@pytest.fixture
+def hub_server(monkeypatch, tmp_path, no_pauses):
     """A stand-in hub, an empty hub cache and no token."""
     from huggingface_hub import constants, hf_api
 

@@ -21,6 +21,9 @@ class StandInHub(ThreadingHTTPServer):
         self.limited = False  # weights are refused as too many requests
         self.gate = threading.Event()  # weights stall halfway while it is clear
         self.gate.set()
+        self.commit = COMMIT  # of `main`
+        self.older = {}  # commit -> folder
+        self.before_request = lambda handler: None  # a true result is taken for its answer
         self.transfers = []  # file, first byte
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
 
@@ -37,25 +40,28 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub, path = self.server, self.path.partition("?")[0]
+        if hub.before_request(self):
+            return None
         has_token = self.headers.get("Authorization") == f"Bearer {TOKEN}"
         if path == "/api/whoami-v2":
             account = {"name": "tester", "auth": {"accessToken": {"role": "read", "displayName": "test"}}}
             return self._reply(200, json.dumps(account).encode()) if has_token else self._reply(401)
-        match = re.fullmatch(r"(?:/api/models)?/([^/]+/[^/]+)/(tree|resolve)/[^/]+/?(.*)", path)
+        match = re.fullmatch(r"(?:/api/models)?/([^/]+/[^/]+)/(tree|resolve)/([^/]+)/?(.*)", path)
         if match is None or match[1] not in hub.models:
             return self._reply(403)
-        model, kind, name = match.groups()
+        model, kind, revision, name = match.groups()
+        folder = hub.older.get(revision, hub.models[model])
         if kind == "tree":
-            files = hub.models[model].iterdir()
+            files = folder.iterdir()
             tree = [{"type": "file", "path": f.name, "size": f.stat().st_size, "oid": "0" * 40} for f in files]
             return self._reply(200, json.dumps(tree).encode())
         if model in hub.gated and not has_token:
             return self._reply(401, headers={"X-Error-Code": "GatedRepo"})
-        return self._send_file(name, (hub.models[model] / name).read_bytes())
+        return self._send_file(name, (folder / name).read_bytes())
 
     def _send_file(self, name, content):
         hub, first = self.server, int(self.headers.get("Range", "bytes=0-")[6:-1])
-        headers = {"X-Repo-Commit": COMMIT, "ETag": f'"{hashlib.sha256(content).hexdigest()}"'}
+        headers = {"X-Repo-Commit": hub.commit, "ETag": f'"{hashlib.sha256(content).hexdigest()}"'}
         body = content[first:]
         if self.command == "HEAD" or not name.endswith(".safetensors"):
             return self._reply(200, content, headers)

@@ -2,12 +2,33 @@
 
 import os
 import re
+import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial(-journal)?")
+
+_RENAME_PAUSES_S = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+
+
+def make_private_folder(path: Path, parents: bool = False) -> None:
+    """On Windows it inherits its parent's rights: 0o700 there, used as administrator, would lock the user out."""
+    path.mkdir(mode=0o777 if sys.platform == "win32" else 0o700, parents=parents, exist_ok=True)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Replace the target. On Windows a virus scanner or an indexer holds a new file for a moment, so it waits."""
+    for pause in _RENAME_PAUSES_S if sys.platform == "win32" else ():
+        try:
+            source.replace(target)
+        except PermissionError:
+            time.sleep(pause)
+        else:
+            return
+    source.replace(target)
 
 
 @contextmanager
@@ -30,7 +51,7 @@ def atomic_path(path: Path, private: bool = False) -> Iterator[Path]:
                 temporary.touch(0o600)
             yield temporary
             _sync(temporary, os.O_RDWR)
-            temporary.replace(path)
+            rename(temporary, path)
         except OSError as error:
             if error.filename in (None, str(temporary)):
                 error.filename = str(path)

@@ -1,8 +1,11 @@
-"""What the process sets, once, before any library that reads it is imported."""
+"""What the process sets, once, before any library that reads it is imported; and how a failed start is seen."""
 
 import ctypes
+import io
 import os
 import sys
+import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,12 +13,14 @@ from pathlib import Path
 _ENVIRONMENT = {
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_DISABLE_SYMLINKS_WARNING": "1",
     "HF_HUB_DISABLE_XET": "1",  # a Xet transfer cannot be cancelled from Python
     "HF_HUB_VERBOSITY": "error",
     "TRANSFORMERS_VERBOSITY": "error",
     "USE_HUB_KERNELS": "NO",  # transformers would fetch kernels from the hub
     "TOKENIZERS_PARALLELISM": "false",
 }
+_SHOWN_CHARACTERS = 1500
 
 
 def configure_process() -> None:
@@ -27,6 +32,29 @@ def configure_process() -> None:
     if sys.platform == "win32" and (torch := find_spec("torch")) is not None and torch.origin:
         with suppress(OSError):  # loaded after Qt, it is reported to fail with WinError 1114
             ctypes.CDLL(str(Path(torch.origin).with_name("lib") / "c10.dll"))
+
+
+def run_visibly(start: Callable[[], int]) -> int:
+    """Under pythonw there is no stderr, so the end of what a failed start has said there is shown in a box."""
+    if sys.stderr is not None:
+        return start()
+    sys.stderr = said = io.StringIO()
+    try:
+        status = start()
+    except SystemExit as end:  # argparse's
+        status = end.code if isinstance(end.code, int) else 1
+    except Exception:
+        traceback.print_exc()
+        status = 1
+    if status and (text := said.getvalue().strip()):
+        _show_error(text[-_SHOWN_CHARACTERS:])
+    return status
+
+
+def _show_error(text: str) -> None:
+    """It uses the system's own box, because Qt may be what has failed."""
+    if sys.platform == "win32":
+        ctypes.windll.user32.MessageBoxW(None, text, "Preread cannot start", 0x10)  # MB_ICONERROR
 
 
 def has_display() -> bool:

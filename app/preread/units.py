@@ -46,6 +46,10 @@ def format_count(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def format_names(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
 def format_ranges(numbers: Sequence[int]) -> str:
     """Rising numbers with their runs joined: 1, 3-5."""
     runs: list[list[int]] = []

@@ -11,9 +11,10 @@ import torch
 from preread.answering.answer import CUT_SHORT, NOT_FOUND_IN_PART
 from preread.answering.asking import Question
 from preread.answering.each import ask_each
-from preread.answering.events import CellAnswered, Reading, TextArrived
+from preread.answering.events import CellAnswered, Consulting, Reading, TextArrived
 from preread.answering.markers import cell_text, coverage
 from preread.answering.prereading import preread
+from preread.answering.reply import Reply
 from preread.answering.routing import needs_every_volume
 from preread.answering.session import MOST_HELD
 from preread.answering.table_files import export_table
@@ -227,3 +228,26 @@ def test_statements_give_right_rows_with_real_weights(open_desk, smol, tmp_path)
     rows = [row.cell for row in table(desk, "What is the total amount due?", focus=True)]
     assert [total in row.turn.answer for total, row in zip(totals, rows, strict=True)] == [True] * 3
     assert [row.turn.grounds.citations[0].file for row in rows] == ["0.pdf", "1.pdf", "2.pdf"]
+
+
+@pytest.mark.parametrize("moment", ["while it is cited", "in the next volume", "before anything is shown"])
+def test_ctrl_c_keeps_the_chat(desk, replies, monkeypatch, moment):
+    said = "Something else." if moment == "before anything is shown" else FACTS[1] + " So it says."
+    replies["lease"] = said
+
+    def interrupt(*given):
+        raise KeyboardInterrupt
+
+    def follow():
+        for event in desk.asking("When does the lease end?", max_tokens=99, everything=True):
+            if isinstance(event, TextArrived) and moment == "while it is cited":
+                monkeypatch.setattr(Reply, "claims", interrupt)
+            if isinstance(event, Consulting) and event.number == 2:
+                monkeypatch.setattr(Engine, "decode", lambda *given, **named: interrupt())
+
+    with pytest.raises(KeyboardInterrupt):
+        follow()
+    [chat] = desk.library.chats.of(desk.collection.id)
+    [turn] = desk.library.chats.turns(chat.id)
+    assert (turn.answer, turn.finish) == (said, "stopped")
+    assert bool(turn.grounds.citations) == (moment == "in the next volume")

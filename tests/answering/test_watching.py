@@ -3,7 +3,9 @@ import os
 import pytest
 
 from preread.answering.events import Refused
+from preread.answering.markers import coverage
 from preread.answering.watching import new_or_changed
+from preread.documents import discovery
 
 
 @pytest.fixture
@@ -82,3 +84,31 @@ def test_an_unwatched_file_that_changes_is_announced_and_one_that_is_touched_is_
     assert desk.ask("Which?").turn.grounds.warnings == ()
     (tmp_path / "a.txt").write_text("Two.")
     assert desk.ask("Which?").turn.grounds.warnings == (*desk.notices,) != ()
+
+
+def test_every_answer_names_the_watched_files_that_it_could_not_use(desk, folder):
+    (folder / "a.txt").write_text("Sound.")
+    (folder / "b.pdf").write_text("No PDF.")
+    follow(desk)
+    for _ in range(2):
+        grounds = desk.ask("Which?").turn.grounds
+        assert coverage(grounds) == "Read 1 of 1 page; 1 watched file not read"
+        assert grounds.warnings == (
+            "b.pdf is in a watched folder, but answers do not use it: it is not a PDF file, though its name says so.",
+        )
+    (folder / "b.pdf").unlink()
+    assert desk.ask("Which?").turn.grounds.unread_files == ()
+
+
+def test_a_watched_file_in_the_cloud_is_named_until_it_arrives(desk, folder, monkeypatch):
+    for name in ("a.txt", "b.txt"):
+        (folder / name).write_text(f"Text of {name}.")
+    with monkeypatch.context() as patch:
+        patch.setattr(discovery, "is_in_the_cloud", lambda path: path.name == "b.txt")
+        follow(desk)
+        assert "only in the cloud" in desk.ask("Which?").turn.grounds.warnings[0]
+    follow(desk)
+    assert list(texts(desk)) == ["a.txt", "b.txt"]
+    monkeypatch.setattr(discovery, "is_in_the_cloud", lambda path: True)
+    assert follow(desk) == []
+    assert desk.ask("Which?").turn.grounds.warnings == ()

@@ -1,35 +1,12 @@
-import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
-from preread.cli.main import main
 from tests.pdfs import filler, pdf_writer, write_pdf
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path, tiny):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PREREAD_MODEL", str(tiny()))
-    write_pdf(tmp_path / "a.pdf", filler(30), "page two")
-
-    def run_one(*arguments, status=0):
-        try:
-            found = main([str(argument) for argument in arguments])
-        except SystemExit as exit_:
-            found = exit_.code
-        out, err = capsys.readouterr()
-        assert found == status, err
-        assert "Traceback" not in err
-        lines = [json.loads(line) for line in out.splitlines()] if "--json" in arguments else []
-        return SimpleNamespace(out=out, err=err, lines=lines, json=lines[0] if lines else None)
-
-    return run_one
 
 
 def test_add_ask_list_remove(run, tmp_path):

@@ -54,3 +54,19 @@ def test_an_apple_gpu_that_fails_its_first_calculation_gives_way_to_the_cpu(monk
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     monkeypatch.setattr(hardware, "_measure_flops", measure)
     assert (detect_hardware().device, "Apple's GPU failed" in detect_hardware().reason) == ("cpu", True)
+
+
+def test_an_old_card_beside_a_working_one_is_left_out(listed_card, monkeypatch):
+    def measure(device, size):
+        if device == "cuda:0":
+            raise RuntimeError("CUDA error: no kernel image is available")
+        return 1e13
+
+    monkeypatch.setattr(hardware, "_measure_flops", measure)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    answers = {"mem_get_info": (7, 9), "memory_reserved": 0, "get_device_name": "New", "get_device_capability": (12, 0)}
+    for name, answer in answers.items():
+        monkeypatch.setattr(torch.cuda, name, lambda card, answer=answer: answer)
+    found = detect_hardware()
+    assert (found.device, found.free_by_device) == ("cuda:1", (("cuda:1", 7),))
+    assert "cuda:0 failed" in found.reason

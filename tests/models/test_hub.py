@@ -1,17 +1,21 @@
 import shutil
 import sys
 from collections import namedtuple
+from pathlib import Path
 
 import pytest
+from huggingface_hub import constants, hf_hub_download
 
+from preread import resuming
 from preread.answering.events import Notice
 from preread.answering.profile import open_model
 from preread.errors import PrereadError
 from preread.models import hub
+from preread.models.hub_files import repository
 from preread.models.installed import delete_model, list_models, save_token
 from preread.models.placement import Options
 from tests.desk import finish
-from tests.stand_in_hub import TOKEN
+from tests.stand_in_hub import COMMIT, TOKEN
 from tests.tiny import save_tokenizer, stock_model
 
 MODEL = "some/model"
@@ -46,14 +50,94 @@ def test_a_download_lands_in_the_standard_cache_and_then_needs_no_hub(served, ti
     assert not listed().downloaded
 
 
-def test_a_cut_off_download_goes_on_from_its_last_byte(served):
+def test_a_cut_off_download_goes_on_from_its_last_byte_by_itself(served):
     served.cut_after = 100_000
+    assert download().folder.has_weights()
+    assert served.transfers == [("model.safetensors", 0), ("model.safetensors", 100_000)]
+
+
+def test_a_download_that_gets_no_further_ends_and_keeps_what_has_arrived(served):
+    served.cut_after = 100_000
+    served.before_request = lambda request: "Range" in request.headers  # it hangs up
     with pytest.raises(hub.ModelUnavailable, match="what has arrived is kept"):
         download()
     assert (listed().downloaded, listed().partly_downloaded) == (False, True)
+    served.before_request = lambda request: None
     download()
     assert served.transfers == [("model.safetensors", 0), ("model.safetensors", 100_000)]
     assert (listed().downloaded, listed().partly_downloaded) == (True, False)
+
+
+def test_every_request_is_tried_again_after_a_passing_error(served):
+    seen = set()
+
+    def fail_once(request):
+        if is_new := (request.command, request.path) not in seen:
+            seen.add((request.command, request.path))
+            request.send_error(503)
+        return is_new
+
+    served.before_request = fail_once
+    assert download().folder.has_weights()
+
+
+@pytest.mark.parametrize("stalled", ["/tree/", "config.json", "model.safetensors", "whoami"])
+def test_a_hub_that_never_answers_is_given_up(served, monkeypatch, stalled):
+    monkeypatch.setattr(resuming, "TIMEOUT_S", 0.2)
+    served.gate.clear()
+    served.before_request = lambda request: stalled in request.path and served.gate.wait(60)
+    with pytest.raises(PrereadError, match="timed out"):
+        save_token(TOKEN) if stalled == "whoami" else download()
+
+
+@pytest.fixture
+def move_main(served, tiny, tmp_path):
+    """To a revision with other weights and the same tokenizer."""
+
+    def move():
+        if served.commit == COMMIT:
+            served.older[COMMIT], served.commit, served.models[MODEL] = tiny(), "d" * 40, tiny(seed=1)
+
+    return move
+
+
+def test_all_files_come_from_one_revision_though_main_moves(served, move_main, tiny):
+    served.before_request = lambda request: (
+        move_main() if request.command == "GET" and "config" in request.path else None
+    )
+    [weights] = download().folder.weight_files()
+    assert served.commit != COMMIT
+    assert weights.read_bytes() == (tiny() / "model.safetensors").read_bytes()
+
+
+def test_another_programs_revision_is_neither_taken_up_nor_deleted(served, move_main):
+    own = download().folder.path
+    move_main()
+    theirs = [Path(hf_hub_download(MODEL, path.name)) for path in own.iterdir()]
+    before = [path.read_bytes() for path in theirs]
+    assert hub.find_model(MODEL).path == own
+    size = (own / "model.safetensors").stat().st_size
+    assert delete_model(MODEL) >= size
+    assert not own.exists()
+    assert [path.read_bytes() for path in theirs] == before
+
+
+def test_a_begun_download_is_deleted_whole(served):
+    served.gate.clear()
+    work = hub.fetch_weights(hub.fetch_description(MODEL))
+    next(event for event in work if event.done_bytes)
+    work.close()
+    delete_model(MODEL)
+    assert not repository(MODEL).exists()
+
+
+def test_without_symbolic_links_the_weights_are_never_on_disk_twice(served, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_SYMLINKS", True)
+    work = hub.fetch_weights(folder := hub.fetch_description(MODEL))
+    [*_, begun] = (path.stat().st_ino for _ in work for path in repository(MODEL).glob("blobs/*.incomplete"))
+    [weights] = folder.weight_files()
+    assert weights.lstat().st_ino == begun  # moved, and not copied
+    assert list(repository(MODEL).glob("blobs/*")) == []
 
 
 def test_a_cancelled_download_is_resumed(served):
@@ -141,7 +225,8 @@ def test_a_refused_recommendation_gives_way_to_the_next_but_a_named_model_does_n
     free_memory(16 << 30)
     hub_server.models["HuggingFaceTB/SmolLM2-135M-Instruct"] = tiny()
     notices = [event.text for event in open_model(Options(device="cpu"), True) if isinstance(event, Notice)]
-    assert "will not serve Qwen/Qwen3.5-2B (HTTP 403). Taking HuggingFaceTB/SmolLM2-360M-Instruct" in notices[1]
+    assert "will not serve Qwen/Qwen3.5-2B (HTTP 403: it is gated, or blocked on this network)." in notices[1]
+    assert notices[1].endswith("Taking HuggingFaceTB/SmolLM2-360M-Instruct instead.")
     assert notices[2].endswith("Taking HuggingFaceTB/SmolLM2-135M-Instruct instead.")
     with pytest.raises(hub.ModelUnavailable, match="HTTP 403"):
         download("Qwen/Qwen3.5-2B")

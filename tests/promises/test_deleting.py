@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 
 import pytest
 
@@ -12,6 +13,7 @@ from preread.answering.events import TextArrived
 from preread.cli.main import main
 from preread.engine.engine import Engine
 from preread.errors import PrereadError
+from preread.library.library import Library
 from tests.desk import finish
 from tests.pdfs import filler
 
@@ -28,7 +30,7 @@ def traces(folder):
 
 @pytest.fixture
 def quoted(desk, monkeypatch):
-    """A secret between other documents, in a chat, a table, two models' caches, a backup and a set-aside database."""
+    """A secret between other documents, in a chat, a table, two models' caches, and each copy of the database."""
     ids = desk.profile.prompter.vocabulary.text_ids(SECRET)
 
     def decode(engine, cache, prompt, end_ids, source):
@@ -46,7 +48,8 @@ def quoted(desk, monkeypatch):
     for copy in ("backups/library-1.sqlite3", "set-aside/day/library.sqlite3"):
         (desk.library.folder / copy).parent.mkdir(parents=True)
         shutil.copy(desk.library.directory.database, desk.library.folder / copy)
-    assert len(traces(desk.library.folder)) == 4
+    desk.library.keep_snapshot()
+    assert len(traces(desk.library.folder)) == 5
     return chat
 
 
@@ -95,3 +98,68 @@ def test_no_trace_stays_in_pages_that_were_split_and_merged_around_it(desk):
         desk.library.remove_document(document)
     main(["list"])  # a start finishes what a removal has left undone
     assert traces(desk.library.folder) == []
+
+
+@pytest.mark.parametrize("documents", [0, 1])
+def test_a_removed_collections_name_is_in_no_file(desk, documents):
+    desk.add("shared.pdf", "Both hold this.")
+    desk.collection = desk.library.collections.create("zebrafinch takeover")
+    desk.add_paths(*[desk.folder / "shared.pdf"] * documents)
+    desk.library.keep_snapshot()
+    desk.library.collections.rename(desk.collection, "zebrafinch merger")
+    assert main(["remove", "zebrafinch merger"]) == 0
+    assert traces(desk.library.folder) == []
+    assert desk.library.directory.snapshot.exists()
+
+
+def test_a_name_that_an_earlier_release_left_is_swept(desk):
+    digest = desk.add("a.pdf", "Text.").digest
+    desk.library.copies.note(digest, [("c", "a.pdf"), ("zebrafinch", "a.pdf")])
+    main(["list"])
+    assert traces(desk.library.folder) == []
+
+
+@pytest.mark.parametrize("is_of_the_first_format", [False, True])
+def test_a_later_turn_that_repeated_removed_words_is_withheld_too(desk, quoted, is_of_the_first_format):
+    chats, only = desk.library.chats, frozenset([desk.plan().documents[0].id])
+    repeating = desk.ask("Is it zebrafinch?", chat=quoted, max_tokens=99, only=only).turn
+    assert repeating.answer == SECRET
+    assert {run.file for run in repeating.grounds.read} == {"first.pdf"}
+    if is_of_the_first_format:
+        chats.save_turn(quoted, replace(repeating, grounds=replace(repeating.grounds, inherited=None)), 1)
+    main(["remove", "c", "secret.md"])
+    with pytest.raises(PrereadError, match="cannot be continued"):
+        desk.ask(repeating.question, chat=quoted, replaces=1, continues=True)
+    decode = desk.profile.prompter.vocabulary.decode
+    assert "zebrafinch" not in decode(desk.ask("Where is the mill?", chat=quoted).prompt_ids)
+    assert "Where is the mill?" in decode(desk.ask("And then?", chat=quoted).prompt_ids)  # the chat goes on
+
+
+def test_chats_that_quote_an_earlier_version_go_with_the_watched_file(desk, quoted):
+    desk.library.watches.add(desk.collection.id, desk.folder)
+    for text in ("A second draft.", "A third draft."):
+        (desk.folder / "secret.md").write_text(text)
+        desk.library.documents.rename(desk.add_paths(desk.folder / "secret.md")[-1].document, text)
+    assert main(["remove", "c", "A third draft.", "--with-chats"]) == 0
+    assert traces(desk.library.folder) == []
+
+
+def test_deleting_chats_leaves_no_trace_and_rewrites_none_of_the_text(desk):
+    library, chance = desk.library, random.Random(0)
+    desk.add("a.pdf", "Short.")
+    turn = desk.ask("Who?").turn
+    desk.add("long.pdf", *(filler(300, number) for number in range(40)))
+    secret = [replace(turn, answer="zebrafinch " * chance.randint(1, 600)) for _ in range(60)]
+    with library.database.transaction():
+        chats = [library.chats.create(desk.collection.id, [each]) for one in secret for each in (one, turn)]
+    with library.database.transaction():
+        for chat in chance.sample(chats[::2], 60):
+            library.remove_chat(chat)
+    text_pages = "SELECT rootpage FROM sqlite_master WHERE name IN ('pages', 'words')"
+    before = library.database.column(text_pages), library.database.column("PRAGMA page_count")
+    library.purge()
+    assert traces(library.folder) == []
+    assert (library.database.column(text_pages), library.database.column("PRAGMA page_count")) == before  # no VACUUM
+    with Library(library.folder) as again:
+        assert again.notices == []
+        assert len(again.chats.of(desk.collection.id)) == 61

@@ -1,15 +1,18 @@
 """A name, a document or an answer loads nothing, runs nothing and loses no character."""
 
+import io
 import random
 import re
 
 import pytest
 from markdown_it import MarkdownIt
+from pypdf import PdfReader
 from PySide6.QtGui import QGuiApplication
 
 from preread.answering.markdown import inert
 from preread.cli.main import main
 from preread.engine.engine import Engine
+from preread.ui.printing import pdf_of
 from preread.ui.text_view import TextView
 
 NASTY = [
@@ -90,3 +93,10 @@ def test_from_the_file_to_the_window_the_terminal_and_the_exports(user, tiny, tm
         == 0
     )
     assert "![secret](picture.png)" in capsys.readouterr().out
+
+
+def test_no_address_is_a_link_in_an_exported_pdf(qapp):
+    text = "Pay at https://pay.example/now or www.pay.example or write to pay@pay.example today."
+    [page] = PdfReader(io.BytesIO(pdf_of("Chat", inert(f"## {text}\n\n{text}\n\n| a |\n|---|\n| {text} |")))).pages
+    assert not page.annotations
+    assert "".join(page.extract_text().split()).count("https://pay.example/now") == 3

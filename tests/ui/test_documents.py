@@ -145,6 +145,7 @@ def test_the_user_is_asked_about_chats_that_quote_a_removed_document(user, tiny,
     window.collections.list.setCurrentRow(1)
     window.collections.remove_action.trigger()
     assert user.dialog().checkBox().text() == "Also delete 1 chat with words from it"
+    assert not user.dialog().checkBox().isChecked()
     user.dialog().checkBox().setChecked(with_chats)
     user.click("Remove")
     user.settle()

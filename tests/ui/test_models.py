@@ -152,3 +152,17 @@ def test_the_models_page_takes_a_gated_id_and_its_token_and_deletes(user, window
     user.click("Delete")
     user.settle()
     assert (page.delete_button.isEnabled(), page.download_button.isEnabled()) == (False, True)
+
+
+def test_what_if_uses_the_network_only_when_its_button_is_pressed(user, window, hub_server, tiny):
+    boxes, requests = window.memory.what_if, []
+    hub_server.models[SMALL], hub_server.before_request = tiny("qwen3.5"), requests.append
+    choose(boxes.model_box, SMALL)
+    user.settle()
+    assert requests == []
+    assert boxes.fetch_note.isVisible()
+    user.click("Fetch its description")
+    user.settle()
+    assert boxes.shown()[0].folder.name == SMALL
+    assert boxes.apply_button.text() == "Download and apply"
+    assert hub_server.transfers == []

@@ -100,7 +100,9 @@ class Answer:
             yield from self._consult(reply, number)
         self._is_whole = True
         if not self._taken:
-            yield from self._make_do()
+            self.make_do()
+            if self._text:
+                yield self._arrived(self._text)
 
     def _consult(self, reply: Reply, number: int) -> Work[None]:
         """Its own frame, so that a volume's cache is let go before the next is restored."""
@@ -160,8 +162,15 @@ class Answer:
         return has_something_to_say(self._gathering, finding, [each.finding for each in self._taken], not self._heard)
 
     def _judge(self, reply: Reply, held: Held, prepared: Prepared, is_shown: bool) -> None:
-        finding = self._finding(reply, held, reply.text)
-        is_wanted = is_shown or self._gathering is Gathering.ONE
+        is_wanted, text = is_shown or self._gathering is Gathering.ONE, reply.text
+        try:
+            finding = self._finding(reply, held, text)
+        except BaseException:  # Ctrl+C comes at any moment, and what was said is then kept without citations
+            unchecked = Finding(text, (Claim(0, len(text), Verdict.UNSUPPORTED),) if text else (), 0.0, False)
+            self._heard.append(_Heard(reply, unchecked, prepared, held.chain.ids))
+            if is_wanted:
+                self._take(self._heard[-1])
+            raise
         is_taken = is_wanted or (reply.finish is not Finish.STOPPED and self._would_take(finding))
         self._heard.append(_Heard(reply, finding, prepared, held.chain.ids if is_taken or not self._heard else ()))
         if is_taken:
@@ -179,21 +188,21 @@ class Answer:
         """The last finding, which has not streamed."""
         return "" if self._continued is not None else self._text[self._shown_up_to :]
 
-    def _make_do(self) -> Iterator[TextArrived]:
-        """No volume had anything to say: the likeliest one's reply stands, but never to report absence from a part."""
+    def make_do(self) -> None:
+        """If no volume had anything to say, the likeliest one's reply stands, but not to report absence from a part."""
+        if self._taken or not self._heard:
+            return
         heard = self._heard[0]
         if len(self._heard) < len(self._volumes) and (heard.finding.denies or not heard.finding.text):
             claims = (Claim(0, len(NOT_FOUND_IN_PART), Verdict.DECLINED),)
             heard = replace(heard, finding=Finding(NOT_FOUND_IN_PART, claims, 0.0, False, Finish.COMPLETE))
         self._take(heard)
-        if self._text:
-            yield self._arrived(self._text)
 
     def prompts(self) -> tuple[Prompt, ...]:
         """Of each finding."""
         return tuple(Prompt((*each.source, *each.reply.chat_ids), tuple(each.reply.ids)) for each in self._taken)
 
-    def turn(self, warnings: Sequence[str]) -> Turn:
+    def turn(self, warnings: Sequence[str], unread_files: Sequence[str] = ()) -> Turn:
         last, plan = self._taken[-1], self._plan
         if self._continued is not None and len(plan.volumes) > 1:
             grounds = self._continued.grounds
@@ -207,6 +216,8 @@ class Answer:
             grounds,
             claims=tuple(self._claims),
             warnings=tuple(warnings),
+            unread_files=tuple(unread_files),
+            inherited=self._request.inherited,
             is_pertinent=not self._reach.until_found or self._is_found,
             last_volume=last.reply.volume.signature,
             last_start=self._last_start,

@@ -1,18 +1,19 @@
 """A question in a chat."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from preread.answering.answer import Answer, Reach
 from preread.answering.events import Answered, Notice, Work
 from preread.answering.reply import Request
 from preread.answering.session import Session
-from preread.answering.watching import outdated
+from preread.answering.watching import outdated, unread_files, unread_warnings
+from preread.answering.withholding import is_withheld, visible
+from preread.documents.discovery import display_name
 from preread.errors import Cancelled, PrereadError
 from preread.library.chats import Turn
 from preread.unicode import well_formed
 
 FOCUS = "focus"  # the name of a setting
-_WITHHELD = "(That answer came from a document that has been removed.)"
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,13 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
     said: tuple[int, ...] = ()
     library, dropped = session.library, earlier[-1].dropped_turns if earlier else 0
     held = {document.digest for document in library.documents.of(question.collection)}
-    earlier = [turn if turn.grounds.sources <= held else replace(turn, answer=_WITHHELD) for turn in earlier]
     if continued is not None:
-        if not continued.grounds.sources <= held:
+        if is_withheld([*earlier, continued], held):
             raise PrereadError("This answer cannot be continued, because a document has been removed. Ask again.")
         said, dropped = continued.answer_ids, continued.dropped_turns
         if continued.fingerprint != session.fingerprint:
             said = tuple(session.profile.prompter.vocabulary.text_ids(continued.answer[continued.grounds.last_start :]))
+    earlier, inherited = visible(earlier, held)
     return Request(
         well_formed(question.text.strip()),
         library.collections.get(question.collection).instructions,
@@ -50,6 +51,7 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
         said,
         question.max_tokens,
         library.settings.get(FOCUS, True) if question.focus is None else question.focus,
+        inherited,
     )
 
 
@@ -60,16 +62,17 @@ def ask(session: Session, question: Question) -> Work[Answered]:
     earlier = chat[: question.replaces]
     continued = chat[len(earlier)] if question.continues else None
     request, plan = request_of(session, question, earlier, continued), session.plan(question.collection, question.only)
-    warnings = list(outdated(library, plan.documents))
+    unread = unread_files(library, question.collection) if question.only is None else {}
+    warnings = [*outdated(library, plan.documents), *unread_warnings(unread)]
     yield from map(Notice, warnings)
     answer = Answer(session, plan, request, Reach(question.everything, afresh=question.afresh), continued)
 
     def is_void() -> bool:
         held = {document.digest for document in library.documents.of(question.collection)}
-        return not {run.digest for run in answer.turn(warnings).grounds.read} <= held
+        return not {*request.inherited, *(run.digest for run in answer.turn(warnings).grounds.read)} <= held
 
     def keep() -> Answered:
-        turn = answer.turn(warnings)
+        turn = answer.turn(warnings, [display_name(path) for path in unread])
         with library.database.transaction():
             if is_void():
                 raise PrereadError("A document was removed while the answer was being written. Ask again.")
@@ -81,6 +84,8 @@ def ask(session: Session, question: Question) -> Work[Answered]:
     try:
         yield from answer.write()
     except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) and question.replaces is None:  # no composer takes the question back
+            answer.make_do()
         if not answer.has_begun or is_void():
             raise
         if not isinstance(error, Cancelled):

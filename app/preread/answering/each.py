@@ -8,7 +8,7 @@ from preread.answering.asking import Question, request_of
 from preread.answering.events import CellAnswered, CellFailed, Notice, TextArrived, Work
 from preread.answering.planning import Plan, Planner
 from preread.answering.session import Session
-from preread.answering.watching import outdated
+from preread.answering.watching import outdated, unread_files, unread_warnings
 from preread.errors import PrereadError
 from preread.library.cells import Cell
 from preread.library.segments import Scope
@@ -30,6 +30,8 @@ def ask_each(
     session.plan(model.collection, model.only)  # refuses an empty choice, or a lack of memory
     requests = [request_of(session, replace(model, text=text), []) for text in texts]
     reach = Reach(model.everything, until_found=True, afresh=model.afresh)  # "not stated" needs every page
+    if model.only is None:  # they have no row
+        yield from map(Notice, unread_warnings(unread_files(session.library, model.collection)))
     for plan in plans_of_each(session.planner(model.collection), model.only):
         [document], warnings = plan.documents, list(outdated(session.library, plan.documents))
         yield from map(Notice, warnings)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from preread.library.backup import Copying
 from preread.library.cells import Cell
 from preread.library.chats import Turn
-from preread.library.copying import Copying
 from preread.library.documents import Document
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
@@ -32,6 +32,7 @@ class Added:
     already_there: bool
     replaced: bool = False  # an older version has gone
     was_locked: bool = False
+    mended: bool = False  # it was there, and damaged
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,8 @@ def place(citation: Citation) -> str:
 def coverage(grounds: Grounds, most_files: int | None = _MOST_FILES) -> str:
     """Which pages, too, unless they are all."""
     which = f" ({page_runs(grounds.read, most_files)})" if grounds.is_partial or grounds.is_subset else ""
-    return f"Read {grounds.pages_read:,} of {format_count(grounds.pages_total, 'page')}{which}"
+    unread = f"; {format_count(len(grounds.unread_files), 'watched file')} not read" if grounds.unread_files else ""
+    return f"Read {grounds.pages_read:,} of {format_count(grounds.pages_total, 'page')}{which}{unread}"
 
 
 def page_runs(runs: Sequence[PageRun], most_files: int | None = _MOST_FILES) -> str:

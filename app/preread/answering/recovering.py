@@ -1,24 +1,59 @@
-"""Adding again the documents whose text went with a damaged database."""
+"""Parsing again, from the library's copies, the text that damage has cost."""
 
+import shutil
 from contextlib import suppress
 
 from filelock import FileLock, Timeout
 
-from preread.answering.events import Notice, Refused, Work
-from preread.answering.importing import add_files
+from preread.answering.events import Notice, Parsing, Refused, Work
+from preread.answering.importing import add_files, parse
+from preread.atomic import make_private_folder
 from preread.documents.parser import Parser
+from preread.documents.text import UnreadableFile
+from preread.library.documents import Document
 from preread.library.library import Library
-from preread.library.recovery import waiting
+from preread.library.waiting import file_name, waiting
 
 
-def add_recovered(library: Library, parser: Parser) -> Work[None]:
-    """A file that cannot be added, as for its password, is put where the user can add it from."""
+def needs_recovering(library: Library) -> bool:
+    return library.database.refusal is None and bool(waiting(library.directory) or library.documents.incomplete())
+
+
+def recover_documents(library: Library, parser: Parser) -> Work[None]:
     lock = FileLock(library.folder / "recovering.lock", mode=0o600)
     with suppress(Timeout), lock.acquire(timeout=0):  # else another process is at it
-        yield from _add_all(library, parser)
+        incomplete = {document.digest: document for document in library.documents.incomplete()}
+        for number, document in enumerate(incomplete.values(), start=1):
+            yield from _parse_again(library, parser, document, Parsing(document.name, number, len(incomplete)))
+        yield from _add_waiting(library, parser)
 
 
-def _add_all(library: Library, parser: Parser) -> Work[None]:
+def _parse_again(library: Library, parser: Parser, document: Document, parsing: Parsing) -> Work[None]:
+    """The document keeps its place, its chats and, where the text comes out as before, its caches."""
+    yield parsing
+    folder = library.directory.recovered / document.digest / "parsing"  # removing the document deletes this too
+    try:
+        if not library.copies.is_sound(document.digest):
+            raise UnreadableFile("that is damaged too")
+        for made in (folder.parents[1], folder.parent, folder):
+            make_private_folder(made)
+        named = folder / file_name(document.imported_as, document.digest)
+        shutil.copy(library.copies.path(document.digest), named)
+        text = yield from parse(parser, named, None, parsing)
+    except (UnreadableFile, OSError) as error:
+        yield Notice(f"{document.text_problem} The library's copy does not help: {error}.")
+        return
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+    with library.directory.writing():
+        is_same = library.mend_text(document.digest, text)
+        library.delete_unused()
+    rest = "" if is_same else " It reads otherwise now, so the model will read its volumes again."
+    yield Notice(f"The text of {document.name} was damaged, and has been taken again from the library's copy.{rest}")
+
+
+def _add_waiting(library: Library, parser: Parser) -> Work[None]:
+    """A file that cannot be added, as for its password, is put where the user can add it from."""
     while queue := waiting(library.directory):  # anew each time: a collection may have been removed
         recovered, reason = queue[0], None
         for name in recovered.collections:

@@ -36,6 +36,7 @@ class Request:
     said: Sequence[int]  # the answer so far, to write on from
     max_tokens: int | None
     focus: bool
+    inherited: tuple[str, ...] = ()  # the contents whose words the earlier turns may hold
 
 
 class Reply:

@@ -12,6 +12,7 @@ from preread.atomic import atomic_path
 from preread.errors import PrereadError
 from preread.library.cells import Cell
 from preread.library.documents import Document
+from preread.own_files import check_target
 
 _MOST_CHARACTERS = 32_767  # of one of Excel's cells, and of a note
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
@@ -21,6 +22,7 @@ def export_table(
     path: Path, documents: Sequence[Document], questions: Sequence[str], cells: Mapping[tuple[int, str], Cell]
 ) -> None:
     """By the path's ending. A cell that has not been asked is empty."""
+    check_target(path)
     found = [[cells.get((document.id, question)) for question in questions] for document in documents]
     rows = [["Document", *questions]]
     for document, own in zip(documents, found, strict=True):

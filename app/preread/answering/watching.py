@@ -3,16 +3,54 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from preread.documents.discovery import find_files
-from preread.library.documents import Document, file_digest
+from preread.documents.discovery import Found, Passed, display_name, find_files, is_in_the_cloud
+from preread.library.copies import file_digest
+from preread.library.documents import Document
 from preread.library.library import Library
 from preread.library.watches import stamp_of
+from preread.units import format_count, format_names
+
+_IN_THE_CLOUD = "it is kept only in the cloud; have it kept on this computer"
+_MOST_REASONS = 5
 
 
 def new_or_changed(library: Library, collection_id: int) -> list[Path]:
     """In the collection's watched folders."""
     folders, seen = library.watches.of(collection_id), library.watches.seen(collection_id)
-    return [path for path in find_files(folders).files if path not in folders and seen.get(path) != stamp_of(path)]
+    note_cloud_files(library, collection_id, found := find_files(folders))
+    return [path for path in found.files if path not in folders and seen.get(path) != stamp_of(path)]
+
+
+def note_cloud_files(library: Library, collection_id: int, found: Found) -> None:
+    """One that was added while it was here is no problem. Without a stamp, the others are added once they arrive."""
+    if placeholders := found.passed_over.get(Passed.IN_THE_CLOUD):
+        seen = library.watches.seen(collection_id)
+        with library.database.transaction():
+            for path in (path for path in placeholders if path.absolute() not in seen):
+                library.watches.note(collection_id, path, "", problem=_IN_THE_CLOUD)
+
+
+def unread_files(library: Library, collection_id: int) -> dict[Path, str]:
+    """Give the files of the watched folders of which no version is in the collection, each with the reason."""
+    origins = {document.origin for document in library.documents.of(collection_id)}
+    problems = library.watches.problems(collection_id)
+    return {path: problem for path, problem in problems.items() if path not in origins and _may_exist(path)}
+
+
+def _may_exist(path: Path) -> bool:
+    try:
+        path.lstat()
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError | NotADirectoryError)
+    return True
+
+
+def unread_warnings(files: dict[Path, str]) -> Iterator[str]:
+    named = [(display_name(path), problem) for path, problem in files.items()]
+    for name, problem in named[:_MOST_REASONS]:
+        yield f"{name} is in a watched folder, but answers do not use it: {problem}."
+    if rest := [name for name, _ in named[_MOST_REASONS:]]:
+        yield f"Nor do they use {format_count(len(rest), 'more file')} there: {format_names(rest)}."
 
 
 def outdated(library: Library, documents: Iterable[Document]) -> Iterator[str]:
@@ -29,7 +67,11 @@ def outdated(library: Library, documents: Iterable[Document]) -> Iterator[str]:
 
 def _differs(library: Library, document: Document, path: Path, stamp: str) -> bool:
     try:
-        if stamp.partition(":")[0] != document.stamp.partition(":")[0] or file_digest(path) != document.digest:
+        if stamp.partition(":")[0] != document.stamp.partition(":")[0]:
+            return True
+        if is_in_the_cloud(path):  # its size and its time of change must do
+            return stamp.split(":")[:2] != document.stamp.split(":")[:2]
+        if file_digest(path) != document.digest:
             return True
     except OSError:
         return True

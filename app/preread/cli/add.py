@@ -34,11 +34,16 @@ class Imported:
 
 
 def import_paths(
-    console: Console, library: Library, collection: Collection, paths: list[Path], password: str | None
+    console: Console,
+    library: Library,
+    collection: Collection,
+    paths: list[Path],
+    password: str | None,
+    replacing: Sequence[Document] = (),
 ) -> Imported:
     imported = Imported()
     with Parser() as parser:
-        console.follow(add_files(library, parser, collection.id, paths, password), imported.note)
+        console.follow(add_files(library, parser, collection.id, paths, password, replacing), imported.note)
     return imported
 
 
@@ -66,8 +71,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             announce(console, session, [plan], "Left to read as questions need it" if arguments.lazy else "To read")
             prefilled = 0 if arguments.lazy else console.follow(preread(session, plan))
         sizes = session.planner(collection.id).whole().sizes
-        if existing is None and not imported.documents and not library.watches.of(collection.id):
-            library.remove_collection(collection)
+        if existing is None:
+            library.collections.discard_if_empty(collection)
         size = library.segments.disk_bytes(collection.id, session.fingerprint)
     lines = [f"{document.name}: {format_count(document.page_count, document.unit)}" for document in imported.documents]
     volumes = f" in {len(sizes):,} volumes" if len(sizes) > 1 else ""

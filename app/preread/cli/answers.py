@@ -51,5 +51,6 @@ def turn_as_json(turn: Turn) -> dict[str, Any]:
         "volumes": {"read": grounds.volumes_read, "total": grounds.volumes_total},
         "read": [{"file": run.file, "first": run.first, "last": run.last} for run in grounds.read],
         "warnings": grounds.warnings,
+        "unread_files": grounds.unread_files,
         "stats": asdict(turn.stats),
     }

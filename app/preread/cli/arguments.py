@@ -8,7 +8,7 @@ from pathlib import Path
 
 from preread import __version__
 from preread.cli.console import Console
-from preread.library.library import default_data_dir
+from preread.empty_values import refuse_empty_values
 from preread.measure.arms import ARMS
 from preread.measure.shapes import shape_names
 from preread.models.hardware import is_device_name
@@ -82,7 +82,7 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
 
     parser = command("ask", _loaded_late("ask"), "Answer a question from a collection's saved cache.", uses_model=True)
     parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a document's path")
-    parser.add_argument("question", metavar="QUESTION", nargs="?")
+    parser.add_argument("question", metavar="QUESTION", nargs="?", type=str)
     parser.add_argument("--questions", metavar="FILE", type=Path, help="one question a line, each asked on its own")
     parser.add_argument("--chat", metavar="ID", help="go on with this chat")
     parser.add_argument("--all", action="store_true", help="read every volume, not only the likeliest")
@@ -120,7 +120,10 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     )
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument(
-        "file", metavar="FILE", nargs="?", help="the document's name, as `list` shows it; or a watched folder"
+        "file",
+        metavar="FILE",
+        nargs="?",
+        help="the document's path, or its name as `list` shows it; or a watched folder",
     )
     parser.add_argument(
         "--with-chats", action=argparse.BooleanOptionalAction, help="delete the chats that quote the document too"
@@ -217,11 +220,11 @@ def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.Arg
 
 
 def _add_shared_options(parser: argparse.ArgumentParser, uses_model: bool) -> None:
+    refuse_empty_values(parser)
     parser.add_argument(
         "--data-dir",
         metavar="DIR",
         type=Path,
-        default=default_data_dir(),
         help="default: PREREAD_DATA_DIR, else the user's",
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -240,7 +243,7 @@ def _add_shared_options(parser: argparse.ArgumentParser, uses_model: bool) -> No
 
 
 def _add_password(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--password", metavar="P", help="for encrypted PDFs; never stored")
+    parser.add_argument("--password", metavar="P", type=str, help="for encrypted PDFs; never stored")
 
 
 def _device(given: str) -> str:

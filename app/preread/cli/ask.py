@@ -13,7 +13,6 @@ from preread.answering.watching import new_or_changed
 from preread.cli.add import import_paths
 from preread.cli.answers import grounds_as_text, prompts_as_json, prompts_as_text, turn_as_json
 from preread.cli.console import Console
-from preread.cli.contents import named_document
 from preread.cli.each import answer_each
 from preread.cli.model_options import open_profile
 from preread.cli.opening import open_library
@@ -21,7 +20,9 @@ from preread.documents.discovery import display_name
 from preread.errors import PrereadError
 from preread.library.chats import Finish
 from preread.library.collections import Collection
-from preread.library.documents import file_digest
+from preread.library.copies import file_digest
+from preread.library.erasing import EVERYWHERE, ask_for_purge
+from preread.library.finding import find_document
 from preread.library.library import Library
 from preread.unicode import well_formed
 from preread.units import format_duration
@@ -43,7 +44,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             if changed := new_or_changed(library, collection.id):
                 import_paths(console, library, collection, changed, arguments.password)
         session, status = Session(library, profile), 0
-        only = frozenset(named_document(library, collection, name).id for name in arguments.only) or None
+        documents = library.documents.of(collection.id)
+        only = frozenset(find_document(collection, documents, name).id for name in arguments.only) or None
         model = Question(
             collection.id,
             "",
@@ -87,16 +89,18 @@ def _collection_of_file(console: Console, library: Library, path: Path, password
     existing = library.collections.with_source(source)
     collection = existing or library.collections.create(library.collections.unused_name(display_name(path)), source)
     documents = library.documents.of(collection.id)
-    for old in documents:
-        if old.digest != digest:
-            console.notice(f"{display_name(path)} has changed since it was last read. Reading the new version.")
-            library.remove_document(old)
-            library.purge()
-    is_current = any(document.digest == digest for document in documents)
-    if is_current or import_paths(console, library, collection, [path], password).documents:
+    if [document.digest for document in documents] == [digest] and not library.documents.incomplete(digest):
         return collection
-    if existing is None:
-        library.remove_collection(collection)
+    if older := [document for document in documents if document.digest != digest]:
+        console.notice(f"{display_name(path)} has changed since it was last read. Reading the new version.")
+    if import_paths(console, library, collection, [path], password, older).documents:
+        if older:
+            ask_for_purge(library.settings, EVERYWHERE)
+            library.purge()
+        return collection
+    if older:
+        console.notice(f'The version that was read before is kept in the collection "{collection.name}".')
+    library.collections.discard_if_empty(collection)
     return None
 
 

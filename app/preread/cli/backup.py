@@ -3,25 +3,34 @@
 import argparse
 
 from preread.cli.console import Console
-from preread.cli.opening import open_library
-from preread.library.backup import back_up, restore, restored_notice
+from preread.cli.opening import open_library, recover
+from preread.library.backup import back_up
+from preread.library.restoring import restore
 from preread.unicode import well_formed
 from preread.units import format_bytes, format_count
 
 
 def run_backup(arguments: argparse.Namespace, console: Console) -> int:
     with open_library(arguments, console) as library:
-        count = console.follow(back_up(library, arguments.file))
-    name, size = well_formed(str(arguments.file)), arguments.file.stat().st_size
+        done = console.follow(back_up(library, arguments.file))
+    name, size = well_formed(str(done.path)), done.path.stat().st_size
+    for problem in done.problems:
+        console.error(problem)
+    what = "what is sound" if done.problems else f"{format_count(done.documents, 'document')}, with the chats,"
     console.result(
-        {"output": name, "documents": count, "bytes": size},
-        f"Backed up {format_count(count, 'document')}, with the chats, to {name} ({format_bytes(size)}).",
+        {"output": name, "documents": done.documents, "bytes": size, "damaged": done.damaged},
+        f"Backed up {what} to {name} ({format_bytes(size)}).",
     )
-    return 0
+    return 1 if done.problems else 0
 
 
 def run_restore(arguments: argparse.Namespace, console: Console) -> int:
     with open_library(arguments, console) as library:
-        restored, present = console.follow(restore(library, arguments.file))
-    console.result({"restored": restored, "already_there": present}, restored_notice(restored, present))
-    return 0
+        done = console.follow(restore(library, arguments.file))
+        recover(console, library)
+    for problem in done.problems:
+        console.error(problem)
+    console.result(
+        {"restored": done.collections, "already_there": done.present, "damaged": done.damaged}, done.notice()
+    )
+    return 1 if done.problems else 0

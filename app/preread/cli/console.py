@@ -11,7 +11,7 @@ from contextlib import closing
 from typing import Any
 
 from preread.answering.events import Consulting, Event, Loading, Notice, Parsing, Reading, Refused, Result, Work
-from preread.library.copying import Copying
+from preread.library.backup import Copying
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
 from preread.units import format_bytes, format_duration

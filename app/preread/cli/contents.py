@@ -6,9 +6,9 @@ from typing import Any
 
 from preread.cli.console import Console
 from preread.cli.opening import open_library
-from preread.errors import PrereadError
 from preread.library.collections import Collection
-from preread.library.documents import Document, file_digest
+from preread.library.documents import Document
+from preread.library.finding import find_document
 from preread.library.library import Library
 from preread.library.watches import stored_path
 from preread.unicode import well_formed
@@ -54,8 +54,8 @@ def run_remove(arguments: argparse.Namespace, console: Console) -> int:
     with open_library(arguments, console) as library:
         collection = library.collections.named(arguments.collection)
         removed, kept = [], []
-        if arguments.chat:
-            library.chats.remove(library.chats.get(collection.id, arguments.chat).id)
+        if arguments.chat is not None:
+            library.remove_chat(library.chats.get(collection.id, arguments.chat).id)
             text = f"Deleted the chat {arguments.chat}."
         elif arguments.file is None:
             removed = library.documents.of(collection.id)
@@ -65,7 +65,7 @@ def run_remove(arguments: argparse.Namespace, console: Console) -> int:
             library.watches.remove(collection.id, Path(arguments.file))
             text = f'"{collection.name}" no longer watches {arguments.file}. Its documents stay.'
         else:
-            removed = [named_document(library, collection, arguments.file)]
+            removed = [find_document(collection, library.documents.of(collection.id), arguments.file)]
             kept = _remove_document(arguments, console, library, removed[0])
             text = f'Removed {removed[0].name} from "{collection.name}".'
         library.purge()
@@ -78,7 +78,7 @@ def _remove_document(
     arguments: argparse.Namespace, console: Console, library: Library, document: Document
 ) -> list[str]:
     """Gives the chats that still quote it. Without the user's word, none is deleted."""
-    quoting = [chat.id for chat in library.chats.quoting(document.collection, document.digest)]
+    quoting = [chat.id for chat in library.quoting_chats(document)]
     chats = format_count(len(quoting), "chat")
     choice = arguments.with_chats
     if quoting and choice is None:
@@ -90,18 +90,3 @@ def _remove_document(
             "`preread remove COLLECTION --chat ID` deletes one."
         )
     return [] if choice else quoting
-
-
-def named_document(library: Library, collection: Collection, given: str) -> Document:
-    """By its name; else by the content of the file at that path; else by the path's base name."""
-    documents, path = library.documents.of(collection.id), Path(given)
-    by_name = {document.name: document for document in documents}
-    by_content = {document.digest: document for document in documents}
-    found = (
-        by_name.get(given) or (by_content.get(file_digest(path)) if path.is_file() else None) or by_name.get(path.name)
-    )
-    if found is None:
-        raise PrereadError(
-            f'"{collection.name}" has no document named {given}. It has: {", ".join(by_name) or "none"}.'
-        )
-    return found

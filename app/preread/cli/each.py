@@ -15,6 +15,7 @@ from preread.cli.console import Console
 from preread.errors import PrereadError
 from preread.library.cells import Cell
 from preread.library.chats import Finish
+from preread.own_files import check_target
 from preread.unicode import well_formed
 
 
@@ -23,6 +24,8 @@ def answer_each(
 ) -> int:
     if arguments.output is not None and not arguments.output.parent.is_dir():
         raise PrereadError(f"The table cannot be written to {arguments.output}: its folder does not exist.")
+    if arguments.output is not None:
+        check_target(arguments.output)
     questions = list(dict.fromkeys(well_formed(text.strip()) for text in texts))
     plans = plans_of_each(session.planner(model.collection), model.only)
     announce(console, session, plans, "Each document is read alone. That takes up to")

@@ -63,8 +63,8 @@ def _count(arguments: argparse.Namespace, console: Console, profile: Profile) ->
     prompter, failed = profile.prompter, []
     counts: dict[tuple[Page, ...], int] = {}
     found = find_files(arguments.files)
-    if found.passed_over:
-        console.notice(found.passed_over_notice())
+    for notice in found.notices():
+        console.notice(notice)
     with Parser() as parser:
         for path in found.files:
             try:

@@ -14,6 +14,7 @@ from preread.library.library import Library
 from preread.measure.evaluation import Evaluation
 from preread.measure.questions import Article, draw, read_articles
 from preread.measure.report import summarise, table
+from preread.own_files import EVALUATION, check_target
 from preread.units import format_count
 
 
@@ -21,7 +22,9 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     articles = _drawn(arguments, console)
     with open_library(arguments, console) as library:
         profile = open_profile(arguments, console, library, with_weights=True)
-        results = arguments.results or library.folder / "evaluation.jsonl"
+        results = arguments.results or library.folder / EVALUATION
+        if results.name != EVALUATION:
+            check_target(results)
     similarity = None
     if arguments.similarity:
         from preread.measure.similarity import load_similarity

@@ -8,11 +8,12 @@ from contextlib import closing
 from pathlib import Path
 
 from preread import __version__
+from preread.empty_values import refuse_empty_values
 from preread.errors import PrereadError, describe
 from preread.setup.builds import builds, find_cards, recommend
 from preread.setup.engines import Engines
 from preread.setup.installing import build_of_wheels, bundled_wheels, install
-from preread.startup import configure_process, has_display
+from preread.startup import configure_process, has_display, run_visibly
 
 _CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
 
@@ -60,6 +61,7 @@ def _set_up(engines: Engines, argv: list[str]) -> int:
     parser = argparse.ArgumentParser("preread setup", description="Install the engine, or change it for another.")
     parser.add_argument("--build", choices=list(builds()), help="default: by the graphics card")
     parser.add_argument("--wheels", metavar="FOLDER", type=Path, help="install from these wheels, without network")
+    refuse_empty_values(parser)
     arguments = parser.parse_args(argv)
     try:
         wheels = arguments.wheels or (None if arguments.build else bundled_wheels())
@@ -79,4 +81,4 @@ def _set_up(engines: Engines, argv: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(launch(sys.argv[1:]))
+    sys.exit(run_visibly(lambda: launch(sys.argv[1:])))

@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `preread text big.pdf | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
-        console.error("Interrupted. What was read so far is saved.")
+        console.error("Interrupted. What was read or answered so far is saved.")
     except Exception as error:
         if os.environ.get("PREREAD_DEBUG"):
             raise

@@ -4,21 +4,39 @@ import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from preread.answering.recovering import needs_recovering, recover_documents
 from preread.cli.console import Console
-from preread.library.library import Library
-from preread.library.recovery import waiting
+from preread.documents.parser import Parser
+from preread.errors import PrereadError
+from preread.library.database import DamagedDatabase
+from preread.library.library import Library, default_data_dir
 
 
 @contextmanager
 def open_library(arguments: argparse.Namespace, console: Console) -> Iterator[Library]:
-    """What a damaged database has cost is said, and made good, before the command goes on."""
-    with Library(arguments.data_dir) as library:
+    """Damage is named and made good before the command goes on, and what it has changed goes into the snapshot."""
+    with Library(arguments.data_dir or default_data_dir()) as library:
         for notice in library.notices:
             console.notice(notice)
-        if waiting(library.directory):
-            from preread.answering.recovering import add_recovered
-            from preread.documents.parser import Parser
+        recover(console, library)
+        try:
+            yield library
+        except DamagedDatabase:
+            raise
+        except (PrereadError, OSError):
+            _keep_snapshot(console, library)
+            raise
+        _keep_snapshot(console, library)
 
-            with Parser() as parser:
-                console.follow(add_recovered(library, parser))
-        yield library
+
+def recover(console: Console, library: Library) -> None:
+    if needs_recovering(library):
+        with Parser() as parser:
+            console.follow(recover_documents(library, parser))
+
+
+def _keep_snapshot(console: Console, library: Library) -> None:
+    try:
+        library.keep_snapshot()
+    except DamagedDatabase as error:  # the command itself has done its work
+        console.notice(str(error))

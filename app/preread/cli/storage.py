@@ -5,11 +5,21 @@ from pathlib import Path
 
 from preread.cli.console import Console
 from preread.cli.opening import open_library
+from preread.library.database import Unwritable
 from preread.unicode import well_formed
 from preread.units import format_bytes, parse_bytes
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
+    try:
+        return _run(arguments, console)
+    except Unwritable:
+        if arguments.action != "clear":
+            raise
+        return _run(arguments, console)  # the files are gone, so a library that lacked room for its upgrade has it now
+
+
+def _run(arguments: argparse.Namespace, console: Console) -> int:
     with open_library(arguments, console) as library:
         storage, value = library.storage, arguments.value
         before = storage.used_bytes()

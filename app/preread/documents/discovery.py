@@ -2,58 +2,91 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from preread.documents.formats import TEXTUAL, format_of, named_format
 from preread.documents.text import UnreadableFile
+from preread.own_files import is_own, is_own_entry
 from preread.unicode import well_formed
-from preread.units import format_count
+from preread.units import format_count, format_names
 
-_NAMED_IN_A_NOTICE = 10
+_OF_THE_SYSTEM = {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx"}
+_IN_THE_CLOUD_ON_WINDOWS = (
+    0x1000 | 0x40000 | 0x400000
+)  # FILE_ATTRIBUTE_OFFLINE, _RECALL_ON_OPEN, _RECALL_ON_DATA_ACCESS
+_IN_THE_CLOUD_ON_MACOS = 0x40000000  # SF_DATALESS
+
+
+class Passed(StrEnum):
+    """Why a folder's scan leaves an entry alone."""
+
+    OTHER_FORMAT = "in other formats"
+    OWN = "of Preread's own"
+    IN_THE_CLOUD = "kept only in the cloud, which opening would download"
 
 
 @dataclass(frozen=True)
 class Found:
     files: tuple[Path, ...]
-    passed_over: tuple[Path, ...]  # what the folders hold besides documents
+    passed_over: Mapping[Passed, Sequence[Path]]
 
-    def passed_over_notice(self) -> str:
-        names = [display_name(path) for path in self.passed_over[:_NAMED_IN_A_NOTICE]]
-        more = len(self.passed_over) - len(names)
-        listed = ", ".join(names) + (f" and {more:,} more" if more else "")
-        return f"Passed over {format_count(len(self.passed_over), 'file')} in other formats: {listed}."
+    def notices(self) -> Iterator[str]:
+        for why, paths in self.passed_over.items():
+            names = format_names([display_name(path) for path in paths])
+            yield f"Passed over {format_count(len(paths), 'file')} {why}: {names}."
 
 
 def display_name(path: Path) -> str:
     return well_formed(path.name or str(path))
 
 
+def is_in_the_cloud(path: Path) -> bool:
+    """Whether it is only a placeholder, as OneDrive and iCloud leave them. Asking does not fetch it."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return False
+    on_windows = getattr(status, "st_file_attributes", 0) & _IN_THE_CLOUD_ON_WINDOWS
+    return bool(on_windows or getattr(status, "st_flags", 0) & _IN_THE_CLOUD_ON_MACOS)
+
+
 def find_files(paths: Iterable[Path]) -> Found:
     """Open folders recursively. A path that gives nothing to read is kept, so that it fails by name."""
     files: list[Path] = []
-    passed_over: list[Path] = []
+    passed_over: dict[Passed, list[Path]] = defaultdict(list)
     for path in paths:
-        inside = _walk(path) if os.path.isdir(path) else []  # noqa: PTH112 (Path.is_dir raises on a denied parent)
-        wanted = {entry: None for entry in inside if _is_meant(entry)}
+        wanted: list[Path] = []
+        # Path.is_dir would raise on a denied parent.
+        for entry in sorted(_walk(path), key=_natural_order) if os.path.isdir(path) else []:  # noqa: PTH112
+            (wanted if (why := _why_not(entry)) is None else passed_over[why]).append(entry)
         files += wanted or [path]
-        passed_over += [entry for entry in inside if entry not in wanted]
-    return Found(tuple(dict.fromkeys(files)), tuple(passed_over))
+    return Found(tuple(dict.fromkeys(files)), dict(passed_over))
 
 
-def _walk(root: Path) -> list[Path]:
-    entries: list[Path] = []
-    seen = {root.resolve()}
-    walk = os.walk(root, followlinks=True, onerror=lambda error: entries.append(Path(error.filename)))
-    for folder, folders, names in walk:
-        real = {Path(folder, name).resolve(): name for name in folders}
-        entries += [Path(folder, name) for name in folders if name.startswith(".")]
-        # Links can form a loop, and hidden folders hold programs' own files.
-        folders[:] = [name for target, name in real.items() if target not in seen and not name.startswith(".")]
-        seen.update(real)
-        entries += [Path(folder, name) for name in names]
-    return sorted(entries, key=_natural_order)
+def _walk(root: Path) -> Iterator[Path]:
+    """Give the files, and the folders that are not entered. os.walk would recurse, and overflow in deep folders."""
+    folders, seen = [root], set[tuple[int, int] | Path]()
+    while folders:
+        folder = folders.pop()
+        try:
+            status = folder.stat()
+            # Links can form a loop. Some network drives number no file.
+            if (identity := (status.st_dev, status.st_ino) if status.st_ino else folder.resolve()) in seen:
+                continue
+            seen.add(identity)
+            entries = sorted(folder.iterdir(), reverse=True)
+        except OSError:
+            yield folder
+            continue
+        for entry in entries:
+            if os.path.isdir(entry) and not (_is_hidden(entry) or _is_own(entry)):  # noqa: PTH112
+                folders.append(entry)
+            else:
+                yield entry
 
 
 def _natural_order(path: Path) -> str:
@@ -61,11 +94,25 @@ def _natural_order(path: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path).casefold())
 
 
-def _is_meant(path: Path) -> bool:
+def _is_hidden(path: Path) -> bool:
+    """Programs and systems keep their own files so, as do macOS and Word beside the real ones."""
+    return path.name.startswith((".", "~$")) or path.name.casefold() in _OF_THE_SYSTEM
+
+
+def _is_own(path: Path) -> bool:
+    return is_own_entry(path) or (os.path.islink(path) and is_own(path))  # noqa: PTH114
+
+
+def _why_not(path: Path) -> Passed | None:
     """Text counts only under a document's name: a folder's scripts and settings are text too."""
-    if path.name.startswith((".", "~$")):  # hidden, or what macOS and Word leave beside the real files
-        return False
+    if _is_own(path):
+        return Passed.OWN
+    if _is_hidden(path):
+        return Passed.OTHER_FORMAT
+    if is_in_the_cloud(path):
+        return Passed.OTHER_FORMAT if named_format(path) is None else Passed.IN_THE_CLOUD
     try:
-        return named_format(path) is not None or format_of(path) not in TEXTUAL
-    except UnreadableFile:
-        return os.path.isdir(path)  # noqa: PTH112
+        is_meant = named_format(path) is not None or format_of(path) not in TEXTUAL
+    except UnreadableFile:  # what cannot even be looked at, such as a path that is too long, must fail by name
+        is_meant = os.path.isdir(path) or not os.path.lexists(path)  # noqa: PTH112
+    return None if is_meant else Passed.OTHER_FORMAT

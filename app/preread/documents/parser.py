@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 
 from preread.child import Child, ChildLost, run_out
-from preread.documents.text import DocumentText, UnreadableFile
+from preread.documents.text import WHOSE_FAULT, DocumentText, UnreadableFile
 from preread.errors import PrereadError
 
 PAGE_TIMEOUT_S = 300.0  # a page of OCR on a slow, busy machine
@@ -32,7 +32,7 @@ class Parser(Child):
         except UnreadableFile:
             raise
         except ChildLost as loss:
-            raise UnreadableFile(f"its reader {loss}; the file is probably damaged") from None
+            raise UnreadableFile(f"its reader {loss}; {WHOSE_FAULT}") from None
         except PrereadError as error:
             raise UnreadableFile(f"it cannot be read ({error})") from None
         return text

@@ -1,10 +1,12 @@
 """From a file of any format to its text. It runs in the parser's child, and loads only the reader that it needs."""
 
+import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
 from preread.documents.formats import Format, format_of
-from preread.documents.text import DocumentText, OnPage, UnreadableFile
+from preread.documents.text import WHOSE_FAULT, DocumentText, OnPage, UnreadableFile
 from preread.errors import describe
 
 
@@ -14,8 +16,10 @@ def read_file(path: Path, password: str | None = None, on_page: OnPage = lambda 
         return replace(_read(kind, path, password, on_page), format=kind)
     except UnreadableFile:
         raise
-    except Exception as error:  # the libraries raise every kind of error on a damaged file
-        raise UnreadableFile(f"the {kind} file cannot be read; it is probably damaged ({describe(error)})") from error
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise UnreadableFile(f"the {kind} file is damaged ({describe(error)})") from error
+    except Exception as error:  # a damaged file and a fault of ours raise the same kinds
+        raise UnreadableFile(f"the {kind} file cannot be read ({describe(error)}); {WHOSE_FAULT}") from error
 
 
 def _read(kind: Format, path: Path, password: str | None, on_page: OnPage) -> DocumentText:

@@ -15,6 +15,7 @@ Box = tuple[float, float, float, float]
 BOX = struct.Struct("<IIHHHH")  # a word's start and end in the text, and its box in parts of `BOX_SCALE`
 BOX_SCALE = 65535
 NO_TEXT = "no text found (blank, or only a picture)"
+WHOSE_FAULT = "if it opens in other programs, the fault is Preread's"
 
 
 OnPage = Callable[[int, int], None]

@@ -9,11 +9,13 @@ import operator
 import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numba
+import xxhash
 from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
@@ -51,9 +53,16 @@ def named(function: Callable[..., Any], *constants: int) -> Callable[..., Any]:
     return function
 
 
+@cache
+def _sources_digest() -> str:
+    """Numba notices a change only in a function's own file, so an upgrade of what it inlines would leave stale code."""
+    return xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
 def compiled(function: Callable[..., Any], parallel: bool = False) -> Any:
     """Kept on disk. Not the whole of fast maths: an overflow must reach the output."""
     options = {"reassoc", "contract"}
+    function.__qualname__ += f"_{_sources_digest()}"
     return numba.njit(parallel=parallel, fastmath=options, nogil=True, cache=True, error_model="numpy")(function)
 
 

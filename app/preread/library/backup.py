@@ -1,94 +1,143 @@
-"""The library as one file, without its caches. docs/storage.md gives the format."""
+"""Writing the library as one file, without its caches. docs/storage.md gives the format."""
 
+import hashlib
+import json
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from shutil import copyfileobj
+from typing import cast
 
 from preread.atomic import atomic_path, temporary_path
-from preread.documents.text import UnreadableFile
-from preread.errors import PrereadError, describe
-from preread.library.copying import Copier, Copying
-from preread.library.database import DamagedDatabase, Database
-from preread.library.directory import DIGEST
-from preread.library.documents import Document
+from preread.errors import PrereadError
+from preread.library.copies import Names, damaged_copy_notice, file_digest, names_by_digest
+from preread.library.database import Database, Unwritable
+from preread.library.documents import Documents
+from preread.library.integrity import is_sound
 from preread.library.library import Library
-from preread.library.settings import QUESTION_LISTS, Settings
+from preread.library.mending import mend
+from preread.library.names import unused_name
+from preread.library.settings import QUESTION_LISTS
+from preread.own_files import DATABASE, check_target
 
 SUFFIX = ".preread"
-_DATABASE = "library.sqlite3"
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError)
+"""What zipfile raises for a damaged archive."""
+
 _OF_THIS_MACHINE = ("segments", "places", "words", "watches", "seen")
+_MOST_COMMENT_BYTES = 0xFFFF
+_MAY_LACK = "The library's database was damaged, so this backup may lack its latest changes."
 
 
-def back_up(library: Library, path: Path) -> Generator[Copying, None, int]:
-    """Gives the number of documents."""
+@dataclass(frozen=True)
+class Copying:
+    name: str
+    number: int
+    count: int
+
+
+@dataclass(frozen=True)
+class BackedUp:
+    path: Path  # not the one that was asked for, if there are problems and a file was there
+    documents: int
+    damaged: tuple[str, ...]  # the names of documents
+    problems: tuple[str, ...]  # a sentence each
+
+
+def entry_name(digest: str) -> str:
+    return f"documents/{digest}"
+
+
+def has_entry(archive: zipfile.ZipFile, name: str, digest: str) -> bool:
+    """Whether the archive gives that content under that name."""
+    with suppress(*ZIP_ERRORS, OSError), archive.open(name) as content:
+        return hashlib.file_digest(cast(zipfile.ZipExtFile, content), "sha256").hexdigest() == digest
+    return False
+
+
+def back_up(library: Library, path: Path) -> Generator[Copying, None, BackedUp]:
+    """It writes nothing into the data directory. A backup that is not whole never takes an earlier file's place."""
     if path.resolve().is_relative_to(library.folder.resolve()):
         raise PrereadError("A backup cannot be kept in the data directory that it backs up. Choose another folder.")
-    with library.directory.writing(), temporary_path(library.folder) as copy, atomic_path(path, private=True) as target:
-        copy.touch(0o600)
-        library.database.copy_to(copy)
+    check_target(path)
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise PrereadError(f"The backup cannot be written to {path}: {cause}.")
+    with ExitStack() as stack:
+        with suppress(Unwritable):  # then nobody changes the library meanwhile
+            stack.enter_context(library.directory.writing())
+        copy = stack.enter_context(temporary_path(path.parent))
+        problems = [_MAY_LACK] if _copy_database(library, copy) or library.has_lost else []
         with closing(Database(copy, is_copy=True)) as database:
-            database.migrate()
-            with database.transaction():
-                for table in _OF_THIS_MACHINE:
-                    database.run(f"DELETE FROM {table}")
-                database.run("DELETE FROM settings WHERE name != ?", QUESTION_LISTS)
-                database.run("UPDATE documents SET origin = NULL, stamp = ''")
-                database.run("UPDATE collections SET source = NULL")
-            database.run("VACUUM")
-            names = dict(database.run("SELECT digest, name FROM documents"))
-        with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
-            archive.write(copy, _DATABASE, zipfile.ZIP_DEFLATED)
-            for number, (digest, name) in enumerate(names.items(), start=1):
-                yield Copying(name, number, len(names))
-                if not library.documents.path(digest).is_file():
-                    raise PrereadError(f"The library's copy of {name} is missing. Remove it, or add it again.")
-                archive.write(library.documents.path(digest), f"documents/{digest}")
-    return len(names)
+            names, shown = names_by_digest(database), dict(database.run("SELECT digest, name FROM documents"))
+            damaged = {document.digest: document.text_problem for document in Documents(database).incomplete()}
+        sound = {}
+        for digest, event in _progress(shown):
+            yield event
+            if library.copies.is_sound(digest):
+                sound[digest] = shown[digest]
+            else:
+                damaged[digest] = damaged_copy_notice(shown[digest])
+        problems += damaged.values()
+        if problems and path.exists():
+            taken = {other.name for other in path.parent.iterdir()}
+            problems.append(f"This backup is not whole, so the earlier {path.name} was kept.")
+            path = path.with_name(unused_name(f"{path.stem} (incomplete){path.suffix}", taken))
+        with atomic_path(path, private=True) as target:
+            yield from _write(library, target, copy, sound, names)
+            yield from _check(target, copy, sound)
+    return BackedUp(path, len(shown), tuple(shown[digest] for digest in damaged), tuple(problems))
 
 
-class _Restorer(Copier):
-    def __init__(self, library: Library, source: Database, archive: zipfile.ZipFile) -> None:
-        super().__init__(library, source)
-        self._archive = archive
-        self._fetched: set[str] = set()
-
-    def run(self) -> Iterator[Copying]:
-        try:
-            yield from super().run()
-        finally:
-            for digest in self._fetched:  # of a collection that did not come whole
-                self._library.documents.delete_files(digest)
-
-    def fetch(self, document: Document) -> bool:
-        if not DIGEST.fullmatch(document.digest):  # it becomes a file's name
-            raise zipfile.BadZipFile("a document has no checksum")
-        self._fetched.add(document.digest)
-        with self._archive.open(f"documents/{document.digest}") as content:
-            self._library.documents.store(content, document.digest)
-        return True
+def _progress(names: dict[str, str]) -> Iterator[tuple[str, Copying]]:
+    return ((digest, Copying(names[digest], number, len(names))) for number, digest in enumerate(names, start=1))
 
 
-def restore(library: Library, path: Path) -> Generator[Copying, None, tuple[list[str], list[str]]]:
-    """Beside what the library holds. Gives the collections that were restored, and those that it had already."""
-    try:
-        with library.directory.writing(), zipfile.ZipFile(path) as archive, temporary_path(library.folder) as copy:
-            copy.touch(0o600)
-            with archive.open(_DATABASE) as packed, copy.open("wb") as file:
-                copyfileobj(packed, file)
-            with closing(Database(copy, is_copy=True)) as source:
-                source.migrate()
-                yield from (restorer := _Restorer(library, source, archive)).run()
-                lists = Settings(source).get(QUESTION_LISTS, {})
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, UnreadableFile, DamagedDatabase) as error:
-        cause = "its content is damaged" if isinstance(error, PrereadError) else describe(error)
-        raise PrereadError(f"{path} is not a whole backup of Preread ({cause}).") from error
-    library.settings.set(QUESTION_LISTS, lists | library.settings.get(QUESTION_LISTS, {}))
-    return restorer.copied, restorer.present
+def _copy_database(library: Library, copy: Path) -> bool:
+    """Say whether damage has cost it anything."""
+    copy.touch(0o600)
+    library.database.copy_to(copy)
+    with closing(Database(copy, is_copy=True)) as database:
+        mended = None if is_sound(database, with_text=True) else mend(copy, library.directory.snapshot)
+    if mended is not None:  # the start does not look at a large library's text
+        library.database.damage("a copy of it failed its checks")
+        copy.write_bytes(b"")
+        with closing(mended.database):
+            mended.database.copy_to(copy)
+    with closing(Database(copy, is_copy=True)) as database:
+        database.migrate()
+        with database.transaction():
+            for table in _OF_THIS_MACHINE:
+                database.run(f"DELETE FROM {table}")
+            database.run("DELETE FROM settings WHERE name != ?", QUESTION_LISTS)
+            database.run("UPDATE documents SET origin = NULL, stamp = ''")
+            database.run("UPDATE collections SET source = NULL")
+        database.run("VACUUM")
+        if not is_sound(database, with_text=True):
+            raise PrereadError(f"The disk did not keep what was written to {copy.parent}. No backup was made.")
+    return mended is not None and bool(mended.behind)
 
 
-def restored_notice(restored: list[str], present: list[str]) -> str:
-    lists = (("Restored", restored), ("Already in the library", present))
-    return " ".join(f"{lead}: {', '.join(names)}." for lead, names in lists if names) or "The backup is empty."
+def _write(
+    library: Library, target: Path, database: Path, files: dict[str, str], names: dict[str, Names]
+) -> Iterator[Copying]:
+    with zipfile.ZipFile(target, "w", strict_timestamps=False) as archive:
+        archive.write(database, DATABASE, zipfile.ZIP_DEFLATED)
+        for digest, event in _progress(files):
+            yield event
+            archive.write(library.copies.path(digest), entry_name(digest))
+            if len(comment := json.dumps(names[digest]).encode()) <= _MOST_COMMENT_BYTES:
+                archive.getinfo(entry_name(digest)).comment = comment
+
+
+def _check(target: Path, database: Path, files: dict[str, str]) -> Iterator[Copying]:
+    with suppress(*ZIP_ERRORS), zipfile.ZipFile(target) as archive:
+        is_whole = has_entry(archive, DATABASE, file_digest(database))
+        for digest, event in _progress(files):
+            yield event
+            is_whole = is_whole and has_entry(archive, entry_name(digest), digest)
+        if is_whole:
+            return
+    raise PrereadError(f"The disk did not keep what was written to {target.parent}. No backup was made.")

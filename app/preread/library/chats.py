@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
@@ -11,7 +11,6 @@ from typing import Any
 from preread.errors import PrereadError
 from preread.library.database import Database
 from preread.library.grounds import Grounds
-from preread.library.settings import PURGE, Settings
 
 
 class Finish(StrEnum):
@@ -106,11 +105,11 @@ class Chats:
                 self.save_turn(chat_id, turn)
             self._database.run("UPDATE chats SET updated = ? WHERE id = ?", updated, chat_id)
 
-    def quoting(self, collection_id: int, digest: str) -> list[Chat]:
-        """Those with an answer that may hold words of this content."""
-        named = "collection = ? AND id IN (SELECT chat FROM turns WHERE instr(grounds, ?))"
-        chats = self._where(named, collection_id, digest)
-        return [chat for chat in chats if any(digest in turn.grounds.sources for turn in self.turns(chat.id))]
+    def quoting(self, collection_id: int, digests: Set[str]) -> list[Chat]:
+        """Those with an answer that may hold words of one of these contents."""
+        named = "collection = ? AND id IN (SELECT chat FROM turns, json_each(?) WHERE instr(grounds, value))"
+        chats = self._where(named, collection_id, json.dumps(list(digests)))
+        return [chat for chat in chats if any(digests & turn.grounds.sources for turn in self.turns(chat.id))]
 
     def save_turn(self, chat_id: str, turn: Turn, replacing: int | None = None) -> None:
         """Append `turn`, or put it in the place of the turn at position `replacing`."""
@@ -123,9 +122,7 @@ class Chats:
             self._database.run("UPDATE chats SET updated = ? WHERE id = ?", time.time(), chat_id)
 
     def remove(self, chat_id: str) -> None:
-        with self._database.transaction():
-            self._database.run("DELETE FROM chats WHERE id = ?", chat_id)
-            Settings(self._database).set(PURGE, True)
+        self._database.run("DELETE FROM chats WHERE id = ?", chat_id)
 
     def _where(self, condition: str, *values: object) -> list[Chat]:
         rows = self._database.run(

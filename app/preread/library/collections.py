@@ -58,6 +58,11 @@ class Collections:
             with self._database.transaction():
                 self._database.run("UPDATE collections SET name = ? WHERE id = ?", self._free(name), collection.id)
 
+    def discard_if_empty(self, collection: Collection) -> None:
+        """Take back one that was made for files which were then refused."""
+        used = " UNION ".join(f"SELECT collection FROM {table}" for table in ("documents", "chats", "watches"))
+        self._database.run(f"DELETE FROM collections WHERE id = ? AND id NOT IN ({used})", collection.id)
+
     def detach(self, collection: Collection) -> None:
         """From now on the collection is the user's own, and follows no file."""
         self._database.run("UPDATE collections SET source = NULL WHERE id = ?", collection.id)

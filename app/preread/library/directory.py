@@ -1,59 +1,83 @@
 """The data directory's layout, its privacy, and the lock that keeps its files in step with the database."""
 
+import os
 import re
+import shutil
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
-from preread.errors import PrereadError
+from preread.atomic import make_private_folder
+from preread.errors import Cancelled, PrereadError
+from preread.library.database import Unavailable, Unwritable
+from preread.own_files import DATABASE
 
 CACHE_KINDS = ("segments", "checkpoints")
 DIGEST = re.compile(r"[0-9a-f]{64}")
+PATIENCE_S = 600  # another process may be moving gigabytes
 
 _ALWAYS = ("documents", "names", *CACHE_KINDS)
-_PATIENCE_S = 600  # another process may be moving gigabytes
 
 
 class Directory:
-    """Belongs to one thread, as its lock does."""
+    """Belongs to one thread, as its locks do. `own_files` must know each name that it gives."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, stop: threading.Event | None = None) -> None:
+        """Setting `stop` ends a wait for a lock."""
         self.path = path = path.expanduser()
-        self.database, self.journal = path / "library.sqlite3", path / "library.sqlite3-journal"
+        self.database, self.journal = path / DATABASE, path / f"{DATABASE}-journal"
+        self.snapshot = path / "snapshots" / DATABASE
         self.documents, self.names = path / "documents", path / "names"
         self.backups, self.set_aside, self.recovered = path / "backups", path / "set-aside", path / "recovered"
-        self._lock = FileLock(path / "write.lock", mode=0o600)
+        self._stop = stop or threading.Event()
+        self._write_lock = FileLock(path / "write.lock", mode=0o600)
+        self._snapshot_lock = FileLock(path / "snapshot.lock", mode=0o600)
         self.window_lock = FileLock(path / "window.lock", mode=0o600, is_singleton=True)  # the open window holds it
         self.cache_folders = path / "cache-folders.json"  # each that the caches were moved to, for recovery
         try:
-            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(path, parents=True)
             if not any(path.iterdir()):  # one that holds other things is not Preread's to close
                 with suppress(PermissionError):
                     path.chmod(0o700)
-            for name in _ALWAYS:
-                (path / name).mkdir(mode=0o700, exist_ok=True)
+            for name in () if self.database.exists() and not os.access(path, os.W_OK) else _ALWAYS:
+                make_private_folder(path / name)
         except OSError as error:
             raise PrereadError(f"The data directory {path} cannot be used: {error.strerror}.") from error
 
-    @contextmanager
-    def writing(self, patience_s: float = _PATIENCE_S) -> Iterator[None]:
+    def writing(self, patience_s: float = PATIENCE_S) -> AbstractContextManager[None]:
         """Held while a file and its row change together. Take it before a transaction, never inside one."""
+        return self._holding(self._write_lock, patience_s)
+
+    def snapshotting(self, patience_s: float = PATIENCE_S) -> AbstractContextManager[None]:
+        """Held while copies of the database are made or erased. Never take `writing` inside it."""
+        return self._holding(self._snapshot_lock, patience_s)
+
+    @contextmanager
+    def _holding(self, lock: BaseFileLock, patience_s: float) -> Iterator[None]:
         try:
-            self._lock.acquire(timeout=patience_s)
+            lock.acquire(timeout=patience_s, cancel_check=self._stop.is_set)
         except Timeout:
-            raise PrereadError(f"Another Preread is writing to {self.path}. Try again when it has finished.") from None
+            if self._stop.is_set():
+                raise Cancelled from None
+            raise Unavailable(f"Another Preread is writing to {self.path}. Try again when it has finished.") from None
         except OSError as error:
-            raise PrereadError(f"The data directory {self.path} cannot be written to: {error.strerror}.") from error
+            raise Unwritable(f"The data directory {self.path} cannot be written to: {error.strerror}.") from error
         try:
             yield
         finally:
-            self._lock.release()
+            lock.release()
+
+    def make_room_to_delete(self) -> None:
+        """Deleting rows needs a journal, at worst as large as the database. On a full disk the snapshot gives way."""
+        if self.snapshot.exists() and shutil.disk_usage(self.path).free < self.database.stat().st_size:
+            self.snapshot.unlink(missing_ok=True)
 
     def handed_back(self, digest: str) -> Path:
         """The folder of a recovered file that could not be added again."""
         return self.set_aside / "files" / digest[:12]
 
     def stored_digests(self) -> set[str]:
-        return {path.name for path in self.documents.iterdir() if DIGEST.fullmatch(path.name)}
+        return {path.name for path in self.documents.glob("*") if DIGEST.fullmatch(path.name)}

@@ -1,21 +1,16 @@
 """Imported files and their text. One content is stored once, however many collections hold it."""
 
-import hashlib
 import json
 import os
-import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import IO
 
-from preread.atomic import atomic_path
 from preread.documents.formats import Format
-from preread.documents.text import DocumentText, Heading, Page, Unit, UnreadableFile
+from preread.documents.text import DocumentText, Heading, Page, Unit
 from preread.errors import PrereadError
+from preread.library.checksums import page_checksum
 from preread.library.database import Database
-from preread.library.directory import Directory
 from preread.library.names import checked_name, unused_name
 from preread.library.watches import stored_path
 
@@ -40,15 +35,14 @@ class Document:
     def unit(self) -> Unit:
         return {Format.PDF: Unit.PAGE, Format.IMAGE: Unit.PAGE, Format.PPTX: Unit.SLIDE}.get(self.format, Unit.SECTION)
 
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    @property
+    def text_problem(self) -> str:
+        return f"Part of the text of {self.name} was lost to damage. Add the original file again, or remove it."
 
 
 class Documents:
-    def __init__(self, database: Database, directory: Directory) -> None:
-        self._database, self._directory = database, directory
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._revision = 0, 0, False
         self._listed: dict[int, list[Document]] = {}
 
@@ -64,6 +58,23 @@ class Documents:
         """Those with this content, or from this file."""
         return self._where("collection = ? AND (digest = ? OR origin = ?)", collection_id, digest, stored_path(origin))
 
+    def with_content(self, collection_id: int, digest: str) -> Document | None:
+        return next(iter(self._where("collection = ? AND digest = ?", collection_id, digest)), None)
+
+    def incomplete(self, digest: str | None = None) -> list[Document]:
+        """Give those that have lost pages to damage, of all contents or of one."""
+        lacks = "page_count != (SELECT count(*) FROM pages WHERE pages.digest = contents.digest)"
+        return self._where(lacks) if digest is None else self._where(f"digest = ? AND {lacks}", digest)
+
+    def versions(self, document: Document) -> set[str]:
+        """Give the digests of its content and of the contents that it has replaced."""
+        earlier = self._database.column("SELECT digest FROM earlier_versions WHERE document = ?", document.id)
+        return {document.digest, *earlier}
+
+    def add_versions(self, document: Document, digests: set[str]) -> None:
+        rows = ((document.id, digest) for digest in digests - {document.digest})
+        self._database.run_each("INSERT OR IGNORE INTO earlier_versions VALUES (?, ?)", rows)
+
     def _where(self, condition: str, *values: object) -> list[Document]:
         rows = self._database.run(
             "SELECT documents.id, collection, digest, name, imported_as, title, page_count, pages_with_text, warnings, "
@@ -77,7 +88,7 @@ class Documents:
 
     def pages(self, document: Document, first: int = 1, last: int | None = None) -> tuple[Page, ...]:
         """Without their words' positions, which are several times the size of the text."""
-        return self._pages(document, "x''", f"AND number BETWEEN {first:d} AND {last or document.page_count:d}")
+        return self._pages(document, first, last or document.page_count, with_boxes=False)
 
     def outline(self, document: Document) -> list[Heading]:
         saved = self._database.column("SELECT outline FROM contents WHERE digest = ?", document.digest)
@@ -86,25 +97,28 @@ class Documents:
     def text(self, document: Document) -> DocumentText:
         """As its reader gave it."""
         [author] = self._database.column("SELECT author FROM contents WHERE digest = ?", document.digest)
-        pages, outline = self._pages(document, "boxes", ""), tuple(self.outline(document))
-        if len(pages) != document.page_count:
-            raise UnreadableFile("some of its pages are missing")
+        pages, outline = self._pages(document, 1, document.page_count, with_boxes=True), tuple(self.outline(document))
         return DocumentText(pages, document.title, author, outline, document.warnings, document.format)
 
     def tick(self, documents: Iterable[Document], ticked: bool) -> None:
         self._database.run_each("UPDATE documents SET ticked = ? WHERE id = ?", ((ticked, d.id) for d in documents))
 
     def page(self, document: Document, number: int) -> Page:
-        return self._pages(document, "boxes", f"AND number = {number:d}")[0]
+        return self._pages(document, number, number, with_boxes=True)[0]
 
-    def _pages(self, document: Document, boxes: str, condition: str) -> tuple[Page, ...]:
-        statement = f"SELECT number, label, text, unit, ocr, {boxes} FROM pages WHERE digest = ? {condition} ORDER BY 1"
-        if rows := self._database.run(statement, document.digest):
-            return tuple(Page(n, label, text, Unit(unit), bool(ocr), held) for n, label, text, unit, ocr, held in rows)
-        raise PrereadError(f"{document.name} has been removed.")
-
-    def path(self, digest: str) -> Path:
-        return self._directory.documents / digest
+    def _pages(self, document: Document, first: int, last: int, with_boxes: bool) -> tuple[Page, ...]:
+        """Every page's text passes its checksum here before it reaches the model or the user."""
+        statement = "SELECT * FROM pages WHERE digest = ? AND number BETWEEN ? AND ? ORDER BY number"
+        rows = self._database.run(statement, document.digest, first, last)
+        if any(page_checksum(*row[:7]) != row[7] for row in rows):
+            raise self._database.damage(f"the text of {document.name} has changed")
+        if len(rows) <= last - first:
+            is_held = self._database.run("SELECT 1 FROM contents WHERE digest = ?", document.digest)
+            raise PrereadError(document.text_problem if is_held else f"{document.name} has been removed.")
+        return tuple(
+            Page(number, label, text, Unit(unit), bool(ocr), boxes if with_boxes else b"")
+            for _, number, label, text, unit, ocr, boxes, *_ in rows
+        )
 
     def set_origin(self, document: Document, path: Path, stamp: str) -> None:
         self._database.run(
@@ -119,7 +133,8 @@ class Documents:
         """Put a file that has been stored last."""
         with self._database.transaction():
             if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
-                self._store_text(digest, text)
+                self._database.run("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", digest, *_facts(text))
+                self._store_pages(digest, text)
             self._database.run(
                 "INSERT INTO documents (collection, digest, name, imported_as) VALUES (?, ?, ?, ?)",
                 *(collection_id, digest, name, imported_as),
@@ -133,59 +148,34 @@ class Documents:
                 raise PrereadError(f'This collection already has a document named "{name}".')
             self._database.run("UPDATE documents SET name = ? WHERE id = ?", name, document.id)
 
-    def delete_unused(self) -> None:
+    def drop_unused(self) -> list[str]:
+        """Delete the contents that no document has, and give their digests. The caller holds a transaction."""
         statement = "DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM documents) RETURNING digest"
-        with self._database.transaction():
-            if digests := self._database.column(statement):
-                self._database.run("DELETE FROM words WHERE content NOT IN (SELECT id FROM contents)")
-        for digest in digests:
-            self.delete_files(digest)
-            for left in (self._directory.recovered / digest, self._directory.handed_back(digest)):
-                shutil.rmtree(left, ignore_errors=True)
+        if digests := self._database.column(statement):
+            self._database.run("DELETE FROM words WHERE content NOT IN (SELECT id FROM contents)")
+        return digests
 
-    def delete_files(self, digest: str) -> None:
-        """Unless a document has this content."""
-        if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
-            for folder in (self._directory.documents, self._directory.names):
-                with suppress(PermissionError):  # Windows keeps a file that is being shown; the next start sweeps it
-                    (folder / digest).unlink(missing_ok=True)
-
-    def store(self, content: IO[bytes], digest: str) -> None:
-        """`digest` is what the content was when its text was read."""
-        if self.path(digest).is_file() and file_digest(self.path(digest)) == digest:
-            return
-        with atomic_path(self.path(digest), private=True) as copy:
-            with copy.open("wb") as file:
-                shutil.copyfileobj(content, file)
-            if file_digest(copy) != digest:
-                raise UnreadableFile("the file changed while it was being read; add it again")
-
-    def note_name(self, digest: str, collection: str, name: str) -> None:
-        """Beside the file, so that it finds its place again should the database be lost."""
-        with atomic_path(self._directory.names / digest, private=True) as note:
-            note.write_text(json.dumps(list(dict.fromkeys([*self.noted_names(digest), (collection, name)]))))
-
-    def noted_names(self, digest: str) -> list[tuple[str, str]]:
-        """Each collection that it was added to, and its name there, as they were then."""
-        try:
-            return [(collection, name) for collection, name in json.loads((self._directory.names / digest).read_text())]
-        except (FileNotFoundError, ValueError, TypeError):
-            return []
-
-    def _store_text(self, digest: str, text: DocumentText) -> None:
+    def replace_text(self, digest: str, text: DocumentText) -> bool:
+        """Say whether the pages that were there are the same in this text. A newer reader may give another."""
+        before = set(self._database.column("DELETE FROM pages WHERE digest = ? RETURNING checksum", digest))
+        [count] = self._database.column("SELECT page_count FROM contents WHERE digest = ?", digest)
         self._database.run(
-            "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-            digest,
-            str(text.format),
-            text.title,
-            text.author,
-            json.dumps([asdict(heading) for heading in text.outline]),
-            json.dumps(text.warnings),
-            len(text.pages),
-            sum(bool(page.text) for page in text.pages),
+            "UPDATE contents SET (format, title, author, outline, warnings, page_count, pages_with_text) = "
+            "(?, ?, ?, ?, ?, ?, ?) WHERE digest = ?",
+            *(*_facts(text), digest),
         )
-        for page in text.pages:
-            self._database.run(
-                "INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(digest, page.number, page.label, page.text, page.unit.value, page.ocr, page.boxes),
-            )
+        return before <= self._store_pages(digest, text) and count == len(text.pages)
+
+    def _store_pages(self, digest: str, text: DocumentText) -> set[int]:
+        """Give their checksums."""
+        rows = [(digest, p.number, p.label, p.text, p.unit.value, int(p.ocr), p.boxes) for p in text.pages]
+        summed = [(*row, page_checksum(*row)) for row in rows]
+        self._database.run_each("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", summed)
+        return {row[-1] for row in summed}
+
+
+def _facts(text: DocumentText) -> tuple[object, ...]:
+    """As the table of contents has them."""
+    outline, with_text = [asdict(heading) for heading in text.outline], sum(bool(page.text) for page in text.pages)
+    described = str(text.format), text.title, text.author, json.dumps(outline), json.dumps(text.warnings)
+    return *described, len(text.pages), with_text

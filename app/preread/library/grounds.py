@@ -55,6 +55,8 @@ class Grounds:
     is_pertinent: bool = True  # what it cites bears on the question; judged for a table's cells alone
     last_volume: str = ""  # the signature of the one whose finding ends the answer
     last_start: int = 0  # where that finding starts in the answer's text
+    inherited: tuple[str, ...] | None = None  # the contents behind the earlier turns that it saw; None: all of theirs
+    unread_files: tuple[str, ...] = ()  # of watched folders
 
     @property
     def is_partial(self) -> bool:
@@ -88,4 +90,5 @@ class Grounds:
             for claim in saved["claims"]
         )
         read = tuple(PageRun(**run) for run in saved["read"])
-        return cls(**saved | {"claims": tuple(claims), "warnings": tuple(saved["warnings"]), "read": read})
+        lists = {name: tuple(value) for name, value in saved.items() if isinstance(value, list)}
+        return cls(**saved | lists | {"claims": tuple(claims), "read": read})

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from preread.atomic import atomic_path
+from preread.atomic import atomic_path, make_private_folder
 from preread.library.directory import Directory
 
 _PATIENCE_S = 15  # the open window may be closing
@@ -24,7 +24,7 @@ class Inbox:
         """Whether this process is to show the window. If not, the open one has the files, or will take them."""
         if self._try_lock():
             return True
-        self._folder.mkdir(mode=0o700, exist_ok=True)
+        make_private_folder(self._folder)
         letter = self._folder / f"{time.time_ns()}-{uuid.uuid4().hex}.json"
         with atomic_path(letter) as written:
             written.write_text(json.dumps([str(path.absolute()) for path in files]))

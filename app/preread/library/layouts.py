@@ -49,3 +49,6 @@ class Layouts:
                     "INSERT OR IGNORE INTO places SELECT id, ?, ?, ? FROM documents WHERE id = ?",
                     *(layout, place.volume, json.dumps([astuple(cut) for cut in place.cuts]), document),
                 )
+
+    def forget(self, document_id: int) -> None:
+        self._database.run("DELETE FROM places WHERE document = ?", document_id)

@@ -1,44 +1,59 @@
 """The data directory as one object."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
 import platformdirs
 
 from preread.documents.text import DocumentText
-from preread.errors import PrereadError
+from preread.errors import PrereadError, describe
 from preread.library.cells import Cells
-from preread.library.chats import Chats
+from preread.library.chats import Chat, Chats
 from preread.library.collections import Collection, Collections
+from preread.library.copies import Copies, damaged_copy_notice, noted_names
+from preread.library.database import Unavailable, Unwritable
 from preread.library.directory import Directory
 from preread.library.documents import Document, Documents
+from preread.library.erasing import BESIDE_THE_TEXT, EVERYWHERE, ask_for_purge, purge
 from preread.library.layouts import Layouts
-from preread.library.recovery import open_database, pending, salvage, waiting
+from preread.library.recovery import open_database
 from preread.library.segments import Segments
-from preread.library.settings import PURGE, Settings
+from preread.library.settings import Settings
+from preread.library.snapshots import Snapshots
 from preread.library.storage import Storage
-from preread.library.sweeping import purge, sweep
+from preread.library.sweeping import sweep
+from preread.library.waiting import waiting
 from preread.library.watches import Watches
 from preread.library.word_index import WordIndex, blocks_by_term
 
 
 def default_data_dir() -> Path:
-    return Path(os.environ.get("PREREAD_DATA_DIR") or platformdirs.user_data_dir("preread", appauthor=False))
+    if (named := os.environ.get("PREREAD_DATA_DIR")) is None:
+        return platformdirs.user_data_path("preread", appauthor=False)
+    if not named.strip():
+        raise PrereadError("PREREAD_DATA_DIR is empty. Name a folder in it, or unset it to use your own library.")
+    return Path(named)
 
 
 class Library:
     """Belongs to the thread that opened it; each thread opens its own."""
 
-    def __init__(self, folder: Path, is_first: bool = True) -> None:
-        """A process's first one recovers from damage and sweeps up after a crash. `notices` is what to say of that."""
-        self.directory = directory = Directory(folder)
+    def __init__(self, folder: Path, is_first: bool = True, stop: threading.Event | None = None) -> None:
+        """A process's first one mends damage and sweeps up after a crash. `notices` is what to say of that."""
+        self.directory = directory = Directory(folder, stop)
         self.folder = directory.path
-        self.database = database = open_database(directory, examine=is_first)
+        opened = open_database(directory, is_first)
+        self.database = database = opened.database
+        self.notices = [] if opened.notice is None else [opened.notice]
+        self.has_lost = opened.has_lost  # to damage, at this start
         self.collections = Collections(database)
-        self.documents = Documents(database, directory)
+        self.documents = Documents(database)
+        self.copies = Copies(database, directory)
         self.chats = Chats(database)
         self.cells = Cells(database)
         self.words = WordIndex(database)
@@ -47,22 +62,25 @@ class Library:
         self.settings = Settings(database)
         self.segments = Segments(database, self.settings, directory)
         self.storage = Storage(database, self.settings, self.segments, directory)
-        self.notices: list[str] = []
+        self.snapshots = Snapshots(database, directory)
         try:
-            if is_first:
+            if is_first and database.refusal is None:
                 self._tidy()
         except BaseException:
             self.close()
             raise
 
     def _tidy(self) -> None:
-        if pending(self.directory):
-            with self.directory.writing():
-                self.notices = salvage(self) if pending(self.directory) else []
         # A library that is busy, read-only or on a full disk still opens. The next start sweeps it.
         with suppress(PrereadError, OSError), self.directory.writing(patience_s=0):
-            if not pending(self.directory):
-                sweep(self)
+            self.notices += map(damaged_copy_notice, self.copies.spot_check())
+            self.sweep()
+        with suppress(PrereadError, OSError):
+            purge(self.database, self.directory, patience_s=0)
+
+    def sweep(self) -> None:
+        with self.directory.writing():
+            sweep(self)
 
     def __enter__(self) -> Self:
         return self
@@ -73,47 +91,74 @@ class Library:
     def close(self) -> None:
         self.database.close()
 
+    def keep_snapshot(self) -> None:
+        """Take one if it is due. Where the library is busy or cannot be written to, a later call does."""
+        with suppress(Unavailable, OSError):
+            if self.snapshots.is_due():
+                with self.directory.snapshotting(patience_s=0):
+                    self.snapshots.take()
+
     def add_document(
         self,
         collection_id: int,
         name: str,
         source: Path,
         digest: str,
-        text: DocumentText,
+        text: DocumentText | None,
         replacing: Sequence[Document] = (),
     ) -> Document:
-        """Another process may have added the content meanwhile, or taken the name."""
-        blocks = blocks_by_term(text.pages)
+        """Content that is there already is mended where it is damaged. Without `text`, it must be there.
+
+        Another process may have added the content meanwhile, or taken the name.
+        """
+        blocks = {} if text is None else blocks_by_term(text.pages)
         with self.directory.writing():
             collection = self.collections.get(collection_id)
             try:
                 with source.open("rb") as content:
-                    self.documents.store(content, digest)
-                self.documents.note_name(digest, collection.name, name)
-                with self.database.transaction():
+                    self.copies.store(content, digest)
+                if (added := self.documents.with_content(collection_id, digest)) is None:
+                    self.copies.note(digest, [*noted_names(self.directory, digest), (collection.name, name)])
+                with self._deleting_unused() if replacing else self.database.transaction():
+                    versions = {each for old in replacing for each in self.documents.versions(old)}
                     for old in replacing:
                         self._release(old)
-                    same = [
-                        each for each in self.documents.like(collection_id, digest, source) if each.digest == digest
-                    ]
-                    name = self.documents.unused_name(collection_id, name)
-                    added = same[0] if same else self.documents.add(collection_id, name, digest, text, name)
-                    self.words.add(digest, blocks)
+                    if text is not None:
+                        self.mend_text(digest, text)
+                        name = self.documents.unused_name(collection_id, name)
+                        added = added or self.documents.add(collection_id, name, digest, text, name)
+                        self.words.add(digest, blocks)
+                    if added is None:
+                        raise PrereadError(f"{name} was removed while it was being added. Add it again.")
+                    self.documents.add_versions(added, versions)
             finally:
-                self.documents.delete_files(digest)
-            if replacing:
-                self.delete_unused()
+                self.copies.delete_if_unused(digest)
         return added
+
+    def mend_text(self, digest: str, text: DocumentText) -> bool:
+        """Fill in the pages that damage has cost, if any. Say whether the others are as before."""
+        with self.database.transaction():
+            if not (documents := self.documents.incomplete(digest)):
+                return True
+            if not (is_same := self.documents.replace_text(digest, text)):
+                for document in documents:
+                    self.segments.release_from(document)
+                    self.layouts.forget(document.id)
+            self.words.replace(digest, blocks_by_term(text.pages))
+        return is_same
+
+    def quoting_chats(self, document: Document) -> list[Chat]:
+        """Give those with words of the document, or of a version of its file that it has replaced."""
+        others = {each.digest for each in self.documents.of(document.collection)} - {document.digest}
+        return self.chats.quoting(document.collection, self.documents.versions(document) - others)
 
     def remove_document(self, document: Document, with_chats: bool = False) -> None:
         """`with_chats` deletes those that quote it. `purge` must follow; the next start does that otherwise."""
-        with self.directory.writing():
-            with self.database.transaction():
-                for chat in self.chats.quoting(document.collection, document.digest) if with_chats else ():
-                    self.chats.remove(chat.id)
-                self._release(document)
-                self.settings.set(PURGE, True)
-            self.delete_unused()
+        with self._removing():
+            for chat in self.quoting_chats(document) if with_chats else ():
+                self.chats.remove(chat.id)
+            self._release(document)
+            ask_for_purge(self.settings, EVERYWHERE)
 
     def _release(self, document: Document) -> None:
         self.segments.release_from(document)
@@ -121,22 +166,58 @@ class Library:
 
     def remove_collection(self, collection: Collection) -> None:
         with self.directory.writing():
+            with self._removing():
+                ask_for_purge(self.settings, EVERYWHERE if self.documents.of(collection.id) else BESIDE_THE_TEXT)
+                self.database.run("DELETE FROM collections WHERE id = ?", collection.id)
             for recovered in waiting(self.directory):
                 recovered.withdraw_from(collection.name)
-            with self.database.transaction():
-                if self.documents.of(collection.id) or self.chats.of(collection.id):
-                    self.settings.set(PURGE, True)
-                self.database.run("DELETE FROM collections WHERE id = ?", collection.id)
-            self.delete_unused()
+
+    def remove_chat(self, chat_id: str) -> None:
+        """It touches no file, and so waits for no lock."""
+        with self._all_or_nothing_removed(), self.database.transaction():
+            self.chats.remove(chat_id)
+            ask_for_purge(self.settings, BESIDE_THE_TEXT)
+
+    @contextmanager
+    def _removing(self) -> Iterator[None]:
+        with self.directory.writing():
+            with self._all_or_nothing_removed(), self._deleting_unused():
+                yield
+            self.copies.update_notes()
+
+    @contextmanager
+    def _all_or_nothing_removed(self) -> Iterator[None]:
+        try:
+            self.directory.make_room_to_delete()
+            yield
+        except Unwritable as error:
+            raise Unwritable(f"Nothing was removed. {error}") from error
 
     def delete_unused(self) -> None:
-        with self.directory.writing():
-            self.segments.delete_unused()
-            self.documents.delete_unused()
+        with self.directory.writing(), self._deleting_unused():
+            pass
+
+    @contextmanager
+    def _deleting_unused(self) -> Iterator[None]:
+        """What the block leaves unused goes in the same transaction, and its files afterwards."""
+        with self.database.transaction():
+            yield
+            keys, digests = self.segments.drop_unused(), self.documents.drop_unused()
+        self.segments.unlink(keys)
+        for digest in digests:
+            self.copies.delete_if_unused(digest)
+            for left in (self.directory.recovered / digest, self.directory.handed_back(digest)):
+                shutil.rmtree(left, ignore_errors=True)
 
     def purge(self) -> None:
-        """It takes as long as copying the database."""
-        purge(self)
+        """After a document's removal, it takes as long as copying the database a few times."""
+        try:
+            purge(self.database, self.directory)
+        except (PrereadError, OSError) as error:
+            raise PrereadError(
+                "It is removed, but traces of it may stay in the library's database until a later start can erase "
+                f"them. {describe(error)}"
+            ) from error
 
     def stamps(self) -> tuple[object, object, object]:
         """Of collections and documents, of chats, and of caches: each changes when they do."""

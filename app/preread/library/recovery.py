@@ -1,198 +1,165 @@
-"""Opening the database: a backup before a migration, and what is done when it is damaged."""
+"""Opening the database: its migration, and its replacement when it is damaged."""
 
-import json
+import os
 import shutil
 import time
 import uuid
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from filelock import Timeout
 
-from preread.atomic import atomic_path, temporary_path
-from preread.errors import PrereadError
-from preread.library.copying import UNNAMED, Copier
-from preread.library.database import DamagedDatabase, Database, suspicion_path
+from preread.atomic import atomic_path, make_private_folder, rename
+from preread.errors import PrereadError, describe
+from preread.library.copies import noted_names
+from preread.library.database import Database, Unwritable, suspicion_path
 from preread.library.directory import Directory
-from preread.library.documents import Document
-from preread.library.settings import PURGE, Settings
-from preread.library.watches import Watches
-from preread.units import format_count
+from preread.library.integrity import SMALL_BYTES, is_sound, passing_over_damage, refuse_newer
+from preread.library.mending import Mended, mend
+from preread.library.settings import Settings
+from preread.library.storage import remember_former_folders
+from preread.library.waiting import place_to_wait, waiting
 
-if TYPE_CHECKING:
-    from preread.library.library import Library
+_IF_NOT_NEWER = " If no newer one has used it, it is damaged: move that file away, and Preread mends the library."
+_WHAT_TABLES_HOLD = {
+    "collections": "collections",
+    "contents": "documents",
+    "documents": "documents",
+    "chats": "chats",
+    "turns": "chats",
+    "cells": "tables",
+    "watches": "watched folders",
+    "settings": "settings",
+    "segments": "caches",
+    "segment_uses": "caches",
+    "checkpoints": "caches",
+}
 
-T = TypeVar("T")
 
-_CHECKED_BYTES = 32 << 20  # a larger database is checked only once a query has met damage: it would slow every start
-_PENDING = "pending"  # this file lies beside a set-aside database until that has been salvaged
+@dataclass(frozen=True)
+class Opened:
+    database: Database
+    notice: str | None = None  # of damage
+    has_lost: bool = False
 
 
-def open_database(directory: Directory, examine: bool) -> Database:
-    if examine and _is_damaged(directory):
-        with directory.writing():
-            if _is_damaged(directory):  # another process may have been first
-                _set_aside(directory)
+def open_database(directory: Directory, is_first: bool) -> Opened:
+    """Where the disk takes neither a repair nor a migration, the database is read from a copy in memory."""
+    if is_first and _is_damaged(directory):
+        try:
+            with directory.writing(), _without_window(directory, "is damaged"):
+                if _is_damaged(directory):  # another process may have been first
+                    return _replace(directory)
+        except (Unwritable, OSError) as error:
+            mended = mend(directory.database, directory.snapshot)
+            notice = f"The library's database is damaged, and the mended one cannot be saved. {describe(error)}"
+            mended.database.refuse_writes(notice)
+            return Opened(mended.database, f"{notice} {_losses(mended)}".strip(), bool(mended.behind))
+    return Opened(_current(directory, is_first))
+
+
+def _current(directory: Directory, may_migrate: bool) -> Database:
     if not directory.database.exists():
         with directory.writing():
             directory.database.touch(0o600)
     with ExitStack() as failing:
         database = failing.enter_context(closing(Database(directory.database)))
-        if not database.is_current:
-            with directory.writing():
-                if (version := database.version()) and not database.is_current:
-                    directory.backups.mkdir(mode=0o700, exist_ok=True)
-                    with atomic_path(directory.backups / f"library-{version}.sqlite3", private=True) as backup:
-                        database.copy_to(backup)
-                database.migrate()
+        refuse_newer(database, f"The library at {directory.database}", _IF_NOT_NEWER)
+        if database.version() and not database.is_current:
+            try:
+                if not may_migrate:
+                    raise Unwritable("Start Preread again.")
+                _migrate(directory, database)
+            except (Unwritable, OSError) as error:
+                stand_in = database.in_memory()
+                stand_in.migrate()
+                stand_in.refuse_writes(f"The library can only be read until it has been upgraded. {describe(error)}")
+                return stand_in
         database.migrate()
         failing.pop_all()
     return database
 
 
+def _migrate(directory: Directory, database: Database) -> None:
+    with directory.writing():
+        if not database.is_current:
+            with _without_window(directory, "needs an upgrade"):  # an older release would write no checksums
+                make_private_folder(directory.backups)
+                with atomic_path(directory.backups / f"library-{database.version()}.sqlite3", private=True) as backup:
+                    database.copy_to(backup)
+                database.migrate()
+
+
+@contextmanager
+def _without_window(directory: Directory, state: str) -> Iterator[None]:
+    """The lock of this process's own window does not count."""
+    try:
+        held = directory.window_lock.acquire(timeout=0)
+    except Timeout:
+        raise PrereadError(f"The library at {directory.database} {state}. Close Preread's window first.") from None
+    with held:
+        yield
+
+
 def _is_damaged(directory: Directory) -> bool:
     path, suspicion = directory.database, suspicion_path(directory.database)
-    try:
-        if path.exists():
-            with closing(Database(path)) as database:
-                if database.version():
-                    is_suspect = suspicion.exists()
-                    check = f"PRAGMA {'integrity' if is_suspect else 'quick'}_check(1)"
-                    if (is_suspect or path.stat().st_size < _CHECKED_BYTES) and database.column(check) != ["ok"]:
-                        return True
-                    if is_suspect:
-                        suspicion.unlink(missing_ok=True)
-                    return False
-                if database.run("SELECT 1 FROM sqlite_master"):
-                    return True
-    except DamagedDatabase:
-        return True
-    return bool(directory.stored_digests()) and not pending(directory)  # it has been deleted or emptied
+    with passing_over_damage(), closing(Database(path if path.exists() else None)) as database:
+        refuse_newer(database, f"The library at {path}", _IF_NOT_NEWER)
+        if not database.run("SELECT 1 FROM sqlite_master") and not database.version():  # new, deleted or emptied
+            return directory.snapshot.exists() or bool(directory.stored_digests())
+        is_whole = suspicion.exists() or not database.is_current or path.stat().st_size <= SMALL_BYTES
+        if not is_sound(database, with_text=is_whole) or (os.access(path, os.W_OK) and database.forbids_writing()):
+            return True
+        with suppress(OSError):
+            suspicion.unlink(missing_ok=True)
+        return False
+    return True
 
 
-def _set_aside(directory: Directory) -> None:
-    try:
-        directory.window_lock.acquire(timeout=0).lock.release()
-    except Timeout:
-        raise PrereadError(f"The library at {directory.database} is damaged. Close Preread's window first.") from None
-    directory.set_aside.mkdir(mode=0o700, exist_ok=True)
-    folder = directory.set_aside / f"{time.strftime('%Y-%m-%d')}-{uuid.uuid4().hex[:6]}"
-    folder.mkdir(mode=0o700)
-    with atomic_path(folder / _PENDING) as marker:
-        marker.touch()
-    for path in (directory.journal, directory.database):
-        if path.exists():
-            path.replace(folder / path.name)
+def _replace(directory: Directory) -> Opened:
+    """Until its last step the damaged file stays in place, so after a crash the next start does it all again."""
+    mended = mend(directory.database, directory.snapshot)
+    with closing(mended.database) as database, atomic_path(directory.database, private=True) as new:
+        if "settings" in mended.behind:
+            remember_former_folders(Settings(database), directory)
+        database.copy_to(new)
+        if mended.behind & {"contents", "documents"}:
+            for digest in directory.stored_digests() - set(database.column("SELECT digest FROM contents")):
+                rename(directory.documents / digest, place_to_wait(directory, digest, noted_names(directory, digest)))
+        kept = _set_aside(directory)
     suspicion_path(directory.database).unlink(missing_ok=True)
+    said = ["The library's database was damaged or missing, and has been mended."]
+    said += [_losses(mended) or "Nothing was lost."]
+    said += ["Documents that it lacks are added again from the library's copies."] if waiting(directory) else []
+    said += [f"The old database lies in {kept} until you next remove something."] if kept else []
+    return Opened(_current(directory, may_migrate=True), " ".join(said), bool(mended.behind))
 
 
-def pending(directory: Directory) -> list[Path]:
-    return sorted(marker.parent for marker in directory.set_aside.glob(f"*/{_PENDING}"))
+def _set_aside(directory: Directory) -> Path | None:
+    if not directory.database.exists():
+        directory.journal.unlink(missing_ok=True)  # it would be played back into the new database
+        return None
+    folder = directory.set_aside / f"{time.strftime('%Y-%m-%d')}-{uuid.uuid4().hex[:6]}"
+    for made in (folder.parent, folder):
+        make_private_folder(made)
+    try:
+        shutil.copy(directory.database, folder)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    if directory.journal.exists():
+        rename(directory.journal, folder / directory.journal.name)
+    return folder
 
 
-class _Salvager(Copier):
-    losses = 0
-
-    def read(self, reading: Callable[[], T], otherwise: Any) -> T:
-        try:
-            return reading()
-        except Exception:  # damage shows as any error: of SQLite, of JSON, of a value's type
-            self.losses += 1
-            return cast(T, otherwise)
-
-    def fetch(self, document: Document) -> bool:
-        return self._library.documents.path(document.digest).is_file()
-
-    def adopted_collection(self, old: int, new: int) -> None:
-        for folder in self.read(lambda: Watches(self._source).of(old), []):
-            self._library.watches.add(new, folder)
-
-    def adopted(self, old: Document, new: Document) -> None:
-        if old.origin is not None:
-            self._library.documents.set_origin(new, old.origin, old.stamp)
-
-
-def salvage(library: "Library") -> list[str]:
-    """Takes what can be read of each set-aside database; gives what to tell the user. The caller holds the lock."""
-    directory, folders, losses = library.directory, pending(library.directory), 0
-    for folder in folders:
-        losses += _salvage(library, folder / directory.database.name)
-    library.storage.remember_former_folders()
-    known = set(library.database.column("SELECT digest FROM contents"))
-    for digest in directory.stored_digests() - known:
-        _put_up_for_reading(library, digest)
-    for folder in folders:
-        (folder / _PENDING).unlink()
-    lost = "Some chats, settings or watched folders may be missing. " if losses else ""
-    return [
-        f"The library's database was damaged or missing. {format_count(len(known), 'document')} came back from it, "
-        f"and the others are being opened again from the library's copies. {lost}The caches will be rebuilt. "
-        f"The old database lies in {folders[-1]} until you next remove something."
-    ]
-
-
-def _salvage(library: "Library", damaged: Path) -> int:
-    """From a copy, which a migration may change. Gives the number of things that could not be read."""
-    if not damaged.is_file():
-        return 1
-    with temporary_path(library.folder) as copy, ExitStack() as stack:
-        shutil.copy(damaged, copy)
-        try:
-            source = stack.enter_context(closing(Database(copy, is_copy=True)))
-            source.migrate()
-        except PrereadError:
-            return 1
-        salvager = _Salvager(library, source)
-        for _ in salvager.run():
-            pass
-        for name in salvager.read(lambda: source.column("SELECT name FROM settings"), []):
-            value = salvager.read(lambda: Settings(source).get(name), None)  # noqa: B023 (it is called at once)
-            if value is not None and name != PURGE:
-                library.settings.set(name, value)
-        return salvager.losses
-
-
-@dataclass(frozen=True)
-class Recovered:
-    """A document's file that has lost its text, and waits to be added again."""
-
-    path: Path
-    collections: tuple[str, ...]
-
-    def finish(self, keep_in: Path | None = None) -> None:
-        if keep_in is not None:
-            keep_in.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.replace(keep_in / self.path.name)
-        self.path.unlink(missing_ok=True)  # first: a file must never be without its list
-        shutil.rmtree(self.path.parents[1], ignore_errors=True)
-
-    def withdraw_from(self, collection: str) -> None:
-        if others := [name for name in self.collections if name != collection]:
-            with atomic_path(self.path.parents[1] / "collections") as listed:
-                listed.write_text(json.dumps(others))
-        else:
-            self.finish()
-
-
-def _put_up_for_reading(library: "Library", digest: str) -> None:
-    """As recovered/<digest>/file/<its name>, beside a list of its collections."""
-    places = library.documents.noted_names(digest) or [(UNNAMED, digest[:12])]
-    folder = library.directory.recovered / digest
-    for made in (folder.parent, folder, folder / "file"):
-        made.mkdir(mode=0o700, exist_ok=True)
-    with atomic_path(folder / "collections") as listed:
-        listed.write_text(json.dumps(list(dict.fromkeys(collection for collection, _ in places))))
-    library.documents.path(digest).replace(folder / "file" / (Path(places[0][1]).name.lstrip(".") or digest[:12]))
-
-
-def waiting(directory: Directory) -> list[Recovered]:
-    """In the order of their import."""
-    found = []
-    for path in directory.recovered.glob("*/file/*"):
-        with suppress(FileNotFoundError):  # another process has just added it
-            collections = tuple(json.loads((path.parents[1] / "collections").read_text()))
-            found.append((path.stat().st_mtime_ns, Recovered(path, collections)))
-    return [recovered for _, recovered in sorted(found, key=lambda pair: pair[0])]
+def _losses(mended: Mended) -> str:
+    if not (kinds := list(dict.fromkeys(kind for table, kind in _WHAT_TABLES_HOLD.items() if table in mended.behind))):
+        return ""
+    if mended.since is None:
+        lost = f"It had no snapshot, so these may be missing, in whole or in part: {', '.join(kinds)}."
+    else:
+        since = time.strftime("%Y-%m-%d %H:%M", time.localtime(mended.since))
+        lost = f"These are as they were at {since}, and later changes may be missing: {', '.join(kinds)}."
+    return lost + (" Documents whose caches are missing will be read again." if "caches" in kinds else "")

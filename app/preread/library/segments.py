@@ -150,10 +150,17 @@ class Segments:
             *(document.id, document.collection),
         )
 
+    def drop_unused(self) -> list[str]:
+        """Give their keys, to `unlink` once the caller's transaction has ended."""
+        return self._database.column(
+            "DELETE FROM segments WHERE key NOT IN (SELECT key FROM segment_uses) RETURNING key"
+        )
+
     def delete_unused(self) -> None:
-        statement = "DELETE FROM segments WHERE key NOT IN (SELECT key FROM segment_uses) RETURNING key"
         with self._directory.writing():
-            self._unlink(self._database.column(statement))
+            with self._database.transaction():
+                keys = self.drop_unused()
+            self.unlink(keys)
 
     def delete(self, keys: Sequence[str]) -> None:
         """With all that follow them: `release_from` finds a document's traces along unbroken chains."""
@@ -164,13 +171,15 @@ class Segments:
         )
         if keys:
             with self._directory.writing():
-                self._unlink(self._database.column(statement, json.dumps(keys)))
+                with self._database.transaction():
+                    gone = self._database.column(statement, json.dumps(keys))
+                self.unlink(gone)
 
     def forget_missing(self) -> None:
         """Those whose files are gone, so that their volumes count as unread."""
         self.delete([key for key in self._database.column("SELECT key FROM segments") if not self.path(key).exists()])
 
-    def _unlink(self, keys: Iterable[str]) -> None:
+    def unlink(self, keys: Iterable[str]) -> None:
         for key in keys:
             self.path(key).unlink(missing_ok=True)
             self.checkpoint_path(key).unlink(missing_ok=True)

@@ -7,7 +7,6 @@ from preread.library.database import Database
 
 CACHE_FOLDER = "cache folder"
 QUESTION_LISTS = "question lists"
-PURGE = "purge"  # something was removed, and traces of it may be left
 
 
 class Settings:
@@ -20,3 +19,6 @@ class Settings:
 
     def set(self, name: str, value: object) -> None:
         self._database.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
+
+    def delete(self, name: str) -> None:
+        self._database.run("DELETE FROM settings WHERE name = ?", name)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from preread.atomic import atomic_path
+from preread.atomic import atomic_path, make_private_folder
 from preread.errors import PrereadError
 from preread.library.database import Database
 from preread.library.directory import CACHE_KINDS, Directory
@@ -76,6 +76,7 @@ class Storage:
 
     def set_limit(self, size: int | None) -> None:
         """None is the default. What exceeds the limit goes at once."""
+        self._directory.make_room_to_delete()
         self._settings.set(_LIMIT, size)
         if self.folder.is_dir():
             self._segments.delete(self._oldest(self.used_bytes() - self.limit(), ())[0])
@@ -142,15 +143,20 @@ class Storage:
 
     def clear(self, collection_id: int | None = None, fingerprint: str | None = None) -> int:
         """Gives the bytes that were freed. What another collection shares stays."""
-        before = self.used_bytes()
-        self._database.run(
-            "DELETE FROM segment_uses "
-            "WHERE document IN (SELECT id FROM documents WHERE collection = ifnull(?, collection)) "
-            "AND key IN (SELECT key FROM segments WHERE fingerprint = ifnull(?, fingerprint))",
-            *(collection_id, fingerprint),
+        chosen = (
+            "document IN (SELECT id FROM documents WHERE collection = ifnull(?1, collection)) "
+            "AND key IN (SELECT key FROM segments WHERE fingerprint = ifnull(?2, fingerprint))"
         )
-        self._segments.delete_unused()
-        return before - self.used_bytes()
+        freed = f"SELECT key FROM segments WHERE key NOT IN (SELECT key FROM segment_uses WHERE NOT ({chosen}))"
+        with self._directory.writing():
+            before = self.used_bytes()
+            # Files first, against the rule: a full disk has no room to change a row until they are gone.
+            self._segments.unlink(self._database.column(freed, collection_id, fingerprint))
+            self._directory.make_room_to_delete()
+            with self._database.transaction():
+                self._database.run(f"DELETE FROM segment_uses WHERE {chosen}", collection_id, fingerprint)
+                self._segments.drop_unused()
+            return before - self.used_bytes()
 
     def move(self, target: Path | None) -> Generator[Moving, None, None]:
         """Into a new folder inside `target`; None is the data directory. The old files stay until all are copied."""
@@ -165,7 +171,7 @@ class Storage:
         with self._directory.writing():
             self._settings.set(_LEFT, [*self._settings.get(_LEFT, []), str(old.absolute()), str(new.absolute())])
             if target is not None:
-                noted = json.dumps([*self._former_folders(), str(new)])
+                noted = json.dumps([*_former_folders(self._directory), str(new)])
                 with atomic_path(self._directory.cache_folders, private=True) as note:
                     note.write_text(noted)
             try:
@@ -177,21 +183,13 @@ class Storage:
 
     def _copy(self, old: Path, new: Path, total: int) -> Generator[Moving, None, None]:
         for folder in (new, *(new / kind for kind in CACHE_KINDS)):
-            folder.mkdir(mode=0o700, exist_ok=True)
+            make_private_folder(folder)
         done = 0
         for path in (path for kind in CACHE_KINDS for path in sorted((old / kind).glob("*.safetensors"))):
             yield Moving(min(done, total), total)
             with atomic_path(new / path.relative_to(old), private=True) as copy:
                 shutil.copyfile(path, copy)
             done += path.stat().st_size
-
-    def _former_folders(self) -> list[str]:
-        note = self._directory.cache_folders
-        return list(json.loads(note.read_text())) if note.exists() else []
-
-    def remember_former_folders(self) -> None:
-        """After the loss of the database, which knew where the caches lay."""
-        self._settings.set(_LEFT, self._former_folders())
 
     def empty_left_folders(self) -> None:
         """Of a move's two folders, the one that is not in use. One whose drive is away waits for its return."""
@@ -207,3 +205,13 @@ class Storage:
                     own.rmdir()
         if len(away) < len(left):
             self._settings.set(_LEFT, away)
+
+
+def _former_folders(directory: Directory) -> list[str]:
+    return list(json.loads(directory.cache_folders.read_text())) if directory.cache_folders.exists() else []
+
+
+def remember_former_folders(settings: Settings, directory: Directory) -> None:
+    """After the loss of the settings, which knew where the caches lay."""
+    if former := _former_folders(directory):
+        settings.set(_LEFT, former)

@@ -1,4 +1,4 @@
-"""Deleting what a crash has orphaned, and the last traces of what the user has removed."""
+"""Deleting what a crash has orphaned."""
 
 import re
 import shutil
@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from preread.atomic import PARTIAL
+from preread.library.database import Unavailable
 from preread.library.directory import CACHE_KINDS, DIGEST
-from preread.library.settings import PURGE
 
 if TYPE_CHECKING:
     from preread.library.library import Library
@@ -28,6 +28,9 @@ def sweep(library: "Library") -> None:
     digests = set(database.column("SELECT digest FROM contents"))
     _delete_others(directory.documents, DIGEST, digests)
     _delete_others(directory.names, DIGEST, digests)
+    library.copies.update_notes()
+    with suppress(Unavailable), directory.snapshotting(patience_s=0):  # else a snapshot is being written
+        _delete_others(directory.snapshot.parent, PARTIAL, set())
     for folder in (directory.path, directory.backups):
         _delete_others(folder, PARTIAL, set())
     for kind in CACHE_KINDS:
@@ -36,7 +39,6 @@ def sweep(library: "Library") -> None:
     for folder in library.storage.folder.glob("preread-bench-*"):
         if folder.stat().st_mtime < time.time() - _ABANDONED_S:
             shutil.rmtree(folder)
-    purge(library)
 
 
 def _delete_others(folder: Path, ours: re.Pattern[str], known: set[str]) -> None:
@@ -44,15 +46,3 @@ def _delete_others(folder: Path, ours: re.Pattern[str], known: set[str]) -> None
         for path in folder.iterdir():
             if path.name not in known and (ours.fullmatch(path.name) or PARTIAL.fullmatch(path.name)):
                 path.unlink(missing_ok=True)
-
-
-def purge(library: "Library") -> None:
-    """Older copies of the database hold the removed text, and so may the unused parts of its own pages."""
-    if not library.settings.get(PURGE):
-        return
-    directory = library.directory
-    with directory.writing():
-        for copy in (*directory.backups.glob("library-*.sqlite3"), *directory.set_aside.glob("*/library.sqlite3*")):
-            copy.unlink()
-        library.database.run("VACUUM")
-        library.settings.set(PURGE, False)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from preread.library.database import Database
+from preread.unicode import well_formed
 
 
 def stamp_of(path: Path) -> str:
@@ -47,11 +48,15 @@ class Watches:
         rows = self._database.run("SELECT path, stamp FROM seen WHERE collection = ?", collection_id)
         return {Path(os.fsdecode(path)): stamp for path, stamp in rows}
 
-    def note(self, collection_id: int, path: Path, stamp: str, digest: str = "") -> None:
-        """Added or refused: either way the file is not tried again until it changes."""
+    def note(self, collection_id: int, path: Path, stamp: str, digest: str = "", problem: str = "") -> None:
+        """Added, or refused for a problem: either way the file is not tried again until it changes."""
         if self.covers(collection_id, path):
-            statement = "INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?)"
-            self._database.run(statement, collection_id, stored_path(path), stamp, digest)
+            statement = "INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, ?)"
+            self._database.run(statement, collection_id, stored_path(path), stamp, digest, well_formed(problem))
+
+    def problems(self, collection_id: int) -> dict[Path, str]:
+        statement = "SELECT path, problem FROM seen WHERE collection = ? AND problem != '' ORDER BY path"
+        return {Path(os.fsdecode(path)): problem for path, problem in self._database.run(statement, collection_id)}
 
     def forget(self, collection_id: int, digest: str) -> None:
         """Other files with this content are looked at again."""

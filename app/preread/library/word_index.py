@@ -47,6 +47,10 @@ class WordIndex:
         rows = ((term, content, np.array(own, "<i8").tobytes()) for term, own in blocks.items())
         self._database.run_each("INSERT OR IGNORE INTO words VALUES (?, ?, ?)", rows)
 
+    def replace(self, digest: str, blocks: dict[str, list[int]]) -> None:
+        self._database.run("DELETE FROM words WHERE content = (SELECT id FROM contents WHERE digest = ?)", digest)
+        self.add(digest, blocks)
+
     def blocks(self, collection_id: int, term: str) -> dict[int, NDArray[np.int64]]:
         """By document."""
         statement = (

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
+from preread.empty_values import refuse_empty_values
 from preread.measure.scores import holds_gold
 from preread.startup import configure_process
 
@@ -63,6 +64,7 @@ def compare(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    refuse_empty_values(parser)
     parser.add_argument("squad", type=Path)
     parser.add_argument("model")
     parser.add_argument("--articles", type=int, default=3)

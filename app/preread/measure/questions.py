@@ -10,7 +10,8 @@ from typing import Any
 
 from preread.documents.text import DocumentText, Page
 from preread.errors import PrereadError, describe
-from preread.library.documents import Document, file_digest
+from preread.library.copies import file_digest
+from preread.library.documents import Document
 from preread.library.library import Library
 from preread.unicode import well_formed
 

@@ -11,6 +11,7 @@ from preread.answering.asking import Question, ask
 from preread.answering.profile import open_model
 from preread.answering.session import Session
 from preread.child import run_out
+from preread.empty_values import refuse_empty_values
 from preread.library.chats import Turn
 from preread.library.library import Library
 from preread.measure.questions import Article, add_article, draw, read_articles
@@ -53,6 +54,7 @@ def compare(session: Session, articles: Sequence[Article], questions: int) -> It
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    refuse_empty_values(parser)
     parser.add_argument("squad", type=Path)
     parser.add_argument("model")
     parser.add_argument("data_dir", type=Path, help="a folder of its own, for the caches and answers")

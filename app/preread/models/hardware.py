@@ -70,22 +70,27 @@ def _cuda(device: str) -> Hardware:
     cards = present if device in ("auto", "cuda") else [device]
     if cards[0] not in present:
         raise PrereadError(f"this machine has only {', '.join(present)}")
-    try:
-        # A card can be listed and still fail its first kernel, so run one.
-        flops = min(_measure_flops(card, 4096) for card in cards)
-        free = {card: torch.cuda.mem_get_info(card)[0] + torch.cuda.memory_reserved(card) for card in cards}
-    except RuntimeError as error:
-        raise PrereadError(f"the GPU failed its first calculation ({describe(error)})") from error
+    rates, free, failure = {}, {}, ""
+    for card in cards:  # one can be listed and still fail its first kernel, as an old one beside a new one does
+        try:
+            rates[card] = _measure_flops(card, 4096)
+            free[card] = torch.cuda.mem_get_info(card)[0] + torch.cuda.memory_reserved(card)
+        except RuntimeError as error:
+            failure = describe(error)
+    left_out, cards = [card for card in cards if card not in free], list(free)
+    if not cards:
+        raise PrereadError(f"the GPU failed its first calculation ({failure})")
     cards.sort(key=lambda card: -free[card])
     return Hardware(
         device="cuda" if len(cards) > 1 else cards[0],
         name=" + ".join(torch.cuda.get_device_name(card) for card in cards),
-        reason="a working CUDA GPU was found",
+        reason="a working CUDA GPU was found"
+        + (f" ({', '.join(left_out)} failed and is left out)" if left_out else ""),
         free_by_device=tuple((card, free[card]) for card in cards),
         cores=os.cpu_count() or 1,
         # Ampere is the first with real bf16; `is_bf16_supported` also counts emulation.
         bf16=all(torch.cuda.get_device_capability(card)[0] >= 8 for card in cards),
-        flops=flops,
+        flops=min(rates[card] for card in cards),
     )
 
 

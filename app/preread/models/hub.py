@@ -1,31 +1,31 @@
-"""Finding models in folders and in the standard hub cache, and downloading them. Preread's only network code."""
+"""Finding models in folders and in the standard hub cache, and downloading one revision of them."""
 
-import hashlib
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import huggingface_hub as hub
-from filelock import FileLock, Timeout
 from huggingface_hub import constants, errors
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
+from preread.atomic import atomic_path
+from preread.child import run_out
 from preread.errors import PrereadError, describe
 from preread.models.downloading import Downloading
 from preread.models.folder import TOKENIZER_FILES, WEIGHTS, WEIGHTS_INDEX, ModelFolder
+from preread.models.hub_files import HubFile, list_files, repository
+from preread.models.hub_files import ModelUnavailable as ModelUnavailable
 from preread.units import format_bytes
 
 # The required tokenizer files come last, so that having them means having all.
 _SMALL_FILES = ("generation_config.json", "chat_template.jinja", "special_tokens_map.json", *TOKENIZER_FILES)
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_TIMEOUT_S = 20
-
-
-class ModelUnavailable(PrereadError):
-    """The hub will not, or cannot, serve this model."""
+_OWN_REF = "preread"  # it stays when another program moves `main`, which would void every saved cache
+_CAUSES = {
+    401: "it is gated or private; give Preread an access token",
+    403: "it is gated, or blocked on this network",
+    429: "it is limiting requests; try again later",
+}
 
 
 class GatedModel(ModelUnavailable):
@@ -51,9 +51,26 @@ def find_model(model: str) -> ModelFolder | None:
         return ModelFolder(canonical_name(model), Path(canonical_name(model)))
     if not is_hub_id(model):
         raise PrereadError(f'The model "{model}" is neither a folder nor a Hugging Face id of the form owner/name.')
-    config = hub.try_to_load_from_cache(model, "config.json")
-    folder = ModelFolder(model, Path(config).parent) if isinstance(config, str) else None
-    return folder if folder is not None and folder.has_tokenizer() else None
+    described = [folder for folder in cached_revisions(model) if folder.has_tokenizer()]
+    return max(described, key=ModelFolder.has_weights, default=None)
+
+
+def cached_revisions(model: str) -> Iterator[ModelFolder]:
+    """Give Preread's own first, and then the one that other programs use."""
+    for ref in (_OWN_REF, "main"):
+        with suppress(OSError, ValueError):
+            path = repository(model) / "snapshots" / (repository(model) / "refs" / ref).read_text().strip()
+            if (path / "config.json").is_file():
+                yield ModelFolder(model, path)
+
+
+def _pin(folder: ModelFolder) -> None:
+    refs, commit = repository(folder.name) / "refs", folder.path.name
+    refs.mkdir(exist_ok=True)
+    for ref in (refs / _OWN_REF, refs / "main"):
+        if not ref.exists() or (ref.name == _OWN_REF and ref.read_text() != commit):
+            with atomic_path(ref) as written:
+                written.write_text(commit)
 
 
 def is_downloaded(model: str) -> bool:
@@ -64,33 +81,36 @@ def is_downloaded(model: str) -> bool:
 def fetch_description(model: str) -> ModelFolder:
     """The config and the tokenizer: a few megabytes, and enough to refuse a model or to estimate it."""
     if (found := find_model(model)) is not None:
+        if not is_folder(model):
+            with suppress(OSError):  # the cache may be read-only
+                _pin(found)
         return found
     with _explained(model):
-        present = set(hub.list_repo_files(model))
-        if "config.json" not in present:
+        if "config.json" not in list_files(model, "main"):
             raise PrereadError(f"{model} has no config.json. Preread loads transformers models, not GGUF or others.")
-        path = Path(hub.hf_hub_download(model, "config.json", etag_timeout=_TIMEOUT_S)).parent
-        for name in _SMALL_FILES:
-            if name in present:
-                hub.hf_hub_download(model, name, revision=path.name, etag_timeout=_TIMEOUT_S)
-    return ModelFolder(model, path)
+        config = HubFile.look_up(model, "config.json")
+        present = list_files(model, config.commit)
+        for file in (config, *(HubFile.look_up(model, n, config.commit) for n in _SMALL_FILES if n in present)):
+            run_out(file.download())
+        _pin(folder := ModelFolder(model, config.path.parent))
+    return folder
 
 
 def fetch_weights(folder: ModelFolder) -> Iterator[Downloading]:
     """Stop iterating to cancel; the next call goes on from the byte where this one stopped."""
     if is_folder(folder.name) or folder.has_weights():
         return
-    model, revision = folder.name, folder.path.name
+    model, commit = folder.name, folder.path.name
     with _explained(model):
-        present = set(hub.list_repo_files(model, revision=revision))
+        present = list_files(model, commit)
         if WEIGHTS in present:
             names = [WEIGHTS]
         elif WEIGHTS_INDEX in present:
-            hub.hf_hub_download(model, WEIGHTS_INDEX, revision=revision, etag_timeout=_TIMEOUT_S)
+            run_out(HubFile.look_up(model, WEIGHTS_INDEX, commit).download())
             names = folder.shard_names()
         else:
             raise PrereadError(f"{model} has no {WEIGHTS}. Preread loads safetensors weights only.")
-        shards = [_Shard.look_up(folder, name) for name in names if not (folder.path / name).is_file()]
+        shards = [HubFile.look_up(model, name, commit) for name in names if not (folder.path / name).is_file()]
         total, done = sum(shard.size for shard in shards), 0
         needed, free = total - sum(shard.held_bytes() for shard in shards), shutil.disk_usage(folder.path).free
         if needed > free:
@@ -102,75 +122,6 @@ def fetch_weights(folder: ModelFolder) -> Iterator[Downloading]:
             for held in shard.download():
                 yield Downloading(model, done + held, total)
             done += shard.size
-            # The blob is in place, so this only links it into the snapshot.
-            linked = Path(hub.hf_hub_download(model, shard.name, revision=revision, etag_timeout=_TIMEOUT_S))
-            if not linked.is_symlink():  # where there are no links it was copied
-                shard.blob.unlink(missing_ok=True)
-
-
-@dataclass(frozen=True)
-class _Shard:
-    """One weights file. huggingface_hub discards a partial download, so the transfer itself is done here."""
-
-    model: str
-    name: str
-    url: str
-    size: int
-    blob: Path
-
-    @classmethod
-    def look_up(cls, folder: ModelFolder, name: str) -> "_Shard":
-        url = hub.hf_hub_url(folder.name, name, revision=folder.path.name)
-        metadata = hub.get_hf_file_metadata(url, timeout=_TIMEOUT_S)
-        if metadata.size is None or not re.fullmatch(r"[0-9a-f]{40,64}", metadata.etag or ""):
-            raise ModelUnavailable(f"The hub gave no size and checksum for {name} of {folder.name}.")
-        return cls(folder.name, name, url, metadata.size, folder.path.parents[1] / "blobs" / str(metadata.etag))
-
-    @property
-    def partial(self) -> Path:
-        return self.blob.with_suffix(".incomplete")
-
-    def held_bytes(self) -> int:
-        return next((path.stat().st_size for path in (self.blob, self.partial) if path.is_file()), 0)
-
-    def download(self) -> Iterator[int]:
-        self.blob.parent.mkdir(exist_ok=True)
-        locks = self.blob.parents[2] / ".locks" / self.blob.parents[1].name  # the ones that huggingface_hub takes
-        try:
-            with FileLock(locks / f"{self.blob.name}.lock", timeout=0):
-                yield self.held_bytes()
-                if not self.blob.is_file():
-                    yield from self._transfer()
-                    yield from self._accept()
-        except Timeout:
-            raise PrereadError(f"Another program is downloading {self.model}. Try again when it has ended.") from None
-
-    def _transfer(self) -> Iterator[int]:
-        if (held := self.held_bytes()) >= self.size:
-            return
-        headers = build_hf_headers() | {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})
-        with hub.get_session().stream(
-            "GET", self.url, headers=headers, timeout=_TIMEOUT_S, follow_redirects=True
-        ) as response:
-            hf_raise_for_status(response)
-            with self.partial.open("ab" if response.status_code == 206 else "wb") as file:
-                for block in response.iter_bytes():
-                    file.write(block)
-                    yield file.tell()
-        if self.held_bytes() < self.size:
-            raise ConnectionError("the download was cut off")
-
-    def _accept(self) -> Iterator[int]:
-        large = len(self.blob.name) == 64  # a large file is named by its SHA-256, a small one as git names it
-        digest = hashlib.sha256() if large else hashlib.sha1(f"blob {self.size}\0".encode())
-        with self.partial.open("rb") as file:
-            while block := file.read(1 << 24):
-                digest.update(block)
-                yield self.size
-        if digest.hexdigest() != self.blob.name:
-            self.partial.unlink()
-            raise ModelUnavailable(f"{self.name} of {self.model} arrived damaged, and was discarded. Try again.")
-        self.partial.replace(self.blob)
 
 
 @contextmanager
@@ -186,9 +137,11 @@ def _explained(model: str) -> Iterator[None]:
         ) from error
     except errors.RepositoryNotFoundError as error:
         raise ModelUnavailable(f"There is no folder or public Hugging Face model named {model}.") from error
+    except errors.RevisionNotFoundError as error:
+        raise PrereadError(f"The hub no longer has the revision of {model} that was begun. Delete it first.") from error
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
-        cause = "it is limiting requests; try again later" if status == 429 else f"HTTP {status}"
+        cause = f"HTTP {status}: {_CAUSES[status]}" if status in _CAUSES else f"HTTP {status}"
         raise ModelUnavailable(f"The Hugging Face hub will not serve {model} ({cause}).") from error
     except Exception as error:
         if isinstance(error, OSError) and error.errno is not None and not isinstance(error, ConnectionError):

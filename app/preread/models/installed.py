@@ -1,16 +1,17 @@
 """The models in the standard hub cache: listing, deleting, and the token for gated ones."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from shutil import rmtree
 
 import huggingface_hub
 from huggingface_hub import constants
 
+from preread import resuming
 from preread.errors import PrereadError, describe
 from preread.models import hub
 from preread.models.catalogue import Entry, catalogue, entry_for
+from preread.models.hub_files import repository
 
 
 @dataclass(frozen=True)
@@ -30,38 +31,42 @@ def list_models(others: Iterable[str]) -> list[Listed]:
 
 def _listed(model: str) -> Listed:
     downloaded = hub.is_downloaded(model)
-    begun = hub.is_hub_id(model) and any(_repository(model).glob("blobs/*.incomplete"))
+    begun = hub.is_hub_id(model) and any(repository(model).glob("blobs/*.incomplete"))
     return Listed(model, entry_for(model), downloaded, begun and not downloaded, _disk_bytes(model))
 
 
 def delete_model(model: str) -> int:
-    """Gives the bytes freed. The caches that it made stay, and serve again if it comes back."""
+    """Give the bytes freed. Other revisions keep their files. Its caches stay, and serve again if it comes back."""
     if hub.is_folder(model):
         raise PrereadError(f"{model} is a folder of yours, and Preread deletes only what is in the hub cache.")
-    if not hub.is_hub_id(model) or not _repository(model).is_dir():
+    if not hub.is_hub_id(model) or not repository(model).is_dir():
         raise PrereadError(f"{model} has not been downloaded.")
-    size = _disk_bytes(model)
-    rmtree(_repository(model))
-    return size
+    size, folder = _disk_bytes(model), repository(model)
+    own = hub.find_model(model) or next(hub.cached_revisions(model), None)
+    cache = huggingface_hub.scan_cache_dir(constants.HF_HUB_CACHE)
+    only_this = replace(cache, repos=frozenset(each for each in cache.repos if each.repo_path.name == folder.name))
+    only_this.delete_revisions(*([] if own is None else [own.path.name])).execute()
+    for partial in folder.glob("blobs/*.incomplete"):
+        partial.unlink()
+    if folder.is_dir() and all(own is not None and path == own.path for path in folder.glob("snapshots/*")):
+        rmtree(folder)  # no revision was whole enough to be listed
+    if own is not None and own.path.exists():
+        raise PrereadError(f"{model} cannot be told apart from its other revisions in {folder}. Delete it there.")
+    return size - _disk_bytes(model)
 
 
 def save_token(token: str) -> None:
     """Where every Hugging Face program looks for it. The hub is asked whether it is valid."""
     if not token.strip():
         raise PrereadError("The access token is empty.")
+    huggingface_hub.get_session().timeout = resuming.TIMEOUT_S  # its default is none, and `login` takes no other
     try:
         huggingface_hub.login(token.strip(), skip_if_logged_in=False)
     except Exception as error:
         raise PrereadError(f"The access token was not accepted ({describe(error)}).") from error
 
 
-def _repository(model: str) -> Path:
-    return Path(constants.HF_HUB_CACHE, "models--" + model.replace("/", "--"))
-
-
 def _disk_bytes(model: str) -> int:
     if hub.is_folder(model) or not hub.is_hub_id(model):
         return 0
-    return sum(
-        path.stat().st_size for path in _repository(model).rglob("*") if path.is_file() and not path.is_symlink()
-    )
+    return sum(path.stat().st_size for path in repository(model).rglob("*") if path.is_file() and not path.is_symlink())

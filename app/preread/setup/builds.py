@@ -1,12 +1,13 @@
 """Which build of torch this machine needs."""
 
+import re
 import subprocess
+import sys
 import tomllib
 from dataclasses import dataclass
 
+from preread.programs import NO_CONSOLE, find_program, search_path
 from preread.shipped import resource
-
-NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 @dataclass(frozen=True)
@@ -32,18 +33,25 @@ class Build:
 
 def builds() -> dict[str, Build]:
     table = tomllib.loads(resource("builds.toml").read_text("utf-8"))
-    return {name: Build(name, **entry) for name, entry in table.items()}
+    system = "windows" if sys.platform == "win32" else "linux"
+    return {
+        name: Build(name, **entry | {"least_driver": entry.get("least_driver", {}).get(system, 0)})
+        for name, entry in table.items()
+    }
 
 
 def find_cards() -> list[Card]:
     """By the program that comes with NVIDIA's driver."""
-    command = ["nvidia-smi", "--query-gpu=name,driver_version,compute_cap", "--format=csv,noheader"]
-    try:
-        said = subprocess.run(command, capture_output=True, text=True, timeout=20, check=True, creationflags=NO_CONSOLE)
-        rows = (line.rsplit(", ", 2) for line in said.stdout.splitlines())
-        return [Card(name, int(driver.partition(".")[0]), float(capability)) for name, driver, capability in rows]
-    except (OSError, subprocess.SubprocessError, ValueError):
+    if (program := find_program("nvidia-smi", search_path())) is None:
         return []
+    command = [program, "--query-gpu=name,driver_version,compute_cap", "--format=csv,noheader"]
+    try:
+        said = subprocess.run(command, capture_output=True, timeout=20, check=False, creationflags=NO_CONSOLE)
+    except (OSError, subprocess.SubprocessError):
+        return []
+    # A card that the driver no longer serves gives "[N/A]" or an error, and must not hide the others.
+    rows = re.findall(r"^(.+), (\d+)[.\d]*, (\d+\.\d+)\s*$", said.stdout.decode(errors="replace"), re.MULTILINE)
+    return [Card(name, int(driver), float(capability)) for name, driver, capability in rows]
 
 
 def recommend(cards: list[Card]) -> tuple[Build, str]:
@@ -53,8 +61,10 @@ def recommend(cards: list[Card]) -> tuple[Build, str]:
         return known["cpu"], "No NVIDIA GPU with a recent driver was found, so Preread will use the CPU."
     card = max(cards, key=lambda each: each.capability)
     found = f"Found {card.name}, with driver {card.driver} and compute capability {card.capability}."
-    if build := next((each for each in known.values() if each.serves(card)), None):
-        return build, found
+    if serving := [each for each in known.values() if each.serves(card)]:
+        build = max(serving, key=lambda each: sum(map(each.serves, cards)))  # the first of those that serve the most
+        unserved = [other.name for other in cards if not build.serves(other)]
+        return build, found + (f" This engine does not serve {', '.join(unserved)}." if unserved else "")
     drivers = [
         each.least_driver for each in known.values() if each.serves(Card("", each.least_driver, card.capability))
     ]

@@ -14,7 +14,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
-from preread.atomic import atomic_path
+from preread.atomic import atomic_path, make_private_folder
 from preread.shipped import resource
 
 ENGINE_VARIABLE = "PREREAD_ENGINE"  # set in a process that runs on an installed engine
@@ -22,13 +22,18 @@ DOWNLOADS = "downloads"
 
 
 def engine_pins() -> list[str]:
+    """Give each as a line of requirements, with its hashes."""
     lines = resource("packages.lock").read_text("utf-8").splitlines()
     return [line for line in lines if "==" in line and not line.endswith("# in the installer")]
 
 
+def without_hashes(pins: list[str]) -> list[str]:
+    return [line.partition(" --hash=")[0] for line in pins]
+
+
 def wanted_version() -> str:
     """A release that pins the same packages needs no new engine."""
-    return hashlib.sha256(repr((sys.version_info[:2], engine_pins())).encode()).hexdigest()[:12]
+    return hashlib.sha256(repr((sys.version_info[:2], without_hashes(engine_pins()))).encode()).hexdigest()[:12]
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Engines:
 
     def make_folder(self) -> None:
         for folder in (self.folder.parent, self.folder):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_private_folder(folder, parents=True)
 
     def current(self) -> Engine | None:
         """The last that passed its checks. It may be an earlier release's."""

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import time
 import uuid
 from collections.abc import Generator, Sequence
 from contextlib import suppress
@@ -13,8 +14,10 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from filelock import Timeout
 
 from preread.errors import PrereadError
-from preread.setup.builds import NO_CONSOLE, Build
-from preread.setup.engines import DOWNLOADS, Engine, Engines, engine_pins, wanted_version
+from preread.programs import NO_CONSOLE, find_program
+from preread.setup.builds import Build
+from preread.setup.engines import DOWNLOADS, Engine, Engines, engine_pins, wanted_version, without_hashes
+from preread.setup.wheels import CANNOT_DOWNLOAD, download, wheels_in
 from preread.units import format_bytes
 
 _POLL_S = 0.25
@@ -47,6 +50,11 @@ def free_bytes(engines: Engines) -> int:
     return shutil.disk_usage(next(path for path in (engines.folder, *engines.folder.parents) if path.is_dir())).free
 
 
+def needed_bytes(build: Build, wheels: Path | None) -> int:
+    """What is downloaded is kept beside what is unpacked until the engine has passed."""
+    return (build.installed_mib + (build.download_mib if wheels is None else 0)) << 20
+
+
 def install(engines: Engines, build: Build, wheels: Path | None = None) -> Generator[Installing, None, Engine]:
     """Stop iterating to cancel. What was downloaded is kept for the next try, and the old engine stays in use."""
     engines.make_folder()
@@ -68,7 +76,7 @@ def install(engines: Engines, build: Build, wheels: Path | None = None) -> Gener
 
 
 def _fetch(engines: Engines, engine: Engine, build: Build, wheels: Path | None) -> Generator[Installing, None, None]:
-    downloads, size = engines.folder / DOWNLOADS, build.installed_mib << 20
+    downloads, size = engines.folder / DOWNLOADS, needed_bytes(build, wheels)
     held, free = sum(path.stat().st_size for path in downloads.rglob("*") if path.is_file()), free_bytes(engines)
     if size - held > free:
         raise PrereadError(
@@ -78,25 +86,48 @@ def _fetch(engines: Engines, engine: Engine, build: Build, wheels: Path | None) 
     engine.folder.mkdir()
     torch = [line for line in engine_pins() if line.startswith("torch==")]
     others = [line for line in engine_pins() if line not in torch]
-    for name, lines in (("others.txt", others), ("torch.txt", torch), ("present.txt", ["filelock"])):
-        (engine.folder / name).write_text("\n".join(lines))
-    uv = [uv_program(), "pip", "install", "--no-config", "--system-certs", "--no-progress", "--color", "never"]
-    uv += ["--python", sys.executable, "--target", ".", "--cache-dir", str(downloads), "--only-binary", ":all:"]
-    uv += [] if wheels is None else ["--offline", "--no-index", "--find-links", str(wheels.absolute())]
-    uv += ["--excludes", "present.txt"]  # torch needs it, and the installer carries it
-    source = ["--torch-backend", build.name] if wheels is None else []
-    for step, arguments in (
-        ("Installing the libraries", ["--no-deps", "-r", "others.txt"]),
-        ("Installing PyTorch", ["-r", "torch.txt", "-c", "others.txt", *source]),  # it names its CUDA libraries itself
-    ):
-        for said in _run([*uv, *arguments], engine.folder):
+    lists = {"others": others, "versions": without_hashes(others), "torch": torch, "present": ["filelock"]}
+    for name, lines in lists.items():
+        (engine.folder / f"{name}.txt").write_text("\n".join(lines))
+
+    def share() -> float:
+        return min(max((held + free - free_bytes(engines)) / size, 0), 1)
+
+    def uv(step: str, command: str, *arguments: str) -> Generator[Installing, None, None]:
+        options = ["--no-config", "--system-certs", "--no-progress", "--color", "never", "--only-binary", ":all:"]
+        options += ["--python", sys.executable, "--cache-dir", str(downloads / "cache")]
+        options += [] if wheels is None else ["--offline", "--no-index", "--find-links", str(wheels.absolute())]
+        for said in _run([uv_program(), "pip", command, *options, *arguments], engine.folder):
             if said is not None:
                 raise PrereadError(_explained(said, wheels))
-            yield Installing(step, min(max((held + free - free_bytes(engines)) / size, 0), 1))
+            yield Installing(step, share())
+
+    libraries = "--target", ".", "--no-deps", "--require-hashes", "-r", "others.txt"
+    yield from uv("Installing the libraries", "install", *libraries)
+    # torch names its CUDA libraries itself. It also needs filelock, which the installer carries.
+    wanted = ["torch.txt", "-c", "versions.txt", "--excludes", "present.txt"]
+    if wheels is not None:
+        yield from uv("Installing PyTorch", "install", "--target", ".", "-r", *wanted)
+        return
+    yield from uv("Downloading PyTorch", "compile", *wanted, *torch_index(build), "-o", "pylock.toml")
+    found = wheels_in(engine.folder / "pylock.toml", leaving_out={line.partition("==")[0] for line in others})
+    downloads.mkdir(exist_ok=True)
+    for wheel in found:
+        shown = 0.0
+        for _ in download(wheel, downloads):
+            if time.monotonic() > shown + _POLL_S:
+                shown = time.monotonic()
+                yield Installing("Downloading PyTorch", share())
+    files = [str(downloads / wheel.name) for wheel in found]
+    yield from uv("Installing PyTorch", "install", "--target", ".", "--no-deps", "--offline", *files)
+
+
+def torch_index(build: Build) -> list[str]:
+    return ["--torch-backend", build.name]
 
 
 def uv_program() -> str:
-    if (found := shutil.which("uv", path=str(app_folder()))) is None:
+    if (found := find_program("uv", [app_folder()])) is None:
         raise PrereadError("This copy of Preread has no installer for its engine. Install Preread again.")
     return found
 
@@ -104,10 +135,12 @@ def uv_program() -> str:
 def _explained(said: str, wheels: Path | None) -> str:
     if "No space left" in said or "not enough space" in said:
         advice = "The disk is full. Free some space and try again."
+    elif "Hash mismatch" in said:
+        advice = "A package of the engine is not the one that this release was made with, so nothing was installed."
     elif wheels is not None:
         advice = f"The engine cannot be installed from {wheels}, which must hold a wheel of each of its packages."
     elif any(sign in said for sign in _NETWORK_SIGNS):
-        advice = "The engine cannot be downloaded. Check the connection and try again; what has arrived is kept."
+        advice = CANNOT_DOWNLOAD
     else:
         advice = "The engine cannot be installed."
     return f"{advice}\n\n{said[max(said.rfind('error:'), 0) :][:600].strip()}"

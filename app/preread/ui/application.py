@@ -1,5 +1,6 @@
 """Starting the window."""
 
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -35,7 +36,8 @@ def run_application(data_dir: Path, files: Sequence[Path], overrides: dict[str, 
             return 0
         window = open_window(data_dir, files, overrides)
     except (PrereadError, OSError) as error:
-        if application.platformName() != "offscreen" and not (sys.stderr and sys.stderr.isatty()):
+        is_seen = sys.stderr.isatty() or isinstance(sys.stderr, io.StringIO)  # the second is `run_visibly`'s
+        if application.platformName() != "offscreen" and not is_seen:
             box = QMessageBox(QMessageBox.Icon.Critical, "Preread", describe(error))  # nobody would see stderr
             box.setTextFormat(Qt.TextFormat.PlainText)
             box.exec()

@@ -8,9 +8,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
 
-from preread.library.backup import SUFFIX, back_up, restore, restored_notice
-from preread.library.copying import Copying
+from preread.library.backup import SUFFIX, BackedUp, Copying, back_up
 from preread.library.library import Library
+from preread.library.restoring import restore
 from preread.ui import dialogs
 from preread.ui.progress_card import ProgressCard
 from preread.ui.worker import Ending, Job
@@ -50,6 +50,9 @@ class _Progress(QDialog):
             self._workspace.failed.emit(ending.error)
         elif ending.finished:
             self._workspace.noticed.emit(self._say(ending.result))
+            for problem in ending.result.problems:
+                self._workspace.failed.emit(problem)
+            self._workspace.recover_documents()
         self._workspace.look_at_library()
         self.accept()
 
@@ -57,13 +60,13 @@ class _Progress(QDialog):
 def choose_backup(parent: QWidget, workspace: Workspace) -> None:
     title = parent.tr("Back up the library")
 
+    def say(done: BackedUp) -> str:
+        whole = parent.tr("{}, with the chats,").format(format_count(done.documents, "document"))
+        what = parent.tr("what is sound") if done.problems else whole
+        return parent.tr("Backed up {} to {}. The file is not encrypted.").format(what, done.path)
+
     def take(path: Path) -> None:
-        text = parent.tr("Backed up {}, with the chats, to {}. The file is not encrypted.")
-        _Progress(
-            *(parent, workspace, title),
-            lambda library: back_up(library, path),
-            lambda count: text.format(format_count(count, "document"), path),
-        )
+        _Progress(parent, workspace, title, partial(back_up, path=path), say)
 
     dialogs.choose_target(parent, title, f"Library {time.strftime('%Y-%m-%d')}{SUFFIX}", f"*{SUFFIX}", take)
 
@@ -73,6 +76,6 @@ def choose_restore(parent: QWidget, workspace: Workspace) -> None:
 
     def take(paths: list[Path]) -> None:
         for path in paths:
-            _Progress(parent, workspace, title, partial(restore, path=path), lambda found: restored_notice(*found))
+            _Progress(parent, workspace, title, partial(restore, path=path), lambda found: found.notice())
 
     dialogs.choose_paths(parent, title, take, parent.tr("Backups (*{});;All files (*)").format(SUFFIX))

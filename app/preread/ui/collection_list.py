@@ -143,13 +143,10 @@ class CollectionList(QWidget):
             )
 
         workspace = self._workspace
-        quoting = (
-            workspace.library.chats.quoting(subject.collection, subject.digest) if isinstance(subject, Document) else []
-        )
+        quoting = workspace.library.quoting_chats(subject) if isinstance(subject, Document) else []
         chats = QCheckBox(self.tr("Also delete {} with words from it").format(format_count(len(quoting), "chat")))
         box = dialogs.confirm(
             self, question.format(subject.name), self.tr("Remove"), lambda: workspace.remove(subject, chats.isChecked())
         )
         if quoting:
-            chats.setChecked(True)
             box.setCheckBox(chats)

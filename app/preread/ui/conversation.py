@@ -56,7 +56,7 @@ class Conversation(QObject):
     def remove(self, chat_id: str) -> None:
         if self.pending is not None and self.pending.question.chat == chat_id:
             self.stop()
-        self._chats.remove(chat_id)
+        self._workspace.library.remove_chat(chat_id)
         self._workspace.purge()
         if chat_id == self.chat_id:
             self.open(None)

@@ -6,6 +6,7 @@ from pathlib import Path
 from preread.answering.markers import chat_markdown
 from preread.atomic import atomic_path
 from preread.library.chats import Turn
+from preread.own_files import check_target
 
 
 def format_of(path: Path) -> str:
@@ -13,6 +14,7 @@ def format_of(path: Path) -> str:
 
 
 def export_chat(path: Path, file_format: str, title: str, turns: Sequence[Turn]) -> None:
+    check_target(path)
     markdown = chat_markdown(title, turns)
     if file_format == "pdf":
         from preread.ui.printing import pdf_of

@@ -10,17 +10,38 @@ from PySide6.QtGui import (
     QPageLayout,
     QPageSize,
     QPdfWriter,
+    QTextBlock,
     QTextCursor,
     QTextDocument,
+    QTextFormat,
 )
 
 from preread.errors import PrereadError
 from preread.ui.text_view import MARKDOWN, blank_image
 
+_OF_A_LINK = (
+    QTextFormat.Property.IsAnchor,
+    QTextFormat.Property.AnchorHref,
+    QTextFormat.Property.ForegroundBrush,
+    QTextFormat.Property.TextUnderlineStyle,
+)
+
 
 class _Document(QTextDocument):
     def loadResource(self, kind: int, name: QUrl | str) -> QImage:
         return blank_image()
+
+
+def _unlink(block: QTextBlock) -> None:
+    """Qt makes a link of every address in Markdown, and a document's text must lead nowhere."""
+    cursor = QTextCursor(block)
+    for run in (run for run in block.textFormats() if run.format.isAnchor()):
+        plain = run.format
+        for mark in _OF_A_LINK:
+            plain.clearProperty(mark)
+        cursor.setPosition(block.position() + run.start)
+        cursor.setPosition(block.position() + run.start + run.length, QTextCursor.MoveMode.KeepAnchor)
+        cursor.setCharFormat(plain)
 
 
 def pdf_of(title: str, markdown: str) -> bytes:
@@ -35,6 +56,7 @@ def pdf_of(title: str, markdown: str) -> bytes:
     document.setMarkdown(markdown, MARKDOWN)
     block = document.begin()
     while block.isValid():
+        _unlink(block)
         layout = block.blockFormat()
         layout.setNonBreakableLines(False)  # a long line of code would run off the page
         layout.setTopMargin(14 if layout.headingLevel() else layout.topMargin())

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLabel, QVBoxLay
 from preread.errors import PrereadError, describe
 from preread.setup.builds import Build, builds, find_cards, recommend
 from preread.setup.engines import Engines
-from preread.setup.installing import Installing, build_of_wheels, bundled_wheels, free_bytes, install
+from preread.setup.installing import Installing, build_of_wheels, bundled_wheels, free_bytes, install, needed_bytes
 from preread.shipped import resource
 from preread.ui import dialogs
 from preread.ui.buttons import button, button_row
@@ -40,7 +40,7 @@ class _Installer(QThread):
                         return
                     self.progressed.emit(event)
             self.succeeded = True
-        except Exception as error:
+        except BaseException as error:
             self.error = describe(error)
 
 
@@ -121,8 +121,8 @@ class SetupDialog(QDialog):
         except PrereadError as error:
             problem = str(error)
         source = self.tr("A download of about {}.").format(format_bytes(self._build.download_mib << 20))
-        room = self.tr(" It takes about {} of the {} that is free on disk.").format(
-            format_bytes(self._build.installed_mib << 20), format_bytes(free_bytes(self._engines))
+        room = self.tr(" Setting it up takes about {} of the {} that is free on disk.").format(
+            format_bytes(needed_bytes(self._build, self._wheels)), format_bytes(free_bytes(self._engines))
         )
         self.sizes.setText((self.tr("From {}, without network.").format(folder) if self._wheels else source) + room)
         self._show_state(problem)

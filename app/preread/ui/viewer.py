@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QBuffer, QByteArray, Qt, Signal
+from PySide6.QtCore import QBuffer, QByteArray, QFile, QIODevice, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtPdf import QPdfDocument
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QPushButton, QSpinBox, QSplitter, QVBoxLayout
@@ -40,7 +40,8 @@ class Viewer(QFrame):
         self._results: list[Place] = []
         self._result = 0
         self._passwords: dict[str, str] = {}  # in memory, until the window closes
-        self._pdf, self._converted = QPdfDocument(self), QBuffer(self)
+        # QPdfDocument.close() keeps a file open that it has opened by name, and Windows cannot delete an open file.
+        self._pdf, self._file, self._converted = QPdfDocument(self), QFile(self), QBuffer(self)
         self.view = PageView()
         self.view.setDocument(self._pdf)
         self.view.setAccessibleName(self.tr("Pages"))
@@ -70,6 +71,7 @@ class Viewer(QFrame):
     def _close_if_removed(self) -> None:
         if self._shown is not None and all(held.id != self._shown.id for held in self._workspace.documents):
             self.put_away()
+            self._workspace.delete_orphans()
 
     def _lay_out(self) -> None:
         def tool(text: str, name: str, action: Callable[[], object]) -> QPushButton:
@@ -135,6 +137,7 @@ class Viewer(QFrame):
         self.find_field.clear()
         self.warnings.dismiss()
         self._pdf.close()
+        self._file.close()
         self._converted.close()
 
     def _open(self, document: Document, retry: Callable[[], None]) -> bool:
@@ -149,6 +152,7 @@ class Viewer(QFrame):
             self._ask_password(document, retry)
             return False
         self._shown, self._pages = document, self._workspace.library.documents.pages(document)
+        self._workspace.check_copy(document)
         for warning in document.warnings:
             self.warnings.add(warning)
         if has_pages and error is not QPdfDocument.Error.None_:
@@ -174,15 +178,23 @@ class Viewer(QFrame):
         dialogs.ask_secret(self.window(), self.tr("Password"), prompt, take)
 
     def _load(self, document: Document, password: str) -> QPdfDocument.Error:
-        path = self._workspace.library.documents.path(document.digest)
+        path = self._workspace.library.copies.path(document.digest)
+        self._pdf.close()
         self._pdf.setPassword(password)
-        if document.format is Format.PDF or not path.is_file():
-            return self._pdf.load(str(path))
-        from preread.documents.images import as_pdf
+        device: QIODevice = self._file if document.format is Format.PDF else self._converted
+        device.close()
+        if document.format is Format.PDF:
+            self._file.setFileName(str(path))
+        else:
+            from preread.documents.images import as_pdf
 
-        self._converted.setData(QByteArray(as_pdf(path)))
-        self._converted.open(QBuffer.OpenModeFlag.ReadOnly)
-        self._pdf.load(self._converted)
+            try:
+                self._converted.setData(QByteArray(as_pdf(path)))
+            except Exception:  # Pillow raises every kind of error on a damaged picture
+                return QPdfDocument.Error.InvalidFileFormat
+        if not device.open(QIODevice.OpenModeFlag.ReadOnly):
+            return QPdfDocument.Error.FileNotFound
+        self._pdf.load(device)
         return self._pdf.error()
 
     def _with_text(self, wanted: bool) -> None:

@@ -26,10 +26,9 @@ class WhatIf(QWidget):
         super().__init__()
         self._workspace, self._model = workspace, workspace.model
         self._other: tuple[Profile, Plan] | None = None  # another model than the open one, and its volumes
+        self._lacks_description = False  # of the model in the box
         self.model_box, self.weights_box, self.bits_box = QComboBox(), QComboBox(), QComboBox()
-        self.model_box.setToolTip(
-            self.tr("For a model that is not here yet, a few megabytes that describe it are fetched.")
-        )
+        self.fetch_note = label(role="muted")
         weights = {
             "auto": self.tr("Automatic"),
             "16": self.tr("16-bit"),
@@ -41,9 +40,11 @@ class WhatIf(QWidget):
         for bits in KV_BITS_CHOICES:
             self.bits_box.addItem(self.tr("{}-bit").format(bits), bits)
         self.apply_button = button("", self._apply, "primary")
+        self.fetch_button = button(self.tr("Fetch its description"), lambda: self._look_up(may_fetch=True), "primary")
         self.reset_button = button(self.tr("Back"), self.reset, "quiet")
         buttons = QHBoxLayout()
         buttons.addWidget(self.apply_button)
+        buttons.addWidget(self.fetch_button)
         buttons.addWidget(self.reset_button)
         buttons.addStretch()
         layout = QFormLayout(self)
@@ -56,8 +57,9 @@ class WhatIf(QWidget):
         ):
             box.setAccessibleName(text)
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-            box.activated.connect(self._look_up if box is self.model_box else self._refresh)
+            box.activated.connect((lambda: self._look_up(may_fetch=False)) if box is self.model_box else self._refresh)
             layout.addRow(label(text, wrap=False), box)
+        layout.addRow(self.fetch_note)
         layout.addRow(buttons)
         for signal in (self._model.model_opened, workspace.selected):
             signal.connect(self.reset)
@@ -86,7 +88,7 @@ class WhatIf(QWidget):
         return (shown := self.shown()) is not None and shown[0].options != self._model.options
 
     def reset(self) -> None:
-        options, self._other = self._model.options, None
+        options, self._other, self._lacks_description = self._model.options, None, False
         self.model_box.clear()
         for listed in list_models([*other_models(self._workspace.library.settings), *filter(None, [options.model])]):
             name = short_name(listed.name)
@@ -102,10 +104,12 @@ class WhatIf(QWidget):
             box.setCurrentIndex(box.findData(value))
         self._refresh()
 
-    def _look_up(self) -> None:
+    def _look_up(self, may_fetch: bool) -> None:
+        """Choosing a model never uses the network: only the button does."""
         name, hardware, collection_id = self.model_box.currentData(), self._model.hardware, self._collection_id
         options: Options = self._model.options_for(name)
-        if name == self._model.options.model or hardware is None:
+        self._lacks_description = not may_fetch and hub.is_hub_id(name) and hub.find_model(name) is None
+        if name == self._model.options.model or hardware is None or self._lacks_description:
             self._other = None
             self._refresh()
             return
@@ -124,15 +128,23 @@ class WhatIf(QWidget):
                 self._workspace.failed.emit(ending.error or "")
                 self.reset()
 
-        self.apply_button.setEnabled(False)
+        for pressed in (self.apply_button, self.fetch_button):
+            pressed.setEnabled(False)
         self._workspace.parser.submit(Job(work, ended))
 
     def _refresh(self) -> None:
         is_here = self._other is None or self._other[0].folder.has_weights()
         self.apply_button.setText(self.tr("Apply") if is_here else self.tr("Download and apply"))
-        self.apply_button.setEnabled(True)
-        self.apply_button.setVisible(self.is_trying)
-        self.reset_button.setVisible(self.is_trying)
+        lacks, name = self._lacks_description, short_name(self.model_box.currentData() or "")
+        note = self.tr(
+            "The figures are still those of the model in use. Those of {} need a few megabytes from the web."
+        )
+        self.fetch_note.setText(note.format(name))
+        self.fetch_note.setVisible(lacks)
+        for shown, is_wanted in ((self.apply_button, self.is_trying and not lacks), (self.fetch_button, lacks)):
+            shown.setEnabled(True)
+            shown.setVisible(is_wanted)
+        self.reset_button.setVisible(self.is_trying or lacks)
         self.changed.emit()
 
     def _apply(self) -> None:

@@ -70,7 +70,7 @@ class MainWindow(QMainWindow):
             worker.broke.connect(self._show_failure)
         for notice in library.notices:
             self.chat.problems.add(notice)
-        self.workspace.add_recovered()
+        self.workspace.recover_documents()
         self._inbox, self._inbox_timer = Inbox(library.directory), QTimer(self, interval=_INBOX_MS)
         self._inbox_timer.timeout.connect(self._take_launches)  # it also lets Python handle a signal
         self._inbox_timer.start()
@@ -268,6 +268,7 @@ class MainWindow(QMainWindow):
             self.model.shut_down()
             with suppress(PrereadError):  # a full disk must not keep the window from closing
                 self.library.settings.set("geometry", geometry)
+                self.library.keep_snapshot()
             self.library.close()
         super().closeEvent(event)
 

@@ -22,7 +22,7 @@ class Ending:
 
     result: Any = None
     error: str | None = None
-    error_type: type[Exception] | None = None
+    error_type: type[BaseException] | None = None
     cancelled: bool = False
 
     @property
@@ -107,7 +107,7 @@ class Worker(QThread):
             library = None
             while (job := self._next()) is not None:
                 try:
-                    library = library or stack.enter_context(Library(self._data_dir, is_first=False))
+                    library = library or stack.enter_context(Library(self._data_dir, is_first=False, stop=self.stop))
                     ending = Ending(self._perform(job, library))
                 except _GaveWay:
                     if self._put_back(job):
@@ -115,7 +115,7 @@ class Worker(QThread):
                     ending = Ending(cancelled=True)
                 except Cancelled:
                     ending = Ending(cancelled=True)
-                except Exception as error:
+                except BaseException as error:  # whatever a job raises, the jobs behind it still run
                     if details := details_of(error):
                         self.broke.emit(details)
                     ending = Ending(error=describe(error), error_type=type(error))

@@ -7,22 +7,23 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from preread.answering.events import Added, Notice, Parsing, Refused, Work
 from preread.answering.importing import add_files
-from preread.answering.recovering import add_recovered
+from preread.answering.recovering import needs_recovering, recover_documents
 from preread.answering.watching import new_or_changed
 from preread.documents.discovery import display_name
 from preread.documents.formats import named_format
 from preread.documents.parser import Parser
 from preread.errors import PrereadError
 from preread.library.collections import Collection
+from preread.library.copies import damaged_copy_notice
 from preread.library.documents import Document
 from preread.library.library import Library
-from preread.library.recovery import waiting
 from preread.ui.model_control import ModelControl
 from preread.ui.readings import Readings
 from preread.ui.worker import Ending, Job, Worker
 
 WATCH_MS = 5000
 LIBRARY_MS = 1000
+SNAPSHOT_MS = 30_000
 _LOCK_PATIENCE_S = 5  # the window stands still meanwhile
 _IMPORT_REPAINT_MS = 150  # small files arrive faster than a long list can be shown
 
@@ -61,6 +62,9 @@ class Workspace(QObject):
         self._library_timer = QTimer(self, interval=LIBRARY_MS)
         self._library_timer.timeout.connect(self.look_at_library)
         self._library_timer.start()
+        self.snapshot_timer = QTimer(self, interval=SNAPSHOT_MS)
+        self.snapshot_timer.timeout.connect(self._keep_snapshot)
+        self.snapshot_timer.start()
 
     @property
     def current(self) -> Collection | None:
@@ -133,7 +137,27 @@ class Workspace(QObject):
         self.contents_changed.emit()
 
     def purge(self) -> None:
-        self.parser.submit(Job(Library.purge, lambda ending: self.failed.emit(ending.error) if ending.error else None))
+        self._in_background(Library.purge)
+
+    def _keep_snapshot(self) -> None:
+        if self.parser.is_idle():
+            self._in_background(Library.keep_snapshot)
+
+    def delete_orphans(self) -> None:
+        """Another process cannot delete a file on Windows while this one shows it."""
+        self._in_background(Library.sweep)
+
+    def check_copy(self, document: Document) -> None:
+        def work(library: Library) -> None:
+            if not library.copies.is_sound(document.digest) and library.documents.with_content(
+                document.collection, document.digest
+            ):
+                raise PrereadError(damaged_copy_notice(document.name))
+
+        self._in_background(work)
+
+    def _in_background(self, work: Callable[[Library], object]) -> None:
+        self.parser.submit(Job(work, lambda ending: self.failed.emit(ending.error) if ending.error else None))
 
     def _note_contents(self) -> None:
         self._stamps = self.library.stamps()[0], *self._stamps[1:]
@@ -202,12 +226,12 @@ class Workspace(QObject):
 
         self._follow_import(work, target)
 
-    def add_recovered(self) -> None:
+    def recover_documents(self) -> None:
         def work(library: Library) -> Work[None]:
             with Parser(self.parser.stop) as parser:
-                yield from add_recovered(library, parser)
+                yield from recover_documents(library, parser)
 
-        if waiting(self.library.directory):
+        if needs_recovering(self.library):
             self._follow_import(work, self.current_id or 0)
 
     def _follow_import(self, work: Callable[[Library], Work[None]], target: int) -> None:
@@ -267,6 +291,7 @@ class Workspace(QObject):
         self.watch_timer.stop()
         self._repaint.stop()
         self._library_timer.stop()
+        self.snapshot_timer.stop()
 
     def _model_opened(self) -> None:
         if self.current_id is not None and self.documents:

@@ -1,13 +1,14 @@
 """HTML as Markdown blocks. Nothing that it refers to is fetched."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import lxml.html
 
 from preread.documents.cleaning import clean, one_line
+from preread.documents.flowing.nesting import flattened, is_too_deep
 from preread.documents.flowing.numbering import written
 from preread.documents.flowing.plain import text_of
 from preread.documents.flowing.sections import in_sections, markdown_table
@@ -29,6 +30,7 @@ _NO_TEXT = {
 _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "nav", "blockquote", "figure", "hr"}
 _BLOCKS |= {"figcaption", "caption", "dl", "dt", "dd", "ul", "ol", "address", "details", "summary", "form", "fieldset"}
 _BLOCKS |= {"body", "tr", "td", "th", "center"}
+_OTHER_LINES = {"br", "li", "pre", "table", "h1", "h2", "h3", "h4", "h5", "h6"}
 _CLUTTER_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog", "toolbar"}
 _CLUTTER_NAME = re.compile(
     r"(?:^|[\s_-])(?:nav|navbar|navbox|navigation|menu|breadcrumbs?|editsection|jump-link|skip-link|noprint|"
@@ -49,7 +51,10 @@ def parse(html: str) -> Any:
     parser = lxml.html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True, no_network=True
     )
-    return lxml.html.document_fromstring(f"{html}<p></p>".encode(), parser)
+    root = lxml.html.document_fromstring(content := f"{html}<p></p>".encode(), parser)
+    if is_too_deep(root):
+        return lxml.html.document_fromstring(flattened(content, _BLOCKS | _OTHER_LINES, _shows_nothing), parser)
+    return root
 
 
 def read_html(path: Path) -> DocumentText:
@@ -129,7 +134,11 @@ def blocks_of(element: Any, with_markers: bool = True) -> Iterator[str]:
 def _is_unseen(node: Any) -> bool:
     if node.tag == "button":  # unless it is a folded section's heading
         return node.get("aria-expanded") is None and len(node.text_content().split()) < 4
-    return node.tag in _NO_TEXT or node.get("hidden") is not None or _HIDDEN.search(node.get("style", "")) is not None
+    return _shows_nothing(node.tag, node.attrib)
+
+
+def _shows_nothing(tag: str, attributes: Mapping[str, str]) -> bool:
+    return tag in _NO_TEXT or "hidden" in attributes or _HIDDEN.search(attributes.get("style", "")) is not None
 
 
 def _whole_block(node: Any, with_markers: bool) -> list[str] | None:

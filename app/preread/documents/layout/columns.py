@@ -58,7 +58,7 @@ def _are_entries(lefts: Sequence[Fragment], rights: Sequence[Fragment]) -> bool:
         abs(a.middle - b.middle) < 0.2 * a.height for a, b in zip(lefts, rights, strict=True)
     )
     is_row_by_row = all(0 <= b.line - a.line <= 1 for a, b in zip(lefts, rights, strict=False))
-    is_new = all(each.text[0].isupper() and each.text[-1] != "." for each in lefts)
+    is_new = all(each.text[:1].isupper() and not each.text.endswith(".") for each in lefts)  # a block has no text
     return is_level and is_row_by_row and is_new and len({each.text.split()[0] for each in lefts}) > 0.5 * len(lefts)
 
 

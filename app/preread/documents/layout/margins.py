@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from statistics import median_low
 
 from preread.documents.layout.fragments import Fragment, Row, in_logical_order, rows_of, space_between
@@ -10,6 +10,8 @@ from preread.documents.layout.gutters import without_chance_gaps
 from preread.documents.layout.order import add_in_order
 from preread.documents.layout.sheet import Sheet
 from preread.documents.text import Box
+
+READ_PLAINLY = "Preread failed to make out the layout, so columns and tables may be mixed up"
 
 _MARGIN = 0.14  # of the page's height
 _LEAST_SPACE = 0.5  # line heights between a margin's text and the body
@@ -32,6 +34,20 @@ class Draft:
 
 def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
     """`page` is in the fragments' frame."""
+    try:
+        return _laid_out(fragments, page, sheet.fresh())
+    except Exception:  # a fault in the analysis must not cost the page its words
+        for row in rows_of(fragments):
+            for block, run in groupby(row, lambda fragment: fragment.block):
+                sheet.part("\n")
+                if block is None:
+                    sheet.add_words(in_logical_order([word for fragment in run for word in fragment.words]))
+                else:
+                    sheet.add_sheet(block)
+        return Draft(sheet, problems=[READ_PLAINLY])
+
+
+def _laid_out(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
     rows, margin = without_chance_gaps(_without_line_numbers(rows_of(fragments), page)), _MARGIN * (page[3] - page[1])
     usual = median_low([space_between(*pair) for pair in pairwise(rows)] or [0])
     space = max(_LEAST_SPACE, 1.25 * usual if len(rows) > _FEW_ROWS else 0)  # more than double spacing gives

@@ -92,7 +92,8 @@ def read_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> D
     else:
         add_in_order(sheet, fragments)
         draft = Draft(sheet)
-    draft.ocr, draft.problems = bool(fragments), [UNREAD] if has_lost else []
+    draft.ocr = bool(fragments)
+    draft.problems += [UNREAD] if has_lost else []
     return draft
 
 

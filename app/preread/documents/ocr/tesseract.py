@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from PIL import Image
 
 from preread.documents.cleaning import one_line
 from preread.documents.layout.fragments import Word
+from preread.programs import NO_CONSOLE, find_program, search_path
 
 # Of each script's languages, those that are installed are used together.
 _SCRIPTS = (
@@ -30,7 +30,7 @@ _TIMEOUT_S = 100
 
 def _program() -> str | None:
     usual = Path(os.environ.get("PROGRAMFILES", "/"), "Tesseract-OCR")  # its Windows installer leaves PATH alone
-    return shutil.which("tesseract") or shutil.which("tesseract", path=usual)
+    return find_program("tesseract", [*search_path(), usual])
 
 
 def _run(*arguments: str, given: bytes = b"") -> str:
@@ -45,7 +45,7 @@ def _run(*arguments: str, given: bytes = b"") -> str:
             timeout=_TIMEOUT_S,
             check=True,
             env=os.environ | {"OMP_THREAD_LIMIT": "1"},  # its threads cost more than they gain
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            creationflags=NO_CONSOLE,
         ).stdout.decode("utf-8", "replace")
     except (OSError, subprocess.SubprocessError):
         return ""

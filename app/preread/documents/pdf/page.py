@@ -74,7 +74,7 @@ class PageReader:
         for other, own in others:  # text that runs another way, as along a margin
             add_in_order(aside := self._sheet(other), own)
             draft.foot += [aside] if aside else []
-        draft.ocr, draft.problems = bool(blocks), list(dict.fromkeys(problems))
+        draft.ocr, draft.problems = bool(blocks), list(dict.fromkeys([*draft.problems, *problems]))
         return draft
 
     def _bare_pictures(self, pictures: Sequence[Box], frame: Frame, fragments: Sequence[Fragment]) -> Iterator[Box]:

@@ -13,11 +13,12 @@ import pypdfium2
 from preread.documents.cleaning import clean, one_line
 from preread.documents.formats import check_page_count
 from preread.documents.layout.heads import finish_pages
-from preread.documents.layout.margins import Draft
+from preread.documents.layout.margins import READ_PLAINLY, Draft
 from preread.documents.layout.sheet import Sheet
 from preread.documents.pdf.garbage import may_be_garbage
 from preread.documents.pdf.page import PageReader
 from preread.documents.text import NO_TEXT, DocumentText, Heading, OnPage, PasswordNeeded, UnreadableFile, page_warnings
+from preread.errors import describe
 
 T = TypeVar("T")
 
@@ -94,7 +95,7 @@ def _draft(
     draft = Draft(Sheet(), problems=["damaged, and not read"])
     if pdfium is not None:
         with suppress(pypdfium2.PdfiumError), closing(pdfium[index]) as page:
-            draft = PageReader(page, compounds).read()
+            draft = _page_draft(page, compounds)
             if draft.body or draft.head or draft.foot or draft.problems:
                 return draft
     text = _from_pypdf(second, lambda pdf: clean(pdf.pages[index].extract_text()).strip())
@@ -102,6 +103,20 @@ def _draft(
         draft = Draft(Sheet())
         draft.body.write(text)
     return draft
+
+
+def _page_draft(page: pypdfium2.PdfPage, compounds: set[str]) -> Draft:
+    try:
+        return PageReader(page, compounds).read()
+    except pypdfium2.PdfiumError:
+        raise
+    except Exception as error:  # whichever of our steps failed, the text layer is still there as it is drawn
+        with closing(page.get_textpage()) as layer:
+            text = clean(layer.get_text_range()).strip()
+        if not text or may_be_garbage(text, 0):
+            return Draft(Sheet(), problems=[f"not read, through a fault of Preread's ({describe(error)})"])
+        (body := Sheet()).write(text)
+        return Draft(body, problems=[READ_PLAINLY])
 
 
 def _labels(pdf: pypdf.PdfReader) -> list[str]:

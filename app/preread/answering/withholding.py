@@ -1,0 +1,38 @@
+"""Keeping the words of a removed document from the model, in a chat that the user has kept."""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import replace
+
+from preread.library.chats import Turn
+
+_QUESTION = "(That question followed an answer from a document that has been removed.)"
+_ANSWER = "(That answer came from a document that has been removed.)"
+
+
+def _traced(turns: Sequence[Turn]) -> Iterator[tuple[Turn, set[str]]]:
+    """Give each turn with the contents that it may have repeated from the turns before it."""
+    so_far: set[str] = set()
+    for turn in turns:
+        inherited = set(so_far if turn.grounds.inherited is None else turn.grounds.inherited)
+        yield turn, inherited
+        so_far |= inherited | turn.grounds.sources
+
+
+def is_withheld(turns: Sequence[Turn], held: Set[str]) -> bool:
+    """Whether the last of them may hold words of a content that is not held."""
+    *_, (turn, inherited) = _traced(turns)
+    return not inherited | turn.grounds.sources <= held
+
+
+def visible(turns: Sequence[Turn], held: Set[str]) -> tuple[list[Turn], tuple[str, ...]]:
+    """Give the turns as the model may see them, and the contents that the next turn then inherits."""
+    shown, behind = [], set[str]()
+    for turn, inherited in _traced(turns):
+        if not inherited <= held:  # the user, too, may have repeated what was said
+            turn = replace(turn, question=_QUESTION, answer=_ANSWER)
+        elif not turn.grounds.sources <= held:
+            turn, behind = replace(turn, answer=_ANSWER), behind | inherited
+        else:
+            behind |= inherited | turn.grounds.sources
+        shown.append(turn)
+    return shown, tuple(sorted(behind))

@@ -1,0 +1,60 @@
+"""The checksums inside the database, which has none of its own. docs/storage.md gives their definition."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+
+from xxhash import xxh3_64_intdigest
+
+FIRST_FORMAT = 2  # the first that has them
+_UNSUMMED = ("checksums", "pages")  # a page has a checksum of its own, so that one can be lost alone
+
+
+def checksum(*values: object) -> int:
+    """It has 63 bits, to fit SQLite's integers."""
+    return xxh3_64_intdigest(ascii(values).encode()) >> 1
+
+
+def page_checksum(digest: str, number: int, label: str, text: str, unit: str, ocr: int, boxes: bytes) -> int:
+    """Damage can give a value another type, and that must not raise."""
+    long = [xxh3_64_intdigest(text.encode() if isinstance(text, str) else ascii(text).encode())]
+    long += [xxh3_64_intdigest(boxes if isinstance(boxes, bytes) else ascii(boxes).encode())]
+    return checksum(digest, number, label, unit, ocr, *long)
+
+
+class _TableSum:
+    """The exclusive or of the rows' checksums: a row can be put in or taken out without reading the others."""
+
+    def __init__(self) -> None:
+        self._sum = 0
+
+    def step(self, *row: object) -> None:
+        self._sum ^= checksum(*row)
+
+    def finalize(self) -> int:
+        return self._sum
+
+
+def register(connection: sqlite3.Connection) -> None:
+    connection.create_function("page_checksum", 7, page_checksum, deterministic=True)
+    connection.create_function("toggled", -1, lambda total, *row: total ^ checksum(*row), deterministic=True)
+    connection.create_aggregate("table_sum", -1, _TableSum)
+
+
+def is_summed(table: str) -> bool:
+    return table not in _UNSUMMED
+
+
+def sum_query(table: str, columns: Sequence[str]) -> str:
+    return f"SELECT ifnull(table_sum({', '.join(columns)}), 0) FROM {table} NOT INDEXED"
+
+
+def triggers(table: str, columns: Sequence[str]) -> Iterator[str]:
+    """They are temporary, so the file needs none of Preread's functions to be read."""
+    for event, rows in (("INSERT", ["new"]), ("DELETE", ["old"]), ("UPDATE", ["old", "new"])):
+        total = "value"
+        for row in rows:
+            total = f"toggled({total}, {', '.join(f'{row}.{column}' for column in columns)})"
+        yield (
+            f"CREATE TEMP TRIGGER IF NOT EXISTS {table}_{event} AFTER {event} ON main.{table} "
+            f"BEGIN UPDATE checksums SET value = {total} WHERE name = '{table}'; END"
+        )
