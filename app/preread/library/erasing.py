@@ -39,7 +39,7 @@ def purge(database: Database, directory: Directory, patience_s: float = PATIENCE
             for where in (where for where, value in asked.items() if settings.get(where) == value):
                 settings.delete(where)
         with suppress(Unwritable, OSError):  # the erasure is complete, and the next snapshot is due at once
-            Snapshots(database, directory).take()
+            Snapshots(database, directory).take(with_text=False)  # no older one is left that could have better text
 
 
 def _rewrite(directory: Directory, tables: tuple[str, ...]) -> None:

@@ -29,7 +29,7 @@ class Snapshots:
                 return snapshot.version() != self._database.version() or not (is_recent or is_same)
         return True
 
-    def take(self) -> bool:
+    def take(self, with_text: bool = True) -> bool:
         """Say whether the disk had room. The last one stays unless the new one is sound. The caller holds the lock."""
         directory = self._directory
         if shutil.disk_usage(directory.path).free < 2 * directory.database.stat().st_size:  # leave some for the user
@@ -38,6 +38,6 @@ class Snapshots:
         with atomic_path(directory.snapshot, private=True) as path:
             self._database.copy_to(path)
             with closing(Database(path, is_copy=True)) as copy:
-                if not is_sound(copy, with_text=True):
+                if not is_sound(copy, with_text):
                     raise self._database.damage("a copy of it failed its checks")
         return True
