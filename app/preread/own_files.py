@@ -11,16 +11,16 @@ EVALUATION = "evaluation.jsonl"
 
 _IN_A_DATA_DIRECTORY = re.compile(
     r"library\.sqlite3(-\w+)?|\w+\.lock|cache-folders\.json|evaluation\.jsonl"
-    r"|documents|names|segments|checkpoints|snapshots|backups|set-aside|recovered|engines|inbox",
-    re.IGNORECASE,
+    r"|documents|names|segments|checkpoints|snapshots|backups|set-aside|recovered|engines|inbox"
 )
 _ANYWHERE = re.compile(r"preread-cache-[0-9a-f]{8}|models--.+--.+")  # caches that were moved, and downloaded models
 
 
 def is_own_entry(path: Path) -> bool:
     """Judge the path's last part alone. Any data directory counts, not only the open one."""
-    if _IN_A_DATA_DIRECTORY.fullmatch(path.name):
-        return os.path.lexists(path.parent / DATABASE) and os.path.lexists(path.parent / "names")
+    if _IN_A_DATA_DIRECTORY.fullmatch(path.name.lower()):
+        names = "names" if path.name.islower() else "NAMES"  # the second is found only where the disk ignores case
+        return os.path.lexists(path.parent / DATABASE) and os.path.lexists(path.parent / names)
     return _ANYWHERE.fullmatch(path.name) is not None
 
 

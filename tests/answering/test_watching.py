@@ -112,3 +112,21 @@ def test_a_watched_file_in_the_cloud_is_named_until_it_arrives(desk, folder, mon
     monkeypatch.setattr(discovery, "is_in_the_cloud", lambda path: True)
     assert follow(desk) == []
     assert desk.ask("Which?").turn.grounds.warnings == ()
+
+
+def test_a_folder_that_was_empty_is_no_unread_file(desk, folder):
+    desk.add_paths(folder)
+    (folder / "a.txt").write_text("Text.")
+    follow(desk)
+    assert desk.ask("Which?").turn.grounds.warnings == ()
+
+
+def test_a_new_version_takes_the_old_answers_from_the_model_but_not_the_questions(desk, folder):
+    (folder / "a.txt").write_text("One.")
+    follow(desk)
+    desk.ask("Second question?", chat=(chat := desk.ask("First question?").chat))
+    (folder / "a.txt").write_text("Two.")
+    follow(desk)
+    prompt = desk.profile.prompter.vocabulary.decode(desk.ask("Third?", chat=chat).prompt_ids)
+    assert "Second question?" in prompt
+    assert prompt.count("That answer came from") == 2

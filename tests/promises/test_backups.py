@@ -151,3 +151,9 @@ def test_a_library_that_has_just_lost_its_chats_spares_the_earlier_backup(run, n
     alter(tmp_path / "data" / "library.sqlite3", b"Who?", b"Why?")
     assert "may lack its latest changes" in run("backup", "b.preread", status=1).err
     assert (tmp_path / "b.preread").read_bytes() == good
+
+
+def test_an_empty_library_does_not_replace_a_backup(run, note, tmp_path):
+    good = (tmp_path / "b.preread").read_bytes()
+    assert "is empty" in run("backup", "b.preread", "--data-dir", "typo", status=1).err
+    assert (tmp_path / "b.preread").read_bytes() == good

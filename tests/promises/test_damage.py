@@ -9,6 +9,7 @@ import pytest
 
 from preread.errors import PrereadError
 from preread.library import recovery, snapshots
+from preread.library.chats import TURN_COLUMNS
 from preread.library.database import Database
 from preread.library.library import Library
 from tests.pdfs import filler, pdf_writer, write_pdf
@@ -88,7 +89,7 @@ def test_documents_come_back_without_any_database(run, data, tmp_path, damage, w
         shutil.rmtree(data / "snapshots")
     found, said = listed(run)
     assert found == {"c": ["a.pdf", "lease.pdf", "note.md"], "a/b": ["a.pdf"]}
-    assert ("later changes may be missing" if with_snapshot else "It had no snapshot") in said
+    assert ("may be missing from" if with_snapshot else "It had no snapshot") in said
     assert (rows(data) == before) == with_snapshot
     assert [each.read_bytes() for each in data.glob("set-aside/*/library.sqlite3")] == [damage] * (damage is not None)
     assert listed(run) == (found, "")
@@ -104,7 +105,7 @@ def test_what_is_newer_than_the_snapshot_is_kept_where_it_is_sound(run, data, tm
     spoil(data / "library.sqlite3", table)
     said = run("list").err
     assert contents(data) == before
-    assert ("later changes may be missing: caches" in said) == (table == "segments")
+    assert ("may be missing from: caches" in said) == (table == "segments")
     with Library(data) as library:
         assert list(library.words.blocks(1, "brand")) == [4]
 
@@ -114,7 +115,7 @@ def test_a_chat_that_only_the_damaged_table_had_is_named_as_lost(run, data):
     run("ask", "c", "Is it raining?", "--max-tokens", 2)
     (data / "snapshots" / "library.sqlite3").write_bytes(old)
     alter(data / "library.sqlite3", b"raining", b"ruining")
-    assert "later changes may be missing: chats." in run("list").err
+    assert "may be missing from: chats." in run("list").err
     assert contents(data) == before
 
 
@@ -204,3 +205,43 @@ def test_a_collection_that_is_removed_during_its_recovery_stays_away(desk, run):
         library.remove_collection(library.collections.create("c"))
     assert listed(run)[0] == {}
     assert list(library.folder.rglob("a.pdf")) == []
+
+
+def test_without_a_snapshot_a_changed_letter_costs_no_chat_and_is_named(run, data):
+    shutil.rmtree(data / "snapshots")
+    alter(data / "library.sqlite3", b"What is the rent?", b"What is the tent?")
+    said = run("list", "c", "--json")
+    assert "may be incomplete or altered: chats." in said.err
+    assert [chat["title"] for chat in said.json["chats"]] == ["What is the tent?"]
+
+
+def test_the_upgrade_does_not_vouch_for_a_row_that_cannot_be_used(run, tmp_path):
+    with closing(Database(unpack(1, tmp_path / "data") / "library.sqlite3")) as old:
+        old.run("INSERT INTO turns SELECT chat, 1, 'Second?', " + TURN_COLUMNS.partition(",")[2] + " FROM turns")
+        old.run("UPDATE turns SET grounds = replace(grounds, 'is_pertinent', 'is_pertindnt') WHERE position = 0")
+    assert "may be incomplete or altered" in run("list").err
+    run("backup", "b.preread")
+    run("restore", "b.preread", "--data-dir", "new")
+    assert run("list", "c", "--json", "--data-dir", "new").json["chats"][0]["title"] == "Second?"
+
+
+def test_a_recovery_that_the_first_release_left_unfinished_is_finished(run, tmp_path):
+    data, before = unpack(1, tmp_path / "data"), contents(unpack(1, tmp_path / "sound"))
+    (aside := data / "set-aside" / "day").mkdir(parents=True)
+    (aside / "pending").touch()
+    (data / "library.sqlite3").rename(aside / "library.sqlite3")
+    with closing(Database(data / "library.sqlite3")) as new:
+        new.build(1)
+    assert "has been mended" in run("list").err
+    assert contents(data) == before
+    assert run("list").err == ""
+
+
+def test_a_removal_spares_the_snapshot_while_a_page_needs_it(run, data, monkeypatch):
+    monkeypatch.setattr(recovery, "SMALL_BYTES", 0)
+    chat = run("list", "c", "--json").json["chats"][0]["id"]
+    alter(data / "library.sqlite3", b"The rent is 900 euros.", b"The rent is 800 euros.")
+    assert "It is removed, but" in run("remove", "c", "--chat", chat, status=1).err
+    said = run("list", "c", "--json")
+    assert "Nothing was lost" in said.err
+    assert said.json["chats"] == []

@@ -101,3 +101,13 @@ def test_a_read_only_library_is_backed_up(run, disk, tmp_path, state):
     run("restore", "b.preread", "--data-dir", "new")
     with Library(tmp_path / "new") as library:
         assert held(library) == before
+
+
+def test_a_read_only_library_that_has_lost_text_is_backed_up_too(run, disk):
+    run("add", "c", "a.pdf", "--lazy")
+    with Library(disk / "data") as library:
+        library.database.run("DELETE FROM pages WHERE number = 2")
+    subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
+    assert run("backup", "b.preread", "--json", status=1).json["damaged"] == ["a.pdf"]
+    run("restore", "b.preread", "--data-dir", "new")
+    assert run("list", "c", "--data-dir", "new", "--json").json["documents"][0]["pages"] == 2

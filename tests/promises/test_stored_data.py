@@ -61,13 +61,15 @@ def test_a_migration_is_backed_up_first_and_is_all_or_nothing(tmp_path, monkeypa
         assert (held(library), tables(library)) == before
 
 
-def test_the_upgrade_finds_the_earlier_versions_that_chats_quote(tmp_path):
+@pytest.mark.parametrize("is_watched", [True, False])
+def test_the_upgrade_finds_the_earlier_versions_that_chats_quote(tmp_path, is_watched):
     folder = unpack(1, tmp_path / "data")
     with closing(sqlite3.connect(folder / "library.sqlite3")) as connection, connection:
         [(digest,)] = connection.execute("SELECT digest FROM documents WHERE id = 1")
         connection.execute("UPDATE turns SET grounds = replace(grounds, ?, ?)", [digest, "0" * 64])
+        connection.execute("INSERT INTO watches SELECT 1, x'2f' WHERE ?", [is_watched])
     with Library(folder) as library:
-        assert [len(library.quoting_chats(document)) for document in library.documents.of(1)] == [1, 0]
+        assert [len(library.quoting_chats(document)) for document in library.documents.of(1)] == [is_watched, 0]
 
 
 def test_a_library_is_not_upgraded_under_another_window(tmp_path):

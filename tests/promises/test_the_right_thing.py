@@ -36,6 +36,7 @@ def test_an_empty_value_is_refused_wherever_it_stands(run, tmp_path, monkeypatch
             [empty],
         ):
             assert "it is empty" in run(*command, status=2).err
+    assert "needs a document" in run("remove", "c", "--no-with-chats", status=2).err
     assert sorted(tmp_path.rglob("*")) == before
     monkeypatch.setenv("PREREAD_DATA_DIR", "")
     assert "PREREAD_DATA_DIR is empty" in run("remove", "c", status=1).err
@@ -97,6 +98,9 @@ def test_no_export_lands_on_prereads_own_files(run, tmp_path):
     assert "own files" in run("backup", "other/library.sqlite3", status=1).err
     assert {path: path.read_bytes() for path in before} == before
     run("export", "c", "-o", "data/chat.md")  # the directory may be a folder of the user's too
+    if not (tmp_path / "data" / "Documents").exists():  # the disk tells it from documents/
+        (tmp_path / "data" / "Documents").mkdir()
+        run("export", "c", "-o", "data/Documents/chat.md")
 
 
 def test_a_changed_file_keeps_its_good_version_until_the_new_one_has_parsed(run, tmp_path):

@@ -42,7 +42,7 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
         said, dropped = continued.answer_ids, continued.dropped_turns
         if continued.fingerprint != session.fingerprint:
             said = tuple(session.profile.prompter.vocabulary.text_ids(continued.answer[continued.grounds.last_start :]))
-    earlier, inherited = visible(earlier, held)
+    earlier, inherited = visible(earlier, held, library.documents.replaced(question.collection))
     return Request(
         well_formed(question.text.strip()),
         library.collections.get(question.collection).instructions,
@@ -84,7 +84,8 @@ def ask(session: Session, question: Question) -> Work[Answered]:
     try:
         yield from answer.write()
     except BaseException as error:
-        if isinstance(error, KeyboardInterrupt) and question.replaces is None:  # no composer takes the question back
+        # Ctrl+C arrives as either. Unlike after Stop, no composer takes the question back.
+        if isinstance(error, KeyboardInterrupt | GeneratorExit) and question.replaces is None:
             answer.make_do()
         if not answer.has_begun or is_void():
             raise

@@ -1,9 +1,8 @@
 """Parsing again, from the library's copies, the text that damage has cost."""
 
 import shutil
-from contextlib import suppress
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from preread.answering.events import Notice, Parsing, Refused, Work
 from preread.answering.importing import add_files, parse
@@ -21,7 +20,11 @@ def needs_recovering(library: Library) -> bool:
 
 def recover_documents(library: Library, parser: Parser) -> Work[None]:
     lock = FileLock(library.folder / "recovering.lock", mode=0o600)
-    with suppress(Timeout), lock.acquire(timeout=0):  # else another process is at it
+    try:
+        held = lock.acquire(timeout=0)
+    except OSError:  # another process is at it, or the directory is read-only
+        return
+    with held:
         incomplete = {document.digest: document for document in library.documents.incomplete()}
         for number, document in enumerate(incomplete.values(), start=1):
             yield from _parse_again(library, parser, document, Parsing(document.name, number, len(incomplete)))

@@ -34,12 +34,15 @@ def unread_files(library: Library, collection_id: int) -> dict[Path, str]:
     """Give the files of the watched folders of which no version is in the collection, each with the reason."""
     origins = {document.origin for document in library.documents.of(collection_id)}
     problems = library.watches.problems(collection_id)
-    return {path: problem for path, problem in problems.items() if path not in origins and _may_exist(path)}
+    return {path: problem for path, problem in problems.items() if path not in origins and _is_still_unread(path)}
 
 
-def _may_exist(path: Path) -> bool:
+def _is_still_unread(path: Path) -> bool:
     try:
         path.lstat()
+        if path.is_dir():  # one that can be listed has had its files looked at
+            next(path.iterdir(), None)
+            return False
     except OSError as error:
         return not isinstance(error, FileNotFoundError | NotADirectoryError)
     return True

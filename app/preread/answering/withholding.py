@@ -24,14 +24,17 @@ def is_withheld(turns: Sequence[Turn], held: Set[str]) -> bool:
     return not inherited | turn.grounds.sources <= held
 
 
-def visible(turns: Sequence[Turn], held: Set[str]) -> tuple[list[Turn], tuple[str, ...]]:
-    """Give the turns as the model may see them, and the contents that the next turn then inherits."""
+def visible(turns: Sequence[Turn], held: Set[str], replaced: Set[str]) -> tuple[list[Turn], tuple[str, ...]]:
+    """Give the turns as the model may see them, and the contents that the next turn then inherits.
+
+    `replaced` are older versions of documents that are still there. They are out of date, but no secret.
+    """
     shown, behind = [], set[str]()
     for turn, inherited in _traced(turns):
-        if not inherited <= held:  # the user, too, may have repeated what was said
+        if not inherited <= held | replaced:  # the user, too, may have repeated what was said
             turn = replace(turn, question=_QUESTION, answer=_ANSWER)
-        elif not turn.grounds.sources <= held:
-            turn, behind = replace(turn, answer=_ANSWER), behind | inherited
+        elif not inherited | turn.grounds.sources <= held:
+            turn, behind = replace(turn, answer=_ANSWER), behind | (inherited & held)
         else:
             behind |= inherited | turn.grounds.sources
         shown.append(turn)

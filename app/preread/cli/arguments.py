@@ -51,6 +51,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         parser.error("the forms are: storage, storage clear [COLLECTION], storage limit SIZE, storage move FOLDER")
     if word == "remove" and arguments.chat and arguments.file:
         parser.error("give either a document or --chat ID")
+    if word == "remove" and arguments.with_chats is False and not (arguments.file or arguments.chat):
+        parser.error("--no-with-chats needs a document: a collection always goes with its chats")
     if word == "estimate" and bool(arguments.files) == (arguments.tokens is not None):
         parser.error("give either files or --tokens N")
     if word == "export" and arguments.format == "pdf" and arguments.output is None:

@@ -65,6 +65,8 @@ def back_up(library: Library, path: Path) -> Generator[Copying, None, BackedUp]:
     if path.is_dir() or not path.parent.is_dir():
         cause = "it is a folder" if path.is_dir() else "its folder does not exist"
         raise PrereadError(f"The backup cannot be written to {path}: {cause}.")
+    if not library.collections.all() and _holds_documents(path):  # as after a slip in --data-dir
+        raise PrereadError(f"The library in {library.folder} is empty, so the backup in {path} was left as it is.")
     with ExitStack() as stack:
         with suppress(Unwritable):  # then nobody changes the library meanwhile
             stack.enter_context(library.directory.writing())
@@ -89,6 +91,12 @@ def back_up(library: Library, path: Path) -> Generator[Copying, None, BackedUp]:
             yield from _write(library, target, copy, sound, names)
             yield from _check(target, copy, sound)
     return BackedUp(path, len(shown), tuple(shown[digest] for digest in damaged), tuple(problems))
+
+
+def _holds_documents(path: Path) -> bool:
+    with suppress(*ZIP_ERRORS, OSError), zipfile.ZipFile(path) as archive:
+        return any(name.startswith(entry_name("")) for name in archive.namelist())
+    return False
 
 
 def _progress(names: dict[str, str]) -> Iterator[tuple[str, Copying]]:
@@ -117,7 +125,7 @@ def _copy_database(library: Library, copy: Path) -> bool:
         database.run("VACUUM")
         if not is_sound(database, with_text=True):
             raise PrereadError(f"The disk did not keep what was written to {copy.parent}. No backup was made.")
-    return mended is not None and bool(mended.behind)
+    return mended is not None and bool(mended.doubtful)
 
 
 def _write(

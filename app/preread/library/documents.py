@@ -71,6 +71,11 @@ class Documents:
         earlier = self._database.column("SELECT digest FROM earlier_versions WHERE document = ?", document.id)
         return {document.digest, *earlier}
 
+    def replaced(self, collection_id: int) -> set[str]:
+        """Give the digests of the earlier versions of all the collection's documents."""
+        statement = "SELECT earlier_versions.digest FROM earlier_versions JOIN documents ON id = document "
+        return set(self._database.column(statement + "WHERE collection = ?", collection_id))
+
     def add_versions(self, document: Document, digests: set[str]) -> None:
         rows = ((document.id, digest) for digest in digests - {document.digest})
         self._database.run_each("INSERT OR IGNORE INTO earlier_versions VALUES (?, ?)", rows)

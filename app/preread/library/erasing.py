@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from preread.library.database import Database, Unwritable
 from preread.library.directory import PATIENCE_S, Directory
-from preread.library.integrity import is_sound
+from preread.library.integrity import has_its_pages, is_sound
 from preread.library.settings import Settings
 from preread.library.snapshots import Snapshots
 
@@ -26,7 +26,7 @@ def purge(database: Database, directory: Directory, patience_s: float = PATIENCE
     if not (asked := {where: value for where in (EVERYWHERE, BESIDE_THE_TEXT) if (value := settings.get(where))}):
         return
     with directory.snapshotting(patience_s):
-        if not is_sound(database, with_text=False):  # then the snapshot is needed first
+        if not (is_sound(database, with_text=False) and has_its_pages(database)):  # then the snapshot is needed first
             raise database.damage("it failed its checks")
         older = *directory.backups.glob("library-*.sqlite3"), *directory.set_aside.glob("*/library.sqlite3*")
         for copy in (*directory.snapshot.parent.glob("*"), *older):
@@ -39,7 +39,7 @@ def purge(database: Database, directory: Directory, patience_s: float = PATIENCE
             for where in (where for where, value in asked.items() if settings.get(where) == value):
                 settings.delete(where)
         with suppress(Unwritable, OSError):  # the erasure is complete, and the next snapshot is due at once
-            Snapshots(database, directory).take(with_text=False)  # no older one is left that could have better text
+            Snapshots(database, directory).take(with_text=False)  # its pages have just been checked
 
 
 def _rewrite(directory: Directory, tables: tuple[str, ...]) -> None:

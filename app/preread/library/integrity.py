@@ -8,6 +8,7 @@ from functools import cache
 from preread.errors import PrereadError
 from preread.library import checksums, schema
 from preread.library.database import Database, Unavailable
+from preread.library.legible import legibility
 
 SMALL_BYTES = 16 << 20  # up to this size, a database is checked whole at each start and copied after each change
 TEXT_TABLES = ("pages", "words")  # they are most of the file, and can be made again from the stored copies
@@ -64,6 +65,12 @@ def has_its_sum(database: Database, table: str, columns: list[str]) -> bool:
     return False
 
 
+def has_its_pages(database: Database) -> bool:
+    with passing_over_damage():
+        return not database.run(f"SELECT 1 FROM pages WHERE checksum IS NOT {schema.PAGE_CHECKSUM} LIMIT 1")
+    return False
+
+
 def recorded_sums(database: Database) -> dict[str, int]:
     """They change with what the tables hold. They are empty where they cannot be read."""
     with passing_over_damage():
@@ -88,8 +95,9 @@ def _is_sound(database: Database, with_text: bool) -> bool:
     tables = {name: columns for name, columns in expected.tables.items() if with_text or name not in TEXT_TABLES}
     if any(database.column(f"PRAGMA integrity_check({part})") != ["ok"] for part in (["1"] if with_text else tables)):
         return False
-    if not has_sums:  # reading every row shows at least the text that is no longer text
-        return all(all(database.rows(f"SELECT * FROM {table}")) for table in tables)
-    if with_text and database.run(f"SELECT 1 FROM pages WHERE checksum IS NOT {schema.PAGE_CHECKSUM} LIMIT 1"):
+    if not has_sums:
+        is_legible = (all(map(legibility(database, name), database.rows(f"SELECT * FROM {name}"))) for name in tables)
+        return all(is_legible) and not database.run("PRAGMA foreign_key_check")
+    if with_text and not has_its_pages(database):
         return False
     return all(has_its_sum(database, name, tables[name]) for name in filter(checksums.is_summed, tables))

@@ -9,17 +9,20 @@ from typing import Any
 from preread.documents.text import Page
 from preread.library import checksums, schema
 from preread.library.database import Database
-from preread.library.integrity import TEXT_TABLES, has_its_sum, passing_over_damage, recorded_sums, refuse_newer
+from preread.library.integrity import has_its_sum, passing_over_damage, recorded_sums, refuse_newer
+from preread.library.legible import legibility
 from preread.library.word_index import WordIndex, blocks_by_term
 
 UNNAMED = "Recovered"
+
+_OF_CACHES = ("places", "segments", "segment_uses", "checkpoints")  # better made again than taken unchecked
 
 # Tables of two different times may not fit together.
 _RECONCILE = (
     f"INSERT OR IGNORE INTO collections (id, name) SELECT collection, '{UNNAMED} ' || collection "
     "FROM (SELECT collection FROM documents UNION SELECT collection FROM chats)",
     "DELETE FROM contents WHERE digest NOT IN (SELECT digest FROM documents)",
-    "DELETE FROM chats WHERE (SELECT count(*) IS NOT max(position) + 1 FROM turns WHERE chat = id)",
+    "DELETE FROM chats WHERE id NOT IN (SELECT chat FROM turns)",
     "DELETE FROM words WHERE content NOT IN (SELECT id FROM contents)",
 )
 
@@ -28,7 +31,12 @@ _RECONCILE = (
 class Mended:
     database: Database  # in memory, in today's format; a page that neither file had whole is missing from it
     behind: frozenset[str]  # the tables that lack, or may lack, their latest changes
+    unchecked: frozenset[str]  # those that neither file had whole: they hold the rows that were still legible
     since: float | None  # the time of the snapshot, if there was one
+
+    @property
+    def doubtful(self) -> frozenset[str]:
+        return self.behind | self.unchecked
 
 
 def mend(damaged: Path, snapshot: Path) -> Mended:
@@ -39,12 +47,13 @@ def mend(damaged: Path, snapshot: Path) -> Mended:
         mended = Database(None)
         mended.build(_format_of(latest, saved))
         with mended.transaction():
-            behind = _fill(mended, latest, saved)
+            behind, unchecked = _fill(mended, latest, saved)
             _reconcile(mended)
             mended.sum_tables()
         mended.migrate()
         _index_words(mended)
-        return Mended(mended, frozenset(behind), snapshot.stat().st_mtime if recorded_sums(saved) else None)
+        since = snapshot.stat().st_mtime if recorded_sums(saved) else None
+        return Mended(mended, frozenset(behind), frozenset(unchecked), since)
 
 
 def _opened(path: Path, stack: ExitStack) -> Database:
@@ -62,9 +71,9 @@ def _format_of(latest: Database, saved: Database) -> int:
     return len(schema.MIGRATIONS) if recorded_sums(latest) or recorded_sums(saved) else 1
 
 
-def _fill(mended: Database, latest: Database, saved: Database) -> set[str]:
-    """Give the tables that are behind."""
-    tables, behind = mended.tables(), set()
+def _fill(mended: Database, latest: Database, saved: Database) -> tuple[set[str], set[str]]:
+    """Give the tables that are behind, and those that are unchecked."""
+    tables, behind, unchecked = mended.tables(), set[str](), set[str]()
 
     def insert(table: str, rows: Iterator[Any]) -> None:
         mended.run_each(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(tables[table]))})", rows)
@@ -74,21 +83,27 @@ def _fill(mended: Database, latest: Database, saved: Database) -> set[str]:
             insert(table, source.rows(f"SELECT {', '.join(tables[table])} FROM {table} NOT INDEXED"))
         return is_whole
 
-    if "checksums" not in tables:  # nothing tells what is right in the first format, so all that can be read is kept
+    def take_unchecked(table: str) -> None:
+        insert(table, filter(legibility(mended, table), _readable(latest, table, tables[table])))
+        unchecked.add(table)
+
+    if "checksums" not in tables:  # the first format
         for table in tables.keys() - {"words"}:
-            insert(table, _readable(latest, table, tables[table]))
-        return set(tables) - set(TEXT_TABLES)
+            take_unchecked(table)
+        return behind, unchecked
     wanted, had = recorded_sums(latest), recorded_sums(saved)
     for table in (name for name in tables if checksums.is_summed(name) and name != "words"):
         source = next((each for each in (latest, saved) if take(table, each)), None)
-        if source is None or (source is saved and wanted.get(table) != had[table]):
+        if source is None and table not in _OF_CACHES:
+            take_unchecked(table)
+        elif source is None or (source is saved and wanted.get(table) != had[table]):
             behind.add(table)
         if source is not None and table == "contents":  # the index goes by that table's numbers
             take("words", source)
     for source in (latest, saved):
         rows = _readable(source, "pages", tables["pages"])
         insert("pages", (row for row in rows if checksums.page_checksum(*row[:7]) == row[7]))
-    return behind
+    return behind, unchecked
 
 
 def _readable(source: Database, table: str, columns: list[str]) -> Iterator[Any]:
@@ -105,6 +120,9 @@ def _readable(source: Database, table: str, columns: list[str]) -> Iterator[Any]
 def _reconcile(mended: Database) -> None:
     for statement in _RECONCILE:
         mended.run(statement)
+    turns = "SELECT rowid, row_number() OVER (PARTITION BY chat ORDER BY position) - 1 FROM turns ORDER BY position"
+    for number, position in mended.run(turns):  # a lost turn leaves no gap
+        mended.run("UPDATE OR REPLACE turns SET position = ?1 WHERE rowid = ?2 AND position != ?1", position, number)
     while orphans := mended.run("PRAGMA foreign_key_check"):
         for table, number, *_ in orphans:
             mended.run(f"DELETE FROM {table} WHERE rowid = ?", number)

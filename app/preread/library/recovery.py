@@ -16,6 +16,7 @@ from preread.errors import PrereadError, describe
 from preread.library.copies import noted_names
 from preread.library.database import Database, Unwritable, suspicion_path
 from preread.library.directory import Directory
+from preread.library.documents import Documents
 from preread.library.integrity import SMALL_BYTES, is_sound, passing_over_damage, refuse_newer
 from preread.library.mending import Mended, mend
 from preread.library.settings import Settings
@@ -53,10 +54,10 @@ def open_database(directory: Directory, is_first: bool) -> Opened:
                 if _is_damaged(directory):  # another process may have been first
                     return _replace(directory)
         except (Unwritable, OSError) as error:
-            mended = mend(directory.database, directory.snapshot)
+            mended = _mended(directory)
             notice = f"The library's database is damaged, and the mended one cannot be saved. {describe(error)}"
             mended.database.refuse_writes(notice)
-            return Opened(mended.database, f"{notice} {_losses(mended)}".strip(), bool(mended.behind))
+            return Opened(mended.database, f"{notice} {_losses(mended)}".strip(), bool(mended.doubtful))
     return Opened(_current(directory, is_first))
 
 
@@ -103,7 +104,19 @@ def _without_window(directory: Directory, state: str) -> Iterator[None]:
         yield
 
 
+def _unfinished(directory: Directory) -> list[Path]:
+    """The first release left such a mark beside a set-aside database until it had copied all of that into a new one."""
+    return sorted(directory.set_aside.glob("*/pending"))
+
+
+def _mended(directory: Directory) -> Mended:
+    marks = _unfinished(directory)
+    return mend(marks[0].with_name(directory.database.name) if marks else directory.database, directory.snapshot)
+
+
 def _is_damaged(directory: Directory) -> bool:
+    if _unfinished(directory):
+        return True
     path, suspicion = directory.database, suspicion_path(directory.database)
     with passing_over_damage(), closing(Database(path if path.exists() else None)) as database:
         refuse_newer(database, f"The library at {path}", _IF_NOT_NEWER)
@@ -120,21 +133,22 @@ def _is_damaged(directory: Directory) -> bool:
 
 def _replace(directory: Directory) -> Opened:
     """Until its last step the damaged file stays in place, so after a crash the next start does it all again."""
-    mended = mend(directory.database, directory.snapshot)
+    mended = _mended(directory)
     with closing(mended.database) as database, atomic_path(directory.database, private=True) as new:
-        if "settings" in mended.behind:
+        if "settings" in mended.doubtful:
             remember_former_folders(Settings(database), directory)
         database.copy_to(new)
-        if mended.behind & {"contents", "documents"}:
+        if mended.doubtful & {"contents", "documents"}:
             for digest in directory.stored_digests() - set(database.column("SELECT digest FROM contents")):
                 rename(directory.documents / digest, place_to_wait(directory, digest, noted_names(directory, digest)))
-        kept = _set_aside(directory)
-    suspicion_path(directory.database).unlink(missing_ok=True)
+        kept, losses = _set_aside(directory), _losses(mended)
+    for mark in (*_unfinished(directory), suspicion_path(directory.database)):
+        mark.unlink(missing_ok=True)
     said = ["The library's database was damaged or missing, and has been mended."]
-    said += [_losses(mended) or "Nothing was lost."]
+    said += [losses or "Nothing was lost."]
     said += ["Documents that it lacks are added again from the library's copies."] if waiting(directory) else []
     said += [f"The old database lies in {kept} until you next remove something."] if kept else []
-    return Opened(_current(directory, may_migrate=True), " ".join(said), bool(mended.behind))
+    return Opened(_current(directory, may_migrate=True), " ".join(said), bool(mended.doubtful))
 
 
 def _set_aside(directory: Directory) -> Path | None:
@@ -155,11 +169,17 @@ def _set_aside(directory: Directory) -> Path | None:
 
 
 def _losses(mended: Mended) -> str:
-    if not (kinds := list(dict.fromkeys(kind for table, kind in _WHAT_TABLES_HOLD.items() if table in mended.behind))):
-        return ""
-    if mended.since is None:
-        lost = f"It had no snapshot, so these may be missing, in whole or in part: {', '.join(kinds)}."
-    else:
-        since = time.strftime("%Y-%m-%d %H:%M", time.localtime(mended.since))
-        lost = f"These are as they were at {since}, and later changes may be missing: {', '.join(kinds)}."
-    return lost + (" Documents whose caches are missing will be read again." if "caches" in kinds else "")
+    def kinds(tables: frozenset[str]) -> str:
+        return ", ".join(dict.fromkeys(kind for table, kind in _WHAT_TABLES_HOLD.items() if table in tables))
+
+    said = []
+    if behind := kinds(mended.behind):
+        since = "" if mended.since is None else time.strftime(" since %Y-%m-%d %H:%M", time.localtime(mended.since))
+        said.append(f"Changes{since} may be missing from: {behind}.")
+    if unchecked := kinds(mended.unchecked):
+        said.append(f"It had no snapshot of these, so they may be incomplete or altered: {unchecked}.")
+    if "caches" in kinds(mended.doubtful):
+        said.append("Documents whose caches are missing will be read again.")
+    if Documents(mended.database).incomplete():
+        said.append("Some pages have lost their text.")
+    return " ".join(said)

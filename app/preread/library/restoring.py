@@ -79,6 +79,10 @@ def _sound_database(archive: zipfile.ZipFile, copy: Path, stack: ExitStack) -> D
     """Give the backup's database, if it is sound."""
     copy.touch(0o600)
     with suppress(*ZIP_ERRORS), passing_over_damage():
+        if (
+            archive.getinfo(DATABASE).header_offset < 0
+        ):  # damage to the archive's list; reading would fail as a disk does
+            return None
         _unpack(archive, DATABASE, copy)
         database = stack.enter_context(closing(Database(copy, is_copy=True)))
         refuse_newer(database, "The backup")

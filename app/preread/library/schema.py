@@ -116,8 +116,8 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)
 
 PAGE_CHECKSUM = "page_checksum(digest, number, label, text, unit, ocr, boxes)"
 
-# The first format kept no earlier versions, but a version's name passed to the next, and answers name what they read.
-# Files that it had refused are tried again, for their reasons.
+# The first format kept no earlier versions. But where a collection follows files, a version's name passed to the next,
+# and answers name what they read. Files that it had refused are tried again, for their reasons.
 _SECOND = f"""
 CREATE TABLE checksums (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
 ALTER TABLE pages ADD checksum INTEGER;
@@ -136,6 +136,7 @@ INSERT OR IGNORE INTO earlier_versions
     JOIN documents ON documents.collection = chats.collection
         AND json_extract(run.value, '$.file') IN (name, imported_as)
     WHERE json_extract(run.value, '$.digest') != documents.digest
+        AND chats.collection IN (SELECT collection FROM watches UNION SELECT id FROM collections WHERE source NOTNULL)
 """
 
 MIGRATIONS = [_FIRST, _SECOND]
