@@ -68,6 +68,7 @@ def test_the_caches_are_cleared_on_a_full_disk(run, disk):
     size = run("add", "c", "a.pdf", "--json").json["cache_bytes"]
     shutil.rmtree(disk / "data" / "snapshots")
     fill(disk)
+    assert "no room for a snapshot" in run("list").err
     assert run("storage", "clear", "--json").json["freed_bytes"] == size
     assert list((disk / "data" / "segments").iterdir()) == []
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from preread.answering.claims import claim_spans, declines, quotations, subject_terms, without_places, without_stump
 from preread.answering.heads import Gazed
-from preread.answering.lexical import Scores, standardised
+from preread.answering.lexical import Scores, standardised, weighed
 from preread.answering.passages import Passages
 from preread.documents.numbers import Number, numbers, values_held
 from preread.library.documents import Document
@@ -80,11 +80,11 @@ def _supporting(passages: Passages, claim: str, question: str, leaning: Scores) 
     for column, word in enumerate(words):  # a number counts in whatever way the page writes it
         if word[0].isdigit() and (own_figures := [n for n in figures if word in subject_terms(n.written)]):
             holds[[not own_figures[0].values.isdisjoint(values) for values in passages.values], column] = 1
-    found = [int((holds @ weights + leaning).argmax())]
+    found = [int((weighed(holds, weights) + leaning).argmax())]
     held = holds[found[0]]
     while len(found) < MOST_PASSAGES:
         adds = (holds == 1) & (held < 1)
-        gains = np.where(adds.sum(1) > 1, adds @ (weights * (1 - held / 2)), 0)
+        gains = np.where(adds.sum(1) > 1, weighed(adds, weights * (1 - held / 2)), 0)
         if gains.max() < LEAST_GAIN:
             break
         found.append(int(np.where(gains >= LEAST_GAIN, gains + leaning, -np.inf).argmax()))

@@ -15,6 +15,12 @@ def standardised(scores: Scores) -> Scores:
     return np.asarray((scores - scores.mean()) / (scores.std() or 1), np.float32)
 
 
+def weighed(rows: NDArray[np.float32 | np.bool], weights: Scores) -> Scores:
+    """Multiply a matrix by a vector. Both are finite, yet BLAS now and then sets the flag that makes NumPy warn."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(rows @ weights)
+
+
 class Lexicon:
     def __init__(self, texts: Sequence[Sequence[str]]) -> None:
         """Each text is given as its terms."""

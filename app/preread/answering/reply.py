@@ -12,7 +12,7 @@ from preread.answering.citing import cite
 from preread.answering.claims import subject_terms
 from preread.answering.heads import Gazed, by_passage
 from preread.answering.history import share_room
-from preread.answering.lexical import Scores
+from preread.answering.lexical import Scores, weighed
 from preread.answering.planning import Volume
 from preread.answering.profile import Profile
 from preread.answering.session import Held
@@ -131,7 +131,7 @@ class Reply:
         """The share of the question's words that stand at the best of the cited passages."""
         passages, words, documents = held.passages, sorted(subject_terms(self._request.text)), self.volume.documents
         quoted = {(citation.digest, citation.page, citation.start) for claim in claims for citation in claim.citations}
-        shares = passages.presence(words, nearby=1) @ passages.weights(words) if words else [1.0] * len(passages.all)
+        shares = weighed(passages.presence(words, 1), passages.weights(words)) if words else [1.0] * len(passages.all)
         return max(
             (
                 float(share)

@@ -37,6 +37,7 @@ def recover(console: Console, library: Library) -> None:
 
 def _keep_snapshot(console: Console, library: Library) -> None:
     try:
-        library.keep_snapshot()
+        if notice := library.keep_snapshot():
+            console.notice(notice)
     except DamagedDatabase as error:  # the command itself has done its work
         console.notice(str(error))

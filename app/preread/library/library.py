@@ -24,7 +24,7 @@ from preread.library.layouts import Layouts
 from preread.library.recovery import open_database
 from preread.library.segments import Segments
 from preread.library.settings import Settings
-from preread.library.snapshots import Snapshots
+from preread.library.snapshots import NO_ROOM, Snapshots
 from preread.library.storage import Storage
 from preread.library.sweeping import sweep
 from preread.library.waiting import waiting
@@ -91,12 +91,13 @@ class Library:
     def close(self) -> None:
         self.database.close()
 
-    def keep_snapshot(self) -> None:
-        """Take one if it is due. Where the library is busy or cannot be written to, a later call does."""
+    def keep_snapshot(self) -> str | None:
+        """Take one if it is due, or say that there is no room. A busy or read-only library is left to a later call."""
         with suppress(Unavailable, OSError):
             if self.snapshots.is_due():
                 with self.directory.snapshotting(patience_s=0):
-                    self.snapshots.take()
+                    return None if self.snapshots.take() else NO_ROOM
+        return None
 
     def add_document(
         self,

@@ -10,6 +10,8 @@ from preread.library.database import Database
 from preread.library.directory import Directory
 from preread.library.integrity import SMALL_BYTES, is_sound, recorded_sums
 
+NO_ROOM = "The disk has no room for a snapshot of the library, so damage could cost its latest changes."
+
 _BYTES_A_SECOND = 1 << 19  # a large database waits for its next snapshot in proportion to its size
 
 

@@ -62,6 +62,7 @@ class Workspace(QObject):
         self._library_timer = QTimer(self, interval=LIBRARY_MS)
         self._library_timer.timeout.connect(self.look_at_library)
         self._library_timer.start()
+        self._snapshot_problem: str | None = None
         self.snapshot_timer = QTimer(self, interval=SNAPSHOT_MS)
         self.snapshot_timer.timeout.connect(self._keep_snapshot)
         self.snapshot_timer.start()
@@ -140,8 +141,13 @@ class Workspace(QObject):
         self._in_background(Library.purge)
 
     def _keep_snapshot(self) -> None:
+        def ended(ending: Ending) -> None:
+            before, self._snapshot_problem = self._snapshot_problem, ending.error or ending.result
+            if self._snapshot_problem not in (None, before):  # said once, and not at every try
+                self.failed.emit(self._snapshot_problem)
+
         if self.parser.is_idle():
-            self._in_background(Library.keep_snapshot)
+            self.parser.submit(Job(Library.keep_snapshot, ended))
 
     def delete_orphans(self) -> None:
         """Another process cannot delete a file on Windows while this one shows it."""

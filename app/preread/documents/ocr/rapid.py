@@ -27,6 +27,8 @@ def _engine() -> Any:
         "Det.limit_type": "min",
         "Det.limit_side_len": 32,
         "Rec.rec_batch_num": 1,
+        # ONNX Runtime does not heed this variable itself, and its idle threads spin.
+        "EngineConfig.onnxruntime.intra_op_num_threads": 1 if os.environ.get("OMP_NUM_THREADS") == "1" else -1,
     }
     return RapidOCR(params=paths | options)
 
