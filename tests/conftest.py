@@ -16,6 +16,9 @@ def pytest_configure():
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # two workers share two cores
         os.environ.setdefault(name, "1")
+    from preread.models import hardware
+
+    hardware._measure_flops = cache(hardware._measure_flops)  # every command would time the same product
 
 
 @pytest.hookimpl(tryfirst=True)

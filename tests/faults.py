@@ -16,6 +16,7 @@ import sqlite3
 import sys
 import threading
 import time
+from functools import cache
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -28,6 +29,7 @@ from preread.cli.main import main
 from preread.engine import files
 from preread.library import schema
 from preread.library.library import Library
+from preread.models import hardware
 from tests.desk import InProcessParser
 from tests.pdfs import filler, write_pdf
 
@@ -208,6 +210,7 @@ if __name__ == "__main__":
     mode, os.environ["PREREAD_MODEL"], folder = sys.argv[1:]
     os.chdir(folder)
     tqdm.set_lock(threading.RLock())  # its own is shared by forks, and one that is killed would keep it for ever
+    hardware._measure_flops = cache(hardware._measure_flops)  # each trial would time the same product
     RELEASED = len(schema.MIGRATIONS)
     add.Parser = lambda: contextlib.nullcontext(InProcessParser())
     write_pdf(Path("new.pdf"), filler(210, 2))
