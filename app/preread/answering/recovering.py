@@ -6,7 +6,6 @@ from filelock import FileLock
 
 from preread.answering.events import Notice, Parsing, Refused, Work
 from preread.answering.importing import add_files, parse
-from preread.atomic import make_private_folder
 from preread.documents.parser import Parser
 from preread.documents.text import UnreadableFile
 from preread.library.documents import Document
@@ -38,8 +37,7 @@ def _parse_again(library: Library, parser: Parser, document: Document, parsing: 
     try:
         if not library.copies.is_sound(document.digest):
             raise UnreadableFile("that is damaged too")
-        for made in (folder.parents[1], folder.parent, folder):
-            make_private_folder(made)
+        library.directory.make_folder(folder)
         named = folder / file_name(document.imported_as, document.digest)
         shutil.copy(library.copies.path(document.digest), named)
         text = yield from parse(parser, named, None, parsing)
@@ -65,7 +63,9 @@ def _add_waiting(library: Library, parser: Parser) -> Work[None]:
                     reason = event.reason
                 else:
                     yield event
-        folder = library.directory.handed_back(recovered.path.parents[1].name)
-        recovered.finish(keep_in=folder if reason else None)
         if reason:
+            library.directory.make_folder(folder := library.directory.handed_back(recovered.path.parents[1].name))
+            recovered.finish(keep_in=folder)
             yield Notice(f"{recovered.path.name} was not added again: {reason}. Move it out of {folder} and add it.")
+        else:
+            recovered.finish()

@@ -23,10 +23,11 @@ def new_or_changed(library: Library, collection_id: int) -> list[Path]:
 
 def note_cloud_files(library: Library, collection_id: int, found: Found) -> None:
     """One that was added while it was here is no problem. Without a stamp, the others are added once they arrive."""
-    if placeholders := found.passed_over.get(Passed.IN_THE_CLOUD):
-        seen = library.watches.seen(collection_id)
+    placeholders = found.passed_over.get(Passed.IN_THE_CLOUD, ())
+    seen = library.watches.seen(collection_id) if placeholders else {}
+    if new := [path for path in placeholders if path.absolute() not in seen]:  # most looks write nothing
         with library.database.transaction():
-            for path in (path for path in placeholders if path.absolute() not in seen):
+            for path in new:
                 library.watches.note(collection_id, path, "", problem=_IN_THE_CLOUD)
 
 

@@ -28,6 +28,7 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, No
 
 _OF_THIS_MACHINE = ("segments", "places", "words", "watches", "seen")
 _MOST_COMMENT_BYTES = 0xFFFF
+_NOT_KEPT = "The disk did not keep what was written to {}. No backup was made."
 _MAY_LACK = "The library's database was damaged, so this backup may lack its latest changes."
 
 
@@ -124,7 +125,7 @@ def _copy_database(library: Library, copy: Path) -> bool:
             database.run("UPDATE collections SET source = NULL")
         database.run("VACUUM")
         if not is_sound(database, with_text=True):
-            raise PrereadError(f"The disk did not keep what was written to {copy.parent}. No backup was made.")
+            raise PrereadError(_NOT_KEPT.format(copy.parent))
     return mended is not None and bool(mended.doubtful)
 
 
@@ -148,4 +149,4 @@ def _check(target: Path, database: Path, files: dict[str, str]) -> Iterator[Copy
             is_whole = is_whole and has_entry(archive, entry_name(digest), digest)
         if is_whole:
             return
-    raise PrereadError(f"The disk did not keep what was written to {target.parent}. No backup was made.")
+    raise PrereadError(_NOT_KEPT.format(target.parent))

@@ -75,6 +75,12 @@ class Directory:
         if self.snapshot.exists() and shutil.disk_usage(self.path).free < self.database.stat().st_size:
             self.snapshot.unlink(missing_ok=True)
 
+    def make_folder(self, folder: Path) -> None:
+        """Make one inside the directory. Those on the way to it are private too, which `mkdir` would not see to."""
+        for made in reversed((folder, *folder.parents)):
+            if self.path in made.parents:
+                make_private_folder(made)
+
     def handed_back(self, digest: str) -> Path:
         """The folder of a recovered file that could not be added again."""
         return self.set_aside / "files" / digest[:12]

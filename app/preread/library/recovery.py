@@ -156,8 +156,7 @@ def _set_aside(directory: Directory) -> Path | None:
         directory.journal.unlink(missing_ok=True)  # it would be played back into the new database
         return None
     folder = directory.set_aside / f"{time.strftime('%Y-%m-%d')}-{uuid.uuid4().hex[:6]}"
-    for made in (folder.parent, folder):
-        make_private_folder(made)
+    directory.make_folder(folder)
     try:
         shutil.copy(directory.database, folder)
     except BaseException:

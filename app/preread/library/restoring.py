@@ -79,9 +79,8 @@ def _sound_database(archive: zipfile.ZipFile, copy: Path, stack: ExitStack) -> D
     """Give the backup's database, if it is sound."""
     copy.touch(0o600)
     with suppress(*ZIP_ERRORS), passing_over_damage():
-        if (
-            archive.getinfo(DATABASE).header_offset < 0
-        ):  # damage to the archive's list; reading would fail as a disk does
+        # Damage to the archive's list can point before its start, and reading there would fail as a disk does.
+        if archive.getinfo(DATABASE).header_offset < 0:
             return None
         _unpack(archive, DATABASE, copy)
         database = stack.enter_context(closing(Database(copy, is_copy=True)))
@@ -103,11 +102,11 @@ class _Restorer:
 
     def copy_collections(self, source: Database) -> Iterator[Copying]:
         """Each comes in one transaction, and never into one of the library's."""
-        library = self._library
+        library, incomplete = self._library, {document.id for document in Documents(source).incomplete()}
         try:
             for collection in Collections(source).all():
                 with library.database.transaction():
-                    yield from self._copy(source, collection)
+                    yield from self._copy(source, collection, incomplete)
         finally:
             for digest in self._fetched:  # of a collection that did not come
                 library.copies.delete_if_unused(digest)
@@ -151,7 +150,7 @@ class _Restorer:
         else:
             self.result.lacks(document.name, has_text=True)
 
-    def _copy(self, source: Database, old: Collection) -> Iterator[Copying]:
+    def _copy(self, source: Database, old: Collection, incomplete: set[int]) -> Iterator[Copying]:
         library, documents, chats = self._library, Documents(source).of(old.id), Chats(source)
         questions, cells = Collections(source).questions(old.id), list(Cells(source).of(documents).values())
         updates = {chat.id: chat.updated for chat in chats.of(old.id)}
@@ -166,7 +165,6 @@ class _Restorer:
             for chat, updated in updates.items():
                 library.chats.adopt(new.id, chat, chats.turns(chat), updated)
             self.result.collections.append(new.name)
-        incomplete = {document.id for document in Documents(source).incomplete()}
         for number, document in enumerate(documents, start=1):
             yield Copying(document.name, number, len(documents))
             if document.id not in incomplete:

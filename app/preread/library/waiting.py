@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from preread.atomic import atomic_path, make_private_folder, rename
+from preread.atomic import atomic_path, rename
 from preread.library.copies import Names
 from preread.library.directory import Directory
 from preread.library.mending import UNNAMED
@@ -19,8 +19,6 @@ class Recovered:
 
     def finish(self, keep_in: Path | None = None) -> None:
         if keep_in is not None:
-            for folder in (keep_in.parents[1], keep_in.parent, keep_in):
-                make_private_folder(folder)
             rename(self.path, keep_in / self.path.name)
         self.path.unlink(missing_ok=True)  # first: a file must never be without its list
         shutil.rmtree(self.path.parents[1], ignore_errors=True)
@@ -42,8 +40,7 @@ def place_to_wait(directory: Directory, digest: str, names: Names) -> Path:
     """Give recovered/<digest>/file/<its name> for the caller to fill. A list of its collections lies beside that."""
     names = names or [(UNNAMED, "")]
     folder = directory.recovered / digest
-    for made in (folder.parent, folder, folder / "file"):
-        make_private_folder(made)
+    directory.make_folder(folder / "file")
     with atomic_path(folder / "collections", private=True) as listed:
         listed.write_text(json.dumps(list(dict.fromkeys(collection for collection, _ in names))))
     return folder / "file" / file_name(names[0][1], digest)
