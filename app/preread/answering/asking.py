@@ -71,27 +71,35 @@ def ask(session: Session, question: Question) -> Work[Answered]:
         held = {document.digest for document in library.documents.of(question.collection)}
         return not {*request.inherited, *(run.digest for run in answer.turn(warnings).grounds.read)} <= held
 
+    written: list[Answered] = []
+
     def keep() -> Answered:
+        """Ctrl+C can end a first call on either side of its commit, so a second looks before it writes."""
+        if written and written[-1].turn in library.chats.turns(written[-1].chat):
+            return written[-1]
         turn = answer.turn(warnings, [display_name(path) for path in unread])
         with library.database.transaction():
             if is_void():
                 raise PrereadError("A document was removed while the answer was being written. Ask again.")
             if question.chat is None or len(earlier) < len(chat) - 1:
-                return Answered(library.chats.create(question.collection, [*earlier, turn]), turn, answer.prompts())
-            library.chats.save_turn(library.chats.get(question.collection, question.chat).id, turn, question.replaces)
-        return Answered(question.chat, turn, answer.prompts())
+                chat_id = library.chats.create(question.collection, [*earlier, turn])
+            else:
+                chat_id = library.chats.get(question.collection, question.chat).id
+                library.chats.save_turn(chat_id, turn, question.replaces)
+            written.append(Answered(chat_id, turn, answer.prompts()))
+        return written[-1]
 
     try:
         yield from answer.write()
+        answered = keep()
     except BaseException as error:
         # Ctrl+C arrives as either. Unlike after Stop, no composer takes the question back.
         if isinstance(error, KeyboardInterrupt | GeneratorExit) and question.replaces is None:
             answer.make_do()
         if not answer.has_begun or is_void():
             raise
+        answered = keep()
         if not isinstance(error, Cancelled):
-            keep()
             raise
-    answered = keep()
     yield answered
     return answered
