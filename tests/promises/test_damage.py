@@ -8,10 +8,11 @@ from contextlib import closing
 import pytest
 
 from preread.errors import PrereadError
-from preread.library import recovery, snapshots
+from preread.library import checksums, recovery, snapshots
 from preread.library.chats import TURN_COLUMNS
 from preread.library.database import Database
 from preread.library.library import Library
+from preread.library.mending import mend
 from tests.pdfs import filler, pdf_writer, write_pdf
 from tests.stored import alter, held, spoil, unpack
 
@@ -245,3 +246,23 @@ def test_a_removal_spares_the_snapshot_while_a_page_needs_it(run, data, monkeypa
     said = run("list", "c", "--json")
     assert "Nothing was lost" in said.err
     assert said.json["chats"] == []
+
+
+@pytest.mark.parametrize("moment", ["checking", "mending", "writing"])
+def test_ctrl_c_inside_a_checksum_is_not_taken_for_damage(data, monkeypatch, moment):
+    checksum = checksums.checksum
+
+    def interrupt(*values):
+        monkeypatch.setattr(checksums, "checksum", checksum)  # it comes once
+        raise KeyboardInterrupt
+
+    with Library(data) as library:
+        steps = {
+            "checking": lambda: Library(data),
+            "mending": lambda: mend(library.directory.database, library.directory.snapshot),
+            "writing": lambda: library.settings.set("appearance", "dark"),
+        }
+        monkeypatch.setattr(checksums, "checksum", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            steps[moment]()
+    assert [*data.glob("*-suspect"), *data.glob("set-aside")] == []

@@ -76,7 +76,8 @@ class Chats:
     def of(self, collection_id: int, search: str = "") -> list[Chat]:
         """Newest first. Each word of `search` must stand in one of the chat's questions or answers."""
         words = search.casefold().split()
-        holds = " AND EXISTS (SELECT 1 FROM turns WHERE chat = id AND instr(casefold(question || ' ' || answer), ?))"
+        said = "casefold(CAST(question || ' ' || answer AS BLOB))"
+        holds = f" AND EXISTS (SELECT 1 FROM turns WHERE chat = id AND instr({said}, ?))"
         return self._where("collection = ?" + holds * len(words), collection_id, *words)
 
     def get(self, collection_id: int, chat_id: str) -> Chat:

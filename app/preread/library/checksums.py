@@ -1,7 +1,8 @@
 """The checksums inside the database, which has none of its own. docs/storage.md gives their definition."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
@@ -19,6 +20,10 @@ def page_checksum(digest: str, number: int, label: str, text: str, unit: str, oc
     long = [xxh3_64_intdigest(text.encode() if isinstance(text, str) else ascii(text).encode())]
     long += [xxh3_64_intdigest(boxes if isinstance(boxes, bytes) else ascii(boxes).encode())]
     return checksum(digest, number, label, unit, ocr, *long)
+
+
+def is_whole_page(row: Sequence[Any]) -> bool:
+    return bool(page_checksum(*row[:7]) == row[7])
 
 
 class _TableSum:
@@ -44,16 +49,22 @@ def is_summed(table: str) -> bool:
     return table not in _UNSUMMED
 
 
+def _arguments(columns: Iterable[str]) -> str:
+    """Pass text as its bytes and a blob in hexadecimal, so that no damage can make a function fail to be called."""
+    case = "CASE typeof({0}) WHEN 'text' THEN CAST({0} AS BLOB) WHEN 'blob' THEN hex({0}) ELSE {0} END"
+    return ", ".join(map(case.format, columns))
+
+
 def sum_query(table: str, columns: Sequence[str]) -> str:
-    return f"SELECT ifnull(table_sum({', '.join(columns)}), 0) FROM {table} NOT INDEXED"
+    return f"SELECT ifnull(table_sum({_arguments(columns)}), 0) FROM {table} NOT INDEXED"
 
 
 def triggers(table: str, columns: Sequence[str]) -> Iterator[str]:
     """They are temporary, so the file needs none of Preread's functions to be read."""
     for event, rows in (("INSERT", ["new"]), ("DELETE", ["old"]), ("UPDATE", ["old", "new"])):
-        total = "value"
+        total = "CAST(value AS INTEGER)"
         for row in rows:
-            total = f"toggled({total}, {', '.join(f'{row}.{column}' for column in columns)})"
+            total = f"toggled({total}, {_arguments(f'{row}.{column}' for column in columns)})"
         yield (
             f"CREATE TEMP TRIGGER IF NOT EXISTS {table}_{event} AFTER {event} ON main.{table} "
             f"BEGIN UPDATE checksums SET value = {total} WHERE name = '{table}'; END"

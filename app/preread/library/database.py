@@ -36,6 +36,10 @@ def suspicion_path(path: Path) -> Path:
     return path.with_name(f"{path.name}-suspect")
 
 
+def _casefold(text: bytes) -> str:
+    return text.decode(errors="replace").casefold()
+
+
 class Database:
     """One connection, for the thread that made it."""
 
@@ -46,7 +50,7 @@ class Database:
         with self._explained():
             self._connection = sqlite3.connect(path or ":memory:", timeout=_PATIENCE_S, isolation_level=None)
         try:
-            self._connection.create_function("casefold", 1, str.casefold, deterministic=True)
+            self._connection.create_function("casefold", 1, _casefold, deterministic=True)
             checksums.register(self._connection)
             for pragma in (
                 f"writable_schema = {is_copy:d}",
@@ -182,6 +186,9 @@ class Database:
         except UnicodeDecodeError as error:  # SQLite's own message quotes the damaged bytes
             raise self.damage("its tables cannot be made out") from error
         except sqlite3.DatabaseError as error:
+            # sqlite3 swallows what one of our functions raises. No stored value makes them raise, but Ctrl+C does.
+            if str(error).startswith("user-defined"):
+                raise KeyboardInterrupt from error
             raise self._in_plain_words(error) from error
 
     def _in_plain_words(self, error: sqlite3.DatabaseError) -> PrereadError:
@@ -195,6 +202,6 @@ class Database:
             return Unwritable(self.refusal or f"{self._name} cannot be used: {_UNWRITABLE[code]}.")
         if code in _DAMAGE:
             return self.damage(error)
-        if str(error).startswith(("Could not decode to UTF-8", "user-defined")):  # the first would quote the text
+        if str(error).startswith("Could not decode to UTF-8"):  # it would quote the text
             return self.damage("a text in it is garbled")
         return PrereadError(f"{self._name} cannot be used: {error}.")

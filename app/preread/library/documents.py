@@ -9,7 +9,7 @@ from pathlib import Path
 from preread.documents.formats import Format
 from preread.documents.text import DocumentText, Heading, Page, Unit
 from preread.errors import PrereadError
-from preread.library.checksums import page_checksum
+from preread.library.checksums import is_whole_page, page_checksum
 from preread.library.database import Database
 from preread.library.names import checked_name, unused_name
 from preread.library.watches import stored_path
@@ -115,7 +115,7 @@ class Documents:
         """Every page's text passes its checksum here before it reaches the model or the user."""
         statement = "SELECT * FROM pages WHERE digest = ? AND number BETWEEN ? AND ? ORDER BY number"
         rows = self._database.run(statement, document.digest, first, last)
-        if any(page_checksum(*row[:7]) != row[7] for row in rows):
+        if not all(map(is_whole_page, rows)):
             raise self._database.damage(f"the text of {document.name} has changed")
         if len(rows) <= last - first:
             is_held = self._database.run("SELECT 1 FROM contents WHERE digest = ?", document.digest)

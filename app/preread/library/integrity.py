@@ -67,7 +67,7 @@ def has_its_sum(database: Database, table: str, columns: list[str]) -> bool:
 
 def has_its_pages(database: Database) -> bool:
     with passing_over_damage():
-        return not database.run(f"SELECT 1 FROM pages WHERE checksum IS NOT {schema.PAGE_CHECKSUM} LIMIT 1")
+        return all(map(checksums.is_whole_page, database.rows("SELECT * FROM pages")))
     return False
 
 

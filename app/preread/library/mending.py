@@ -102,7 +102,7 @@ def _fill(mended: Database, latest: Database, saved: Database) -> tuple[set[str]
             take("words", source)
     for source in (latest, saved):
         rows = _readable(source, "pages", tables["pages"])
-        insert("pages", (row for row in rows if checksums.page_checksum(*row[:7]) == row[7]))
+        insert("pages", filter(checksums.is_whole_page, rows))
     return behind, unchecked
 
 

@@ -114,14 +114,12 @@ CREATE TABLE checkpoints (key TEXT PRIMARY KEY REFERENCES segments ON DELETE CAS
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)
 """
 
-PAGE_CHECKSUM = "page_checksum(digest, number, label, text, unit, ocr, boxes)"
-
 # The first format kept no earlier versions. But where a collection follows files, a version's name passed to the next,
 # and answers name what they read. Files that it had refused are tried again, for their reasons.
-_SECOND = f"""
+_SECOND = """
 CREATE TABLE checksums (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
 ALTER TABLE pages ADD checksum INTEGER;
-UPDATE pages SET checksum = {PAGE_CHECKSUM};
+UPDATE pages SET checksum = page_checksum(digest, number, label, text, unit, ocr, boxes);
 ALTER TABLE seen ADD problem TEXT NOT NULL DEFAULT '';
 DELETE FROM seen WHERE digest = '';
 CREATE TABLE earlier_versions (
@@ -132,7 +130,7 @@ CREATE TABLE earlier_versions (
 INSERT OR IGNORE INTO earlier_versions
     SELECT documents.id, json_extract(run.value, '$.digest')
     FROM turns JOIN chats ON chats.id = chat
-    JOIN json_each(iif(json_valid(grounds), grounds, '{{}}'), '$.read') AS run
+    JOIN json_each(iif(json_valid(grounds), grounds, '{}'), '$.read') AS run
     JOIN documents ON documents.collection = chats.collection
         AND json_extract(run.value, '$.file') IN (name, imported_as)
     WHERE json_extract(run.value, '$.digest') != documents.digest
