@@ -12,7 +12,7 @@ from staging import INSTALLED_AT, LINUX, WINDOWS, stage
 from tools import PACKAGING, PROJECT, WORK, delete, require, run, tool
 
 DIST = PROJECT / "dist"
-VERSION = re.findall(r'__version__ = "(.+)"', (PROJECT / "app/preread/__init__.py").read_text())[0]
+VERSION = re.findall(r'__version__ = "(.+)"', (PROJECT / "app/preread/version.py").read_text())[0]
 
 
 def build_deb() -> Path:

@@ -65,11 +65,11 @@ def smol(smol_folder, _loaded, monkeypatch):
     from preread.engine import engine, loading
     from preread.engine.weights import RandomWeights
 
-    def load_once(weights, config, placement, check_stop):
+    def load_once(weights, config, placement, check_cancelled):
         if isinstance(weights, RandomWeights):  # a probe's
-            return loading.load_model(weights, config, placement, check_stop)
+            return loading.load_model(weights, config, placement, check_cancelled)
         if placement not in _loaded:
-            _loaded[placement] = loading.load_model(weights, config, placement, check_stop)
+            _loaded[placement] = loading.load_model(weights, config, placement, check_cancelled)
         for block in _loaded[placement].model.layers:
             block._forward_pre_hooks.clear()  # the last engine's
         return _loaded[placement]
@@ -84,7 +84,7 @@ def open_desk(tmp_path):
 
     desks = []
 
-    def open_one(model, folder=tmp_path, **options):
+    def open_one(model=None, folder=tmp_path, **options):
         desks.append(Desk(folder, model, **options))
         return desks[-1]
 

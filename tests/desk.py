@@ -2,20 +2,24 @@
 
 import threading
 
-from preread.answering.asking import Question, ask
-from preread.answering.chain import chain_of
-from preread.answering.events import Notice, Prepared
-from preread.answering.importing import add_files
-from preread.answering.prereading import preread
-from preread.answering.profile import describe_model
+from preread.answering.asking import ask
+from preread.answering.each import ask_each
+from preread.answering.question import Question
 from preread.answering.session import Session
+from preread.backends.local.ahead import prefill_ahead
+from preread.backends.local.backend import LocalBackend
+from preread.backends.local.chain import chain_of
+from preread.backends.local.profile import describe_model
 from preread.child import run_out
 from preread.documents.reading import read_file
+from preread.events import CellAnswered, Notice, Prepared
+from preread.importing.adding import add_files
 from preread.library.library import Library
 from preread.models.hardware import detect_hardware
 from preread.models.hub import fetch_description
 from preread.models.placement import Options
 from tests.pdfs import write_pdf
+from tests.scripted import ScriptedBackend
 
 
 class InProcessParser:
@@ -33,8 +37,10 @@ finish = run_out
 
 
 class Desk:
-    def __init__(self, folder, model, **options):
-        self.folder = folder
+    """Without a model, its back end is scripted."""
+
+    def __init__(self, folder, model=None, **options):
+        self.folder, self.profile = folder, None
         self.library = Library(folder / "data")
         self.collection = self.library.collections.find("c") or self.library.collections.create("c")
         self.restart(model, **options)
@@ -42,7 +48,11 @@ class Desk:
     def restart(self, model=None, **options):
         self.stop = threading.Event()
         self.profile = self.profile if model is None else profile_of(model, **options)
-        self.session = Session(self.library, self.profile, self.stop)
+        if self.profile is None:
+            self.backend = ScriptedBackend(self.library, **options)
+        else:
+            self.backend = LocalBackend(self.library, self.profile, self.stop.is_set)
+        self.session = Session(self.library, self.backend)
 
     def add(self, name, *pages):
         return self.add_paths(write_pdf(self.folder / name, *pages))[-1].document
@@ -53,17 +63,23 @@ class Desk:
     def plan(self, only=None):
         return self.session.plan(self.collection.id, only)
 
+    def engine(self):
+        return finish(self.backend.pool()).engine
+
     def chain(self):
         [volume] = self.plan().volumes
-        return chain_of(self.library, self.profile.prompter, self.session.fingerprint, volume)
+        return chain_of(self.library, self.profile.prompter, self.backend.fingerprint, volume)
+
+    def tokens(self):
+        return len(self.chain().tokens.ids)
 
     def preparing(self):
         [volume] = self.plan().volumes
-        return self.session.prepare(volume)
+        return (yield from (yield from self.backend.pool()).prepare(volume))
 
     def preread(self):
-        """Gives the tokens that were prefilled."""
-        return finish(preread(self.session, self.plan()))
+        """Give the count of tokens that were prefilled."""
+        return finish(prefill_ahead(self.backend, self.plan()))
 
     def prepare(self):
         return next(event for event in self._follow(self.preparing()) if isinstance(event, Prepared))
@@ -74,17 +90,27 @@ class Desk:
     def ask(self, text, **more):
         return self._follow(self.asking(text, **more))[-1]
 
+    def ask_each(self, *texts, only=None, **more):
+        template = Question(self.collection.id, "", max_tokens=100, only=only, **more)
+        events = ask_each(self.session, self.session.plan_each(self.collection.id, only), template, texts, set())
+        return [event for event in events if isinstance(event, CellAnswered)]
+
+    def prompt(self, answered):
+        """Give the text that the model saw for the answer's first finding."""
+        ids = answered.exchanges[0].prompt_ids
+        return "".join(map(chr, ids)) if self.profile is None else self.profile.prompter.tokenizer.decode(ids)
+
     def next_logits(self, ids):
-        """Behind the documents, as the session holds them."""
-        held, _ = finish(self.preparing())
-        held.cache.rewind(held.documents_end)
-        logits = finish(self.session.load()).step(held.cache, ids, len(ids))
-        held.cache.rewind(held.documents_end)
-        held.turns, held.turns_end = [], held.documents_end
+        """Step behind the documents, as the pool holds them."""
+        resident, _ = finish(self.preparing())
+        resident.cache.rewind(resident.documents_end)
+        logits = self.engine().step(resident.cache, ids, len(ids))
+        resident.cache.rewind(resident.documents_end)
+        resident.turns, resident.turns_end = [], resident.documents_end
         return logits
 
     def document_ids(self):
-        return list(self.chain().ids)
+        return list(self.chain().tokens.ids)
 
     def files(self, kind="segments"):
         return sorted((self.library.folder / kind).iterdir())

@@ -24,7 +24,7 @@ from types import SimpleNamespace
 from safetensors import safe_open
 from tqdm import tqdm
 
-from preread.cli import add
+from preread.api import facade
 from preread.cli.main import main
 from preread.engine import files
 from preread.library import schema
@@ -212,7 +212,7 @@ if __name__ == "__main__":
     tqdm.set_lock(threading.RLock())  # its own is shared by forks, and one that is killed would keep it for ever
     hardware._measure_flops = cache(hardware._measure_flops)  # each trial would time the same product
     RELEASED = len(schema.MIGRATIONS)
-    add.Parser = lambda: contextlib.nullcontext(InProcessParser())
+    facade.Parser = lambda is_cancelled: contextlib.nullcontext(InProcessParser())
     write_pdf(Path("new.pdf"), filler(210, 2))
     assert run("add", "c", str(write_pdf(Path("a.pdf"), "One.")), str(write_pdf(Path("b.pdf"), "Two."))).status == 0
     assert run(*ASK).status == 0

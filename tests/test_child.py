@@ -35,5 +35,5 @@ def test_a_child_that_eats_memory_is_ended():
 def test_stop_ends_a_call():
     stop = threading.Event()
     threading.Timer(0.1, stop.set).start()
-    with Child(600, stop) as child, pytest.raises(Cancelled):
+    with Child(600, stop.is_set) as child, pytest.raises(Cancelled):
         child.call(time.sleep, 600)

@@ -106,8 +106,9 @@ def stock_logits(model, ids, keep):
     return model(torch.tensor([list(ids)]), logits_to_keep=keep).logits[0]
 
 
-def assert_greedy(model, prompt, answer, slack=0.01):
+def assert_greedy(model, answered, slack=0.01):
     """Each token of the answer is stock transformers' likeliest, near-ties aside."""
+    prompt, answer = answered.exchanges[0].prompt_ids, answered.turn.answer_ids
     logits = stock_logits(model, [*prompt, *answer[:-1]], len(answer))
     chosen = logits[range(len(answer)), list(answer)]
     assert (logits.max(-1).values - chosen).max() <= slack

@@ -3,7 +3,68 @@
 The names exported here are the whole public Python interface; every submodule is private.
 """
 
-from preread.errors import PrereadError
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
-__all__ = ["PrereadError", "__version__"]
+from preread.errors import PrereadError
+from preread.version import __version__
+
+if TYPE_CHECKING:
+    from preread.api.results import (
+        AddResult,
+        Answer,
+        ChatInfo,
+        Citation,
+        Claim,
+        CollectionInfo,
+        Coverage,
+        DocumentInfo,
+        Export,
+        FailedFile,
+        FailedRow,
+        Notice,
+        PageRun,
+        Progress,
+        RemoveResult,
+        Row,
+        Stats,
+        Text,
+        VolumeCount,
+    )
+    from preread.api.scripts import Preread
+
+__all__ = [
+    "AddResult",
+    "Answer",
+    "ChatInfo",
+    "Citation",
+    "Claim",
+    "CollectionInfo",
+    "Coverage",
+    "DocumentInfo",
+    "Export",
+    "FailedFile",
+    "FailedRow",
+    "Notice",
+    "PageRun",
+    "Preread",
+    "PrereadError",
+    "Progress",
+    "RemoveResult",
+    "Row",
+    "Stats",
+    "Text",
+    "VolumeCount",
+    "__version__",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Import the interface at its first use: the installer starts from this package before any library is there."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("preread.api.scripts" if name == "Preread" else "preread.api.results"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,6 +1,7 @@
 """The one exception family that carries a failure to the window and the command line."""
 
 import traceback
+from collections.abc import Callable
 
 
 class PrereadError(Exception):
@@ -9,6 +10,14 @@ class PrereadError(Exception):
 
 class Cancelled(BaseException):
     """The user stopped the work. It is no failure, so no handler of `Exception` may take it for one."""
+
+
+IsCancelled = Callable[[], bool]
+"""Says whether the job in hand has been cancelled. What outlives a job asks this in place of holding its token."""
+
+
+def never() -> bool:
+    return False
 
 
 def details_of(error: BaseException) -> str:

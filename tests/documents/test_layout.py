@@ -5,7 +5,8 @@ from pypdf.annotations import Text
 from pypdf.generic import ArrayObject, NameObject, RectangleObject, TextStringObject
 
 from preread.documents.flowing.sections import markdown_table
-from preread.documents.layout.fragments import Word, in_logical_order
+from preread.documents.layout.fragments import in_logical_order
+from preread.documents.layout.geometry import Word
 from preread.documents.reading import read_file
 from tests.drawn import HEIGHT, WIDTH, column, drawn_writer, entries, saved
 from tests.pdfs import filler

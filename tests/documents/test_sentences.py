@@ -1,9 +1,9 @@
 import pytest
 
-from preread.documents.numbers import numbers, values_held
-from preread.documents.quotes import wording
-from preread.documents.sentences import MOST_CHARACTERS, sentence_spans
-from preread.documents.terms import terms
+from preread.text.numbers import numbers, values_held
+from preread.text.quotes import wording
+from preread.text.sentences import MOST_CHARACTERS, sentence_spans
+from preread.text.terms import terms
 from tests.pdfs import filler
 
 

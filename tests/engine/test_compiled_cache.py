@@ -7,13 +7,13 @@ import preread
 
 KERNEL = """
 from preread.engine.helper import value
-from preread.engine.vectors import compiled
+from preread.engine.cpu.vectors import compiled
 
 @compiled
 def kernel():
     return value()
 """
-HELPER = "from preread.engine.vectors import inlined\nvalue = inlined(lambda: {})\n"
+HELPER = "from preread.engine.cpu.vectors import inlined\nvalue = inlined(lambda: {})\n"
 
 
 def test_a_changed_helper_leaves_no_stale_kernel(tmp_path):

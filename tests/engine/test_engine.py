@@ -2,13 +2,11 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from preread.engine import compiled, integer_product
-from preread.engine.engine import FastPaths
+from preread.engine.cpu import attention, integer_product
+from preread.engine.engine import KERNELS, FastPaths
 from preread.engine.files import Label, save_tensors
-from preread.engine.kernels import KERNELS
-from preread.engine.probes import check_whole, random_ids, read_segments
+from preread.engine.probes import check_whole, prefill_segments, random_ids
 from preread.errors import PrereadError
-from tests.desk import finish
 from tests.tiny import KINDS
 
 
@@ -30,8 +28,8 @@ class Watch(TorchDispatchMode):
 
 
 def test_decoding_neither_copies_nor_moves_the_cache(desk):
-    engine = finish(desk.session.load())
-    cache = read_segments(engine, random_ids(desk.profile.config, 3000), 1024, 64)
+    engine = desk.engine()
+    cache = prefill_segments(engine, random_ids(desk.profile.config, 3000), 1024, 64)
     places = [tensor.data_ptr() for tensor in cache.segment(0).values()]
     with Watch() as watch:
         engine.step(cache, [9])
@@ -40,18 +38,18 @@ def test_decoding_neither_copies_nor_moves_the_cache(desk):
 
 
 def test_prefill_goes_in_chunks_and_keeps_one_row_of_logits(desk):
-    engine, seen = finish(desk.session.load()), []
+    engine, seen = desk.engine(), []
     engine._model.register_forward_hook(
         lambda module, inputs, named, output: seen.append((named["input_ids"].shape[1], output.logits.shape[1])),
         with_kwargs=True,
     )
-    read_segments(engine, random_ids(desk.profile.config, 600), 1024, 8)
+    prefill_segments(engine, random_ids(desk.profile.config, 600), 1024, 8)
     assert seen == [(256, 1), (256, 1), (88, 1)]
 
 
 @pytest.mark.parametrize("kernel", ["compiled", "plain"])
 def test_prefills_working_memory_does_not_grow_with_the_text(desk, kernel):
-    engine, largest = finish(desk.session.load()), []
+    engine, largest = desk.engine(), []
     engine.paths = FastPaths(kernel)
     for segments in (8, 32):
         cache = engine.new_cache([1024] * segments, 8)
@@ -70,9 +68,9 @@ def test_prefills_working_memory_does_not_grow_with_the_text(desk, kernel):
 def test_a_static_step_could_be_replayed(open_desk, tiny, family, bits):
     """A graph replays operators with the shapes and numbers that they had, and cannot read a value back."""
     desk = open_desk(tiny(family), kv_bits=bits)
-    engine = finish(desk.session.load())
+    engine = desk.engine()
     engine.paths = FastPaths("plain", graph=True)
-    cache = read_segments(engine, random_ids(desk.profile.config, 40), 1024, 64)
+    cache = prefill_segments(engine, random_ids(desk.profile.config, 40), 1024, 64)
     runs = []
     for token in range(9, 21):  # across the end of the sliding window
         engine.step(cache, [token])
@@ -102,7 +100,7 @@ def test_the_compiled_kernel_merges_what_several_threads_found(monkeypatch):
 
 
 def test_each_compiled_variant_has_a_name_of_its_own():
-    variants = [compiled._compile(size, lanes) for size in (64, 128) for lanes in (1, 8, 24)]
+    variants = [attention._compile(size, lanes) for size in (64, 128) for lanes in (1, 8, 24)]
     variants += [integer_product.compile_product(bits) for bits in (0, 256)]
     assert len({variant.py_func.__qualname__ for variant in variants}) == len(variants)
 

@@ -10,11 +10,10 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForImageTextToText
 
-from preread.engine import packing
+from preread.engine.cpu import packing
 from preread.engine.engine import FastPaths
 from preread.engine.loading import quantisation
 from preread.errors import PrereadError
-from tests.desk import finish
 from tests.pdfs import filler
 from tests.tiny import (
     FAMILIES,
@@ -53,15 +52,15 @@ def test_prefill_append_answer_and_reset(open_desk, tiny, family):
     desk, stock = open_desk(tiny(family)), stock_model(tiny(family))
     desk.add("a.pdf", filler(220))
     assert difference(desk, stock) < TOLERANCE
-    before = desk.chain().tokens
+    before = desk.tokens()
     assert before > 1024
     desk.add("b.pdf", filler(30, 1))
     desk.restart()
-    assert desk.prepare().prefilled_tokens == desk.chain().tokens - before
+    assert desk.prepare().prefilled_tokens == desk.tokens() - before
     first = desk.ask("Who built it?", max_tokens=60)
-    assert_greedy(stock, first.prompt_ids, first.turn.answer_ids)
+    assert_greedy(stock, first)
     follow_up = desk.ask("And when?", chat=first.chat)
-    assert_greedy(stock, follow_up.prompt_ids, follow_up.turn.answer_ids)
+    assert_greedy(stock, follow_up)
     assert desk.ask("Who built it?", max_tokens=60).turn.answer_ids == first.turn.answer_ids
     assert difference(desk, stock) < TOLERANCE
 
@@ -86,13 +85,13 @@ def test_every_family_restores_in_another_process(open_desk, tiny, tmp_path):
 @pytest.mark.parametrize("paths", [FastPaths("plain"), FastPaths("compiled", graph=True)], ids=["plain", "static"])
 def test_the_fallback_and_the_step_that_a_graph_captures(open_desk, tiny, family, paths):
     desk = open_desk(tiny(family), context=1024)
-    engine = finish(desk.session.load())
+    engine = desk.engine()
     engine.paths, engine.drafts = paths, False
     desk.add("a.pdf", filler(40))
     first = desk.ask("Who?", max_tokens=60)
     longer = desk.ask("Why? " * 60, chat=first.chat, max_tokens=40)  # the room grows, so the step is made anew
     for answered in (first, longer):
-        assert_greedy(stock_model(tiny(family)), answered.prompt_ids, answered.turn.answer_ids)
+        assert_greedy(stock_model(tiny(family)), answered)
 
 
 @pytest.mark.parametrize("weights", ["16", "nf4"])
@@ -126,10 +125,10 @@ def test_missing_or_damaged_weights_are_refused(open_desk, tmp_path, weights):
     folder = save_model(tmp_path / "model")
     tiny_config("llama", num_hidden_layers=3).save_pretrained(folder)
     with pytest.raises(PrereadError, match=r"weights lack model\.layers\.2"):
-        finish(open_desk(folder, weights=weights).session.load())
+        open_desk(folder, weights=weights).engine()
     (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:5000])
     with pytest.raises(PrereadError, match="damaged"):
-        finish(open_desk(folder, weights=weights).session.load())
+        open_desk(folder, weights=weights).engine()
 
 
 def test_a_models_own_code_is_never_run(open_desk, tmp_path):

@@ -1,28 +1,28 @@
 import os
-import threading
 from dataclasses import replace
 
 import pytest
 import torch
 
-from preread.answering.session import Session
+from preread.backends.local.backend import LocalBackend
 from preread.child import Child
-from preread.engine import kernels, layers, paths, probes
-from preread.engine.engine import FastPaths
+from preread.engine import layers, paths, probes
+from preread.engine.engine import KERNELS, FastPaths
+from preread.errors import never
 from preread.models.shape import shape_of
 from tests.desk import finish, profile_of
 from tests.tiny import FAMILIES, KINDS, assert_greedy, stock_model
 
 
 def test_a_kernel_that_disagrees_gives_way_with_a_notice(desk, tiny, monkeypatch):
-    right = kernels.KERNELS["compiled"]
+    right = KERNELS["compiled"]
     wrong = replace(right, whole=lambda query, *rest: right.whole(query * 1.1, *rest))
-    monkeypatch.setitem(kernels.KERNELS, "compiled", wrong)
+    monkeypatch.setitem(KERNELS, "compiled", wrong)
     desk.add("a.pdf", "text")
     answered = desk.ask("Who?")
     assert "compiled attention kernel is not used" in desk.notices[0]
     assert "differs from the plain path" in desk.notices[0]
-    assert_greedy(stock_model(tiny()), answered.prompt_ids, answered.turn.answer_ids)
+    assert_greedy(stock_model(tiny()), answered)
 
 
 def test_on_a_gpu_probes_run_in_a_child_once_and_step_down(tiny, monkeypatch):
@@ -36,7 +36,7 @@ def test_on_a_gpu_probes_run_in_a_child_once_and_step_down(tiny, monkeypatch):
 
     def choose(card):
         on_card = replace(profile.placement, device="cuda:0", compute="bfloat16")
-        return paths.choose_paths(profile.config, profile.shape, on_card, card, verdicts, threading.Event())
+        return paths.choose_paths(profile.config, profile.shape, on_card, card, verdicts, never)
 
     monkeypatch.setattr(Child, "call", call)
     verdicts = {}
@@ -81,7 +81,7 @@ def test_on_a_real_gpu(tiny, family, weights):
 
     profile, hardware = profile_of(tiny(family), weights=weights), detect_hardware("cuda:0")
     placement = place(profile.shape, hardware, profile.options)
-    chosen, notices = paths.choose_paths(profile.config, profile.shape, placement, hardware.name, {}, threading.Event())
+    chosen, notices = paths.choose_paths(profile.config, profile.shape, placement, hardware.name, {}, never)
     assert (chosen.kernel != "plain", chosen.graph, chosen.pinned) == (True, True, True), notices
     for probe in (probes.check_stock, probes.check_restore, probes.check_graph):
         assert probe(profile.config, placement, chosen) <= probes.tolerance_of(placement)
@@ -90,9 +90,9 @@ def test_on_a_real_gpu(tiny, family, weights):
 def test_an_apple_gpu_is_used_only_where_it_agrees_with_stock_transformers(desk, monkeypatch):
     profile = replace(desk.profile, placement=replace(desk.profile.placement, device="mps", compute="float16"))
     monkeypatch.setattr(Child, "call", lambda child, probe, *arguments: 0.0)
-    chosen = paths.choose_paths(profile.config, profile.shape, profile.placement, "Apple GPU", {}, threading.Event())
+    chosen = paths.choose_paths(profile.config, profile.shape, profile.placement, "Apple GPU", {}, never)
     assert chosen == (FastPaths("plain"), [])
     monkeypatch.setattr(Child, "call", lambda *given: probes.require_close(torch.ones(1), -torch.ones(1), 0.1))
     with pytest.raises(paths.UnfitDevice, match="From the next start the CPU is used"):
-        finish(Session(desk.library, profile).load())
+        finish(LocalBackend(desk.library, profile).load())
     assert desk.library.settings.get("options")["device"] == "cpu"

@@ -5,9 +5,9 @@ import torch
 from accelerate.hooks import AlignDevicesHook, add_hook_to_module
 from transformers import AutoModelForCausalLM
 
-from preread.engine import vectors
+from preread.engine.cpu import vectors
+from preread.engine.cpu.packing import IntegerLinear
 from preread.engine.loading import quantisation, spread
-from preread.engine.packing import IntegerLinear
 from preread.engine.stores import QuantisedStore
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Layer
@@ -26,7 +26,7 @@ def test_nf4_answers_as_stock_transformers_does_in_nf4(open_desk, tiny, family):
     assert answered.turn.stats.cached_tokens == prepared.tokens
     config = quantisation(desk.profile.placement)
     stock = AutoModelForCausalLM.from_pretrained(tiny(family), dtype=torch.float32, quantization_config=config)
-    assert_greedy(stock.requires_grad_(False), answered.prompt_ids, answered.turn.answer_ids)
+    assert_greedy(stock.requires_grad_(False), answered)
     assert desk.profile.estimate(0).weights_bytes == pytest.approx(prepared.measured.weights_bytes, rel=0.02)
 
 
@@ -41,7 +41,7 @@ def test_8_bit_weights(open_desk, tiny):
     desk.add("a.pdf", filler(60))
     measured = desk.prepare().measured
     answered = desk.ask("Who?")
-    assert_greedy(stock_model(tiny()), answered.prompt_ids, answered.turn.answer_ids, slack=0.1)
+    assert_greedy(stock_model(tiny()), answered, slack=0.1)
     assert desk.profile.estimate(0).weights_bytes == pytest.approx(
         measured.weights_bytes, rel=0.08
     )  # tiny rows' scales
@@ -85,7 +85,7 @@ def test_a_quantised_cache_is_smaller_in_file_and_memory_and_restores_exactly(
     assert small[1] <= most * exact[1]
     assert small[2] == exact[2]
     assert torch.cosine_similarity(small[3], exact[3]).min() > least_likeness
-    assert desk.profile.estimate(desk.chain().tokens).kv_bytes == pytest.approx(small[1] + small[2], rel=0.005)
+    assert desk.profile.estimate(desk.tokens()).kv_bytes == pytest.approx(small[1] + small[2], rel=0.005)
     desk.restart()
     assert desk.prepare().prefilled_tokens == 0
     assert torch.equal(measure()[3], small[3])
@@ -121,8 +121,8 @@ def test_layers_are_spread_over_cards_by_their_shares():
 @pytest.mark.parametrize("family", KINDS)
 def test_the_cache_passes_through_the_hooks_of_a_device_map(open_desk, tiny, family):
     desk = open_desk(tiny(family))
-    for block in finish(desk.session.load())._model.model.layers:
+    for block in desk.engine()._model.model.layers:
         add_hook_to_module(block, AlignDevicesHook(execution_device="cpu"))
     desk.add("a.pdf", filler(40))
     answered = desk.ask("Who?")
-    assert_greedy(stock_model(tiny(family)), answered.prompt_ids, answered.turn.answer_ids)
+    assert_greedy(stock_model(tiny(family)), answered)

@@ -3,10 +3,9 @@
 import pytest
 
 from preread.engine.files import Label, load_tensors, save_tensors
-from preread.engine.probes import read_segments
+from preread.engine.probes import prefill_segments
 from preread.models.placement import SEGMENT_TOKENS
 from preread.shipped import resource
-from tests.desk import finish
 from tests.tiny import assert_greedy, stock_logits, stock_model
 
 TOLERANCE = 0.1  # on logits that reach 30: the cache is fp16, and stock transformers' is fp32
@@ -21,13 +20,13 @@ def stock(smol_folder):
 
 def test_logits_from_a_restored_cache_match_one_stock_pass_around_chunk_and_segment_edges(open_desk, smol, stock):
     desk = open_desk(smol)
-    engine = finish(desk.session.load())
+    engine = desk.engine()
     assert engine.chunk_tokens == 256
     text = (resource("catalogue.toml").read_text() + resource("shapes.toml").read_text())[:4000]
-    ids = desk.profile.prompter.vocabulary.text_ids(text)[: max(LENGTHS) + QUESTION]
+    ids = desk.profile.prompter.tokenizer.text_ids(text)[: max(LENGTHS) + QUESTION]
     expected = stock_logits(stock, ids, len(ids))
     for length in LENGTHS:
-        read = read_segments(engine, ids[:length], SEGMENT_TOKENS, 8)
+        read = prefill_segments(engine, ids[:length], SEGMENT_TOKENS, 8)
         restored = engine.new_cache(read.segment_lengths, 8)
         for index in range(len(read.segment_lengths)):
             save_tensors(desk.folder / "segment", Label("f", "k"), read.segment(index))
@@ -50,14 +49,14 @@ def test_answers_are_right_greedy_and_leave_no_trace(open_desk, smol, stock):
     assert "7 years" in other.turn.answer or "seven years" in other.turn.answer
     assert first.turn.answer_ids == again.turn.answer_ids
     assert first.turn.finish == "complete"
-    assert_greedy(stock, first.prompt_ids, first.turn.answer_ids, TOLERANCE)
+    assert_greedy(stock, first, TOLERANCE)
 
     desk.library.documents.rename(desk.plan().documents[0], "handbook.pdf")
     desk.library.collections.set_instructions(desk.collection, "Be brief.")
-    before = desk.chain().tokens
+    before = desk.tokens()
     desk.add("note.pdf", "The spare key lies under the blue flowerpot.")
     desk.restart()
-    assert desk.prepare().prefilled_tokens == desk.chain().tokens - before < 40
+    assert desk.prepare().prefilled_tokens == desk.tokens() - before < 40
 
     chat, read = None, []
     for _ in range(10):

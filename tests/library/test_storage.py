@@ -58,7 +58,7 @@ def test_a_collection_larger_than_the_limit_is_read_as_far_as_it_fits_and_still_
     desk.add("a.pdf", *(filler(100, seed) for seed in range(6)))
     desk.library.storage.set_limit(desk.profile.disk_bytes(1600))
     assert 0 < desk.preread() <= 1600
-    assert desk.ask("Who?", everything=True, max_tokens=1).turn.grounds.pages_read == 6
+    assert desk.ask("Who?", everything=True, max_tokens=1).turn.evidence.pages_read == 6
     assert desk.library.storage.used_bytes() <= desk.library.storage.limit()
 
 

@@ -46,4 +46,4 @@ def test_the_comparison_of_volumes_finds_the_gold_page_and_resumes(open_desk, ti
     found = list(volumes.compare(desk.session, articles, 2))
     assert [(each["gold page read"], each["volumes read"]) for each in found] == [(True, 1), (False, 1)]
     desk.restart()
-    assert (list(volumes.compare(desk.session, articles, 2)), desk.session.is_loaded) == (found, False)
+    assert (list(volumes.compare(desk.session, articles, 2)), desk.backend.is_loaded) == (found, False)

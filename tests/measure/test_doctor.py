@@ -11,7 +11,6 @@ from preread.measure import cache_bits
 from preread.measure.shapes import named_config
 from preread.measure.trial import Timings, run_stock
 from preread.models.placement import Placement
-from tests.desk import finish
 from tests.pdfs import filler
 
 
@@ -56,7 +55,7 @@ def test_stock_transformers_is_timed_on_the_same_random_model():
 def test_fewer_cache_bits_measure_further_from_16(desk):
     qas = [{"id": "q", "question": "Who?", "answers": [{"text": "nobody at all"}]}]
     article = {"paragraphs": [{"context": filler(40, seed), "qas": qas} for seed in range(4)]}
-    scores = cache_bits.compare(finish(desk.session.load()), desk.profile.prompter, article, 600, 1)
+    scores = cache_bits.compare(desk.engine(), desk.profile.prompter, article, 600, 1)
     exact, eight, four = (sum(scores[f"{bits} KL divergence"]) for bits in (16, 8, 4))
     assert exact == 0 < eight < four
     assert scores["16 right answers"] == [False]

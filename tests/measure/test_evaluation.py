@@ -6,6 +6,7 @@ import pytest
 import torch
 from transformers import BertConfig, BertModel
 
+from preread.answering.reply import message_text
 from preread.cli.main import main
 from preread.engine.engine import Engine
 from preread.measure.arms import ARMS
@@ -63,11 +64,11 @@ def test_hotpot(tmp_path):
 
 
 def test_retrieval_answers_as_if_each_top_were_read_alone(desk, squad):
-    article, engine, prompter = read_articles(squad, 3000)[0], finish(desk.session.load()), desk.profile.prompter
+    article, engine, prompter = read_articles(squad, 3000)[0], desk.engine(), desk.profile.prompter
     found = list(answer_by_retrieval(engine, prompter, article, "Where is the inn?", [1, 3], 6))
     for each, order in zip(found, ([1], [1, 0, 2]), strict=True):
         text = prompter.encode_document("Town", [article.pages[index] for index in order])
-        ids = [*prompter.head, *text, *prompter.opening, *prompter.question_ids(None, "Where is the inn?")]
+        ids = [*prompter.system_ids, *text, *prompter.opening, *prompter.message_ids(message_text("Where is the inn?"))]
         assert (each.best_page, each.ids) == (2, list(islice(engine.decode(engine.new_cache([], 512), ids, ()), 6)))
 
 

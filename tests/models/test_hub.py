@@ -7,9 +7,9 @@ import pytest
 from huggingface_hub import constants, hf_hub_download
 
 from preread import resuming
-from preread.answering.events import Notice
-from preread.answering.profile import open_model
+from preread.backends.local.profile import open_model
 from preread.errors import PrereadError
+from preread.events import Notice
 from preread.models import hub
 from preread.models.hub_files import repository
 from preread.models.installed import delete_model, list_models, save_token

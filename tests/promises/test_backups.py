@@ -5,10 +5,11 @@ import zipfile
 
 import pytest
 
-from preread.library import backup, recovery
-from preread.library.backup import back_up
+from preread.library.backups import writing
+from preread.library.backups.restoring import restore
+from preread.library.backups.writing import back_up
 from preread.library.library import Library
-from preread.library.restoring import restore
+from preread.library.maintenance import recovery
 from tests.desk import finish
 from tests.pdfs import filler
 from tests.stored import alter, held, unpack
@@ -124,13 +125,13 @@ def test_the_files_of_a_backup_outlast_its_database(run, note, tmp_path):
 
 
 def test_a_backup_that_the_disk_spoils_is_not_kept(run, note, tmp_path, monkeypatch):
-    good, write = (tmp_path / "b.preread").read_bytes(), backup._write
+    good, write = (tmp_path / "b.preread").read_bytes(), writing._write
 
     def write_badly(library, target, *rest):
         yield from write(library, target, *rest)
         alter(target, b"Unique words.", b"Unique wordz.")
 
-    monkeypatch.setattr(backup, "_write", write_badly)
+    monkeypatch.setattr(writing, "_write", write_badly)
     assert "No backup was made" in run("backup", "b.preread", status=1).err
     assert (tmp_path / "b.preread").read_bytes() == good
     assert list(tmp_path.glob(".*")) == []

@@ -8,11 +8,12 @@ from contextlib import closing
 import pytest
 
 from preread.errors import PrereadError
-from preread.library import checksums, recovery, snapshots
+from preread.library import checksums
 from preread.library.chats import TURN_COLUMNS
 from preread.library.database import Database
 from preread.library.library import Library
-from preread.library.mending import mend
+from preread.library.maintenance import recovery, snapshots
+from preread.library.maintenance.mending import mend
 from tests.pdfs import filler, pdf_writer, write_pdf
 from tests.stored import alter, held, spoil, unpack
 

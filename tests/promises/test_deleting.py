@@ -7,12 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from preread.answering.asking import Question
-from preread.answering.each import ask_each
-from preread.answering.events import TextArrived
 from preread.cli.main import main
 from preread.engine.engine import Engine
 from preread.errors import PrereadError
+from preread.events import TextArrived
 from preread.library.library import Library
 from tests.desk import finish
 from tests.pdfs import filler
@@ -31,7 +29,7 @@ def traces(folder):
 @pytest.fixture
 def quoted(desk, monkeypatch):
     """A secret between other documents, in a chat, a table, two models' caches, and each copy of the database."""
-    ids = desk.profile.prompter.vocabulary.text_ids(SECRET)
+    ids = desk.profile.prompter.tokenizer.text_ids(SECRET)
 
     def decode(engine, cache, prompt, end_ids, source):
         engine.feed(cache, [*prompt, *ids])
@@ -44,7 +42,7 @@ def quoted(desk, monkeypatch):
     desk.add("last.pdf", filler(30))
     chat = desk.ask("What is the launch code?", max_tokens=99).chat
     only = frozenset([desk.plan().documents[1].id])
-    finish(ask_each(desk.session, Question(desk.collection.id, "", max_tokens=99, only=only), ["Which code?"]))
+    desk.ask_each("Which code?", only=only)
     for copy in ("backups/library-1.sqlite3", "set-aside/day/library.sqlite3"):
         (desk.library.folder / copy).parent.mkdir(parents=True)
         shutil.copy(desk.library.directory.database, desk.library.folder / copy)
@@ -64,8 +62,8 @@ def test_a_chat_stays_without_the_users_word_but_is_no_longer_answered_from(desk
     out, err = capsys.readouterr()
     assert (json.loads(out)["quoting_chats"], "--chat ID" in err) == ([quoted], True)
     answered = desk.ask("Say it again?", chat=quoted, max_tokens=99)
-    assert "zebrafinch" not in desk.profile.prompter.vocabulary.decode(answered.prompt_ids)
-    assert answered.turn.grounds.citations == []
+    assert "zebrafinch" not in desk.prompt(answered)
+    assert answered.turn.evidence.citations == []
     assert main(["remove", "c", "--chat", quoted]) == 0
     assert traces(desk.library.folder) == []
 
@@ -124,15 +122,17 @@ def test_a_later_turn_that_repeated_removed_words_is_withheld_too(desk, quoted, 
     chats, only = desk.library.chats, frozenset([desk.plan().documents[0].id])
     repeating = desk.ask("Is it zebrafinch?", chat=quoted, max_tokens=99, only=only).turn
     assert repeating.answer == SECRET
-    assert {run.file for run in repeating.grounds.read} == {"first.pdf"}
+    assert {run.file for run in repeating.evidence.read} == {"first.pdf"}
     if is_of_the_first_format:
-        chats.save_turn(quoted, replace(repeating, grounds=replace(repeating.grounds, inherited=None)), 1)
+        chats.save_turn(quoted, replace(repeating, evidence=replace(repeating.evidence, inherited=None)), 1)
     main(["remove", "c", "secret.md"])
     with pytest.raises(PrereadError, match="cannot be continued"):
         desk.ask(repeating.question, chat=quoted, replaces=1, continues=True)
-    decode = desk.profile.prompter.vocabulary.decode
-    assert "zebrafinch" not in decode(desk.ask("Where is the mill?", chat=quoted).prompt_ids)
-    assert "Where is the mill?" in decode(desk.ask("And then?", chat=quoted).prompt_ids)  # the chat goes on
+    decode = desk.profile.prompter.tokenizer.decode
+    assert "zebrafinch" not in decode(desk.ask("Where is the mill?", chat=quoted).exchanges[0].prompt_ids)
+    assert "Where is the mill?" in decode(
+        desk.ask("And then?", chat=quoted).exchanges[0].prompt_ids
+    )  # the chat goes on
 
 
 def test_chats_that_quote_an_earlier_version_go_with_the_watched_file(desk, quoted):

@@ -10,7 +10,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
-from preread.answering.session import MOST_HELD
+from preread.backends.local.pool import MOST_RESIDENT
 from preread.engine.cache import Cache
 from preread.engine.engine import Engine
 from preread.library.library import Library
@@ -50,9 +50,12 @@ def test_500_questions_with_stops_and_switches_leave_memory_flat_and_answers_unc
             sizes.append((*counts, psutil.Process().memory_info().rss))
     first, last = sizes[0], sizes[-1]
     assert (len(answers) > 20, user.problems()) == (True, [])
-    assert (last[0] <= first[0], last[1] < first[1] + MOST_HELD, last[2] < first[2] + 100, last[3] < first[3] + 30) == (
-        True,
-    ) * 4
+    assert (
+        last[0] <= first[0],
+        last[1] < first[1] + MOST_RESIDENT,
+        last[2] < first[2] + 100,
+        last[3] < first[3] + 30,
+    ) == (True,) * 4
     assert last[4] - first[4] < 32 << 20
 
 

@@ -16,7 +16,7 @@ import socket, sys
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 from preread.cli.main import main
-from preread.ui.model_control import State
+from preread.ui.state.model_control import State
 
 def close_when_ready(window):
     window.model.changed.connect(lambda: window.model.state is State.READY and QApplication.quit())

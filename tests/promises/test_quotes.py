@@ -2,10 +2,11 @@
 
 import random
 
+import numpy as np
 import pytest
 
-from preread.answering.chain import chain_of
-from preread.answering.passages import Passages
+from preread.backends.local.chain import chain_of
+from preread.volumes.passages import split_passages
 from tests.pdfs import filler
 
 
@@ -20,10 +21,15 @@ def test_a_quote_is_the_pages_own_text_and_has_its_words_boxes(open_desk, tiny, 
     prompter, found = desk.profile.prompter, set()
     for volume in desk.plan().volumes:
         chain = chain_of(desk.library, prompter, "", volume)
-        for part in (part for passage in Passages(prompter, chain.texts).all for part in passage.parts):
+        passages, ids = split_passages(chain.text), np.array(chain.tokens.ids)
+        members = chain.tokens.by_passage(np.eye(len(ids), dtype=np.float32), passages).T  # [passages, tokens]
+        for passage, member in zip(passages, members, strict=True):
+            first, last = (prompter.tokenizer.text_ids(passage.parts[at].text) for at in (0, -1))
+            assert ids[member == 1][: len(first)].tolist() == first
+            assert ids[member == 1][-len(last) :].tolist() == last
+        for part in (part for passage in passages for part in passage.parts):
             page, start = desk.library.documents.page(document, part.page.number), part.page.offset + part.start
             assert page.text[start : start + len(part.text)] == part.text
-            assert list(chain.ids[part.tokens.start : part.tokens.stop]) == prompter.vocabulary.text_ids(part.text)
             boxes = page.places(start, start + len(part.text))
             assert len(boxes) == len(part.text.split())
             assert all(0 < left < right < 1 and 0 < top < bottom < 1 for left, top, right, bottom in boxes)

@@ -30,9 +30,9 @@ def test_each_format_opens_whole_and_answers(version, open_desk, tiny, tmp_path)
         ("Договор.pdf", "lease.pdf", True),
         ("note.md", "note.md", False),
     ]
-    citation, page = turns[0].grounds.citations[0], documents[0][3].pages[1]
+    citation, page = turns[0].evidence.citations[0], documents[0][3].pages[1]
     assert (citation.page, citation.quote, len(page.places(0, 8)), len(cells)) == (2, "The rent is 900 euros.", 2, 2)
-    assert desk.ask("And the deposit?", chat=desk.library.chats.of(1)[0].id).turn.grounds.pages_read == 3
+    assert desk.ask("And the deposit?", chat=desk.library.chats.of(1)[0].id).turn.evidence.pages_read == 3
     with Library(tmp_path / "new") as new:
         assert tables(desk.library) == tables(new)  # a change of the tables needs a migration and a fixture
 

@@ -9,11 +9,11 @@ from markdown_it import MarkdownIt
 from pypdf import PdfReader
 from PySide6.QtGui import QGuiApplication
 
-from preread.answering.markdown import inert
 from preread.cli.main import main
 from preread.engine.engine import Engine
-from preread.ui.printing import pdf_of
-from preread.ui.text_view import TextView
+from preread.export.markdown import inert
+from preread.export.pdf import pdf_of
+from preread.ui.widgets.text_view import TextView
 
 NASTY = [
     "<img src=x onerror=y> <b>bold</b> <!-- hidden --> List<int>",
@@ -65,7 +65,7 @@ def test_from_the_file_to_the_window_the_terminal_and_the_exports(user, tiny, tm
     (tmp_path / name).write_text(text)
     window = user.start(tiny(), [tmp_path / name])
     user.settle()
-    ids = window.model.profile.prompter.vocabulary.text_ids(text)
+    ids = window.model.profile.prompter.tokenizer.text_ids(text)
 
     def decode(engine, cache, prompt, end_ids, source):
         engine.feed(cache, [*prompt, *ids])

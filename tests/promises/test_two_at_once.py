@@ -28,7 +28,7 @@ def test_two_commands_add_the_same_files_while_others_start(tiny, tmp_path, caps
 
 def test_a_second_launch_hands_its_files_to_the_open_window(user, tiny, tmp_path):
     window = user.start(tiny())
-    inbox = Inbox(window.library.directory)
+    inbox = Inbox(window.state._facade.library.directory)
     assert inbox.claim([])
     write_pdf(tmp_path / "lease.pdf", "text")
     second = subprocess.Popen([sys.executable, "-m", "preread", "lease.pdf"], cwd=tmp_path)

@@ -24,7 +24,7 @@ from preread.setup.builds import Card, recommend
 from preread.setup.engines import Engines
 from preread.setup.installing import install
 from preread.shipped import resource
-from preread.ui.setup_dialog import SetupDialog
+from preread.ui.dialogs.setup import SetupDialog
 from tests.desk import finish
 
 CPU = builds.builds()["cpu"]
@@ -226,7 +226,7 @@ def test_the_command_line_says_when_there_is_no_engine_and_sets_one_up(wheels, s
 
 
 def test_the_page_needs_only_what_the_installer_carries():
-    code = "import sys, preread.cli.launcher, preread.ui.setup_dialog; print(*{m.split('.')[0] for m in sys.modules})"
+    code = "import sys, preread.cli.launcher, preread.ui.dialogs.setup; print(*{m.split('.')[0] for m in sys.modules})"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     others = {name for name in modules if name not in sys.stdlib_module_names and not name.startswith("_")}
     assert others - {"shibokensupport", "signature_bootstrap"} == {

@@ -4,7 +4,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 
 from preread.ui.application import open_window
-from preread.ui.model_control import State
+from preread.ui.state.model_control import State
 
 PATIENCE_MS = 120_000
 
@@ -29,11 +29,11 @@ class User:
     def settle(self):
         """Until no thread has work, and none has been given any by what the last job reported."""
         window = self.window
-        workers = window.model.worker, window.model.downloader, window.workspace.parser
+        workers = window.state.workers
         quiet = 0
         while quiet < 3:
-            quiet = quiet + 1 if all(worker.is_idle() for worker in workers) else 0
-            self.wait(lambda: all(worker.is_idle() for worker in workers))
+            quiet = quiet + 1 if all(worker.jobs.is_idle() for worker in workers) else 0
+            self.wait(lambda: all(worker.jobs.is_idle() for worker in workers))
             self.qtbot.wait(5)
 
     def drop(self, *paths, on=None):
@@ -82,7 +82,7 @@ class User:
         return {row.title: row.state for row in self.window.collections.list.rows}
 
     def tokens(self):
-        plan = self.window.workspace.readings.plans.get(self.window.workspace.current_id)
+        plan = self.window.workspace.prefills.plans.get(self.window.workspace.current_id)
         return sum(plan.sizes) if plan else 0
 
     def problems(self):
@@ -113,7 +113,7 @@ def brake(monkeypatch):
     def held_step(engine, *arguments):
         while Brake.after == 0:
             Brake.holding.set()
-            engine.check_stop()
+            engine.check_cancelled()
             threading.Event().wait(0.01)
         Brake.holding.clear()
         Brake.after = Brake.after and Brake.after - 1

@@ -1,9 +1,9 @@
 import pytest
-from PySide6.QtGui import QColor, QGuiApplication, QImage
+from PySide6.QtGui import QAction, QColor, QGuiApplication, QImage
 
-from preread.answering.markers import with_sources
-from preread.ui import theme
-from preread.ui.text_view import TextView
+from preread.export.markers import with_sources
+from preread.ui.widgets import theme
+from preread.ui.widgets.text_view import TextView
 from tests.pdfs import filler, write_pdf
 
 
@@ -89,16 +89,16 @@ def test_a_question_goes_ahead_of_another_collections_reading(user, window, brak
     window.workspace.create_collection("other")
     brake.after = 0
     user.drop(write_pdf(tmp_path / "b.pdf", filler(200, 1)))
-    user.wait(lambda: brake.holding.is_set() and window.workspace.readings.reading)
+    user.wait(lambda: brake.holding.is_set() and window.workspace.prefills.progress)
     window.workspace.select(first)
     order = []
     window.model.happened.connect(lambda event: order.append(type(event).__name__))
     user.type_question("Who?")
     brake.after = None
     user.settle()
-    assert order[: order.index("Answered")].count("Reading") == 1  # the chunk in hand
-    assert "Reading" in order[order.index("Answered") :]
-    assert [window.workspace.readings.unread(each) for each in window.workspace.readings.plans] == [[], []]
+    assert order[: order.index("Answered")].count("Prefilling") == 1  # the chunk in hand
+    assert "Prefilling" in order[order.index("Answered") :]
+    assert [window.workspace.prefills.unsaved(each) for each in window.workspace.prefills.plans] == [[], []]
 
 
 def test_markdown_is_shown_and_loads_nothing(qtbot, tmp_path):
@@ -115,11 +115,11 @@ def test_markdown_is_shown_and_loads_nothing(qtbot, tmp_path):
 
 
 def test_light_and_dark(window):
+    actions = {action.text(): action for action in window.menus.findChildren(QAction)}
     try:
-        for name in ("dark", "light"):
-            window.set_appearance(name)
-            assert (
-                theme.is_dark() == (window.chat.grab().toImage().pixelColor(3, 3).lightness() < 128) == (name == "dark")
-            )
+        for name, is_dark in (("&Dark", True), ("&Light", False)):
+            actions[name].trigger()
+            assert theme.is_dark() == is_dark
+            assert (window.chat.grab().toImage().pixelColor(3, 3).lightness() < 128) == is_dark
     finally:
-        window.set_appearance("system")
+        actions["As the &system"].trigger()

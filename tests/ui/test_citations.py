@@ -8,8 +8,8 @@ from pypdf.generic import RectangleObject
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QImage, QTextCursor
 
-from preread.library.grounds import Citation, Claim, Grounds, Verdict
-from preread.ui.page_view import HIGHLIGHT
+from preread.library.evidence import Citation, Claim, Evidence, Verdict
+from preread.ui.viewer.page_view import HIGHLIGHT
 from tests.pdfs import filler, pdf_writer
 
 QUOTE = "The “deposit” is 900 euros."
@@ -34,8 +34,8 @@ def cited(user, tiny, tmp_path):
         user.ask("Deposit?")
         citation = Citation(window.workspace.documents[0].digest, "lease.pdf", 3, "3", QUOTE, 0)
         claims = Claim(0, 20, Verdict.CITED, (citation,)), Claim(21, 30, Verdict.UNSUPPORTED)
-        turn = replace(window.conversation.turns[0], answer=ANSWER, grounds=Grounds(4, 4, claims))
-        window.library.chats.save_turn(window.conversation.chat_id, turn, 0)
+        turn = replace(window.conversation.turns[0], answer=ANSWER, evidence=Evidence(4, 4, claims))
+        window.state._facade.library.chats.save_turn(window.conversation.chat_id, turn, 0)
         window.conversation.open(window.conversation.chat_id)
         user.qtbot.wait(20)
         return window

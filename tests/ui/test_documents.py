@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
-from preread.ui.backups import choose_backup, choose_restore
+from preread.ui.dialogs.backups import choose_backup, choose_restore
 from tests.pdfs import filler, pdf_writer, write_pdf
 
 
@@ -90,7 +90,7 @@ def test_an_interrupted_prefill_keeps_its_segments_and_goes_on(user, window, bra
         assert user.rows()["a.pdf"].startswith("Not read yet")
     else:
         window.close()
-        assert not window.model.worker.isRunning()
+        assert window.model.worker.jobs.is_idle()
     assert len(segments(user)) == 1
     brake.after = None
     if interruption == "pause":
@@ -98,7 +98,7 @@ def test_an_interrupted_prefill_keeps_its_segments_and_goes_on(user, window, bra
     else:
         window = user.start()
     user.settle()
-    assert window.workspace.readings.prepared.prefilled_tokens == user.tokens() - 1024
+    assert window.workspace.prefills.prepared.prefilled_tokens == user.tokens() - 1024
     assert (user.rows()["a.pdf"], user.problems()) == ("Ready · 1 page", [])
 
 
@@ -154,7 +154,7 @@ def test_the_user_is_asked_about_chats_that_quote_a_removed_document(user, tiny,
 
 def test_a_lost_database_and_a_backup_both_bring_the_documents_back(user, window, tmp_path):
     def choose(start, path):
-        start(window, window.workspace)
+        start(window, window.state)
         dialog = user.dialog()
         dialog.hide()
         dialog.selectFile(str(path))

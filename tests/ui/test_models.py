@@ -1,6 +1,6 @@
 import pytest
 
-from preread.ui.model_control import State
+from preread.ui.state.model_control import State
 from tests.pdfs import filler, write_pdf
 from tests.stand_in_hub import TOKEN
 
@@ -68,14 +68,14 @@ def test_what_if_moves_the_bar_and_switching_back_finds_the_old_cache(user, wind
 
     window.model.use(window.model.options_for(str(tiny("qwen3.5"))))
     user.settle()
-    assert window.workspace.readings.prepared.prefilled_tokens == user.tokens()
+    assert window.workspace.prefills.prepared.prefilled_tokens == user.tokens()
     assert "of fixed state" in panel.fixed_state.text()
     choose(boxes.model_box, str(tiny()))
     user.settle()
     assert dict(panel.bar.parts) == exact
     user.click("Apply")
     user.settle()
-    assert (window.workspace.readings.prepared.prefilled_tokens, boxes.is_trying, user.problems()) == (0, False, [])
+    assert (window.workspace.prefills.prepared.prefilled_tokens, boxes.is_trying, user.problems()) == (0, False, [])
 
 
 @pytest.mark.parametrize(("button", "bits"), [("Use 8-bit cache", 8), ("Read it anyway", 16)])
@@ -104,7 +104,7 @@ def test_where_not_even_a_small_volume_fits_nothing_is_read(user, tiny, free_mem
 
 
 def test_the_panel_warns_between_the_useful_and_the_advertised_context(user, window, monkeypatch):
-    from preread.answering import profile
+    from preread.backends.local import profile
     from preread.models.catalogue import Entry
 
     assert not window.memory.warning.isVisible()
@@ -121,12 +121,12 @@ def test_the_panel_warns_between_the_useful_and_the_advertised_context(user, win
 def test_an_unloaded_model_is_freed_and_comes_back_for_a_question(user, window, by_hand):
     import weakref
 
-    loaded = weakref.ref(window.model._session._engine._model)
+    loaded = weakref.ref(window.model._backend._engine._model)
     window.menus.unload_action.trigger() if by_hand else window.model.set_idle_minutes(0.001)
     user.wait(lambda: window.model.state is State.UNLOADED)
     assert (loaded(), window.memory.measured["weights"].text()) == (None, "–")
     window.model.set_idle_minutes(0)
-    window.model._session.profile.prompter.end_ids = range(1000)  # any token ends the answer
+    window.model._backend.profile.prompter.end_ids = range(1000)  # any token ends the answer
     user.ask("Who?")
     assert window.model.state is State.READY
     assert window.conversation.turns[0].stats.cached_tokens == user.tokens()
@@ -135,7 +135,7 @@ def test_an_unloaded_model_is_freed_and_comes_back_for_a_question(user, window, 
 def test_the_models_page_takes_a_gated_id_and_its_token_and_deletes(user, window, hub_server, tiny):
     hub_server.models["some/gated"] = tiny("qwen3")
     hub_server.gated.add("some/gated")
-    window.show_models()
+    window.menus.show_models()
     page = user.dialog()
     user.click("From Hugging Face…")
     user.enter("some/gated")

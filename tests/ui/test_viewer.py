@@ -1,6 +1,9 @@
+import threading
+
 from PySide6.QtCore import Qt
 
-from preread.library.grounds import Citation
+from preread.documents import images
+from preread.library.evidence import Citation
 from tests.drawn import column, picture_of
 from tests.pdfs import write_pdf
 from tests.ui.test_citations import print_is_highlighted
@@ -36,11 +39,17 @@ def test_a_section_is_cited_in_a_text_view(user, tiny, tmp_path):
     assert window.workspace.current.name == "lease"
 
 
-def test_a_citation_is_highlighted_on_a_scan(user, tiny, tmp_path):
+def test_a_scan_is_converted_away_from_the_windows_thread_and_highlighted(user, tiny, tmp_path, monkeypatch):
+    gate, convert = threading.Event(), images.as_pdf
+    monkeypatch.setattr(images, "as_pdf", lambda path: gate.wait(60) and convert(path))
     picture_of(column(30, 50, ["The boiler was serviced in March."])).save(tmp_path / "scan.png")
     window = user.start(tiny(), [tmp_path / "scan.png"])
     user.settle()
     window.viewer.show_citation(Citation(window.workspace.documents[0].digest, "", 1, "1", "x" * 33, 0), [])
+    assert window.viewer.view.isHidden()
+    assert "boiler" in window.viewer.text.toPlainText()
+    gate.set()
+    user.settle()
     user.wait(lambda: print_is_highlighted(window.viewer.view, 0, slack=9))
 
 

@@ -26,7 +26,7 @@ def test_the_plan_shows_before_the_work_and_a_question_goes_first(user, tiny, fi
     user.settle()
     brake.after = 0
     user.drop(*files)
-    user.wait(lambda: brake.holding.is_set() and window.workspace.readings.reading)
+    user.wait(lambda: brake.holding.is_set() and window.workspace.prefills.progress)
     assert window.memory.volumes.text().startswith(f"{user.tokens():,} tokens in 4 volumes")
     assert "Reading it all: about" in window.memory.disk.text()
     assert "(volume 1 of 4)" in window.chat.activity.text.text()
@@ -49,7 +49,7 @@ def test_a_pause_survives_a_restart_and_a_question(user, tiny, files, brake):
     user.settle()
     brake.after = 0
     user.drop(*files)
-    user.wait(lambda: brake.holding.is_set() and window.workspace.readings.reading)
+    user.wait(lambda: brake.holding.is_set() and window.workspace.prefills.progress)
     user.click("Pause")
     user.settle()
     brake.after = None
@@ -121,8 +121,30 @@ def test_ask_each_shows_the_cost_fills_the_table_and_keeps_it(user, window, tmp_
     assert (window.table.questions, user.problems()) == (["Who?", "Why?"], [])
 
 
+def test_the_table_never_mixes_two_models_answers(user, tiny, tmp_path):
+    window = user.start(tiny(), [write_pdf(tmp_path / "a.pdf", "One.")], reserve=256)
+    user.settle()
+    first, table = window.model.options, window.table
+    table.show(True)
+    window.chat.table.field.setPlainText("Who?")
+    table.ask()
+    user.settle()
+    [cell] = table.cells.values()
+    window.model.use(replace(first, model=str(tiny(seed=1))))
+    user.settle()
+    assert table.cells == {}
+    assert "Not shown: 1 answer of another model" in window.chat.table.cost.text()
+    window.chat.table.field.setPlainText("Why?")
+    table.ask()
+    user.settle()
+    assert [question for _, question in table.cells] == ["Why?"]
+    window.model.use(first)
+    user.settle()
+    assert list(table.cells.values()) == [cell]
+
+
 def test_the_storage_page_moves_and_clears(user, window, tmp_path):
-    window.show_storage()
+    window.menus.show_storage()
     page = user.dialog()
     assert [page.table.topLevelItem(0).text(column)[:5] for column in (0, 1)] == ["in", "llama"]
     page.limit.setValue(3)
@@ -145,7 +167,7 @@ def test_the_storage_page_moves_and_clears(user, window, tmp_path):
 def test_a_long_chat_makes_views_only_of_its_last_turns(user, window):
     user.ask("Where is the crane?")
     turn = window.conversation.turns[0]
-    chat = window.library.chats.create(1, [replace(turn, question=f"Question {n}") for n in range(500)])
+    chat = window.state._facade.library.chats.create(1, [replace(turn, question=f"Question {n}") for n in range(500)])
     window.conversation.open(chat)
     assert list(window.chat.transcript.views) == list(range(480, 500))
     user.click("Show earlier turns")

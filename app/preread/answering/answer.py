@@ -1,84 +1,74 @@
-"""One answer, from the volumes that its question needs, one after another."""
+"""An answer comes from the volumes that its question needs, one after another."""
 
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from preread.answering.events import Consulting, Notice, Prepared, Prompt, TextArrived, Work
-from preread.answering.findings import Finding, Gathering, has_something_to_say, moved
-from preread.answering.focus import is_about_the_whole
-from preread.answering.markers import page_runs
-from preread.answering.planning import Plan, Volume
+from preread.answering.findings import Finding, Gathering, gathering_for, has_something_to_say, moved
 from preread.answering.reply import Reply, Request
-from preread.answering.routing import needs_every_volume, route
-from preread.answering.session import Held, Session
-from preread.documents.sentences import has_ended
+from preread.answering.session import Session
+from preread.backends.protocol import OpenVolume
 from preread.errors import PrereadError
+from preread.events import Consulting, Exchange, Notice, Prepared, TextArrived, Work
+from preread.export.markers import page_runs
 from preread.library.chats import Finish, Stats, Turn
-from preread.library.grounds import Claim, Grounds, Verdict
+from preread.library.evidence import Claim, Evidence, Verdict
 from preread.library.segments import Scope
+from preread.retrieval.index import PassageIndex
+from preread.retrieval.routing import route
+from preread.text.sentences import has_ended
 from preread.units import format_count
-
-if TYPE_CHECKING:
-    from preread.engine.engine import Engine
+from preread.volumes.planning import Plan, Volume
 
 NOT_FOUND_IN_PART = "The pages that were read hold no answer. The others may: read them all to be sure."
 CUT_SHORT = "(That part was cut at its length limit.)"
 
 
 @dataclass(frozen=True)
-class Reach:
-    """How far to read."""
-
-    everything: bool = False  # every volume, whatever the question
-    until_found: bool = False  # past the likeliest volumes, for as long as none has had anything to say
-    afresh: bool = False  # prefill the documents, whatever is saved
-
-
-@dataclass(frozen=True)
-class _Heard:
+class _Consulted:
     reply: Reply
     finding: Finding
     prepared: Prepared
-    source: Sequence[int]  # the volume's tokens; none are kept of a reply that is not used
+    index_s: float
+    prompt_tokens: int
+    prefilled_tokens: int  # of those, the volume's among them
+    exchange: Exchange  # empty for a reply that cannot be used
 
 
 class Answer:
-    """With `continued`, the request's `said` is that turn's last finding, which is written on in its own volume."""
-
-    def __init__(self, session: Session, plan: Plan, request: Request, reach: Reach, continued: Turn | None = None):
-        self._session, self._plan, self._request, self._reach = session, plan, request, reach
-        self._continued, self._began = continued, time.perf_counter()
+    def __init__(
+        self,
+        session: Session,
+        plan: Plan,
+        request: Request,
+        *,
+        everything: bool,  # consult every volume, whatever the question
+        afresh: bool,  # prefill the documents, whatever is saved
+        until_found: bool = False,  # go past the likeliest volumes, for as long as none has had anything to say
+        continued: Turn | None = None,  # its last finding is written on, in the volume that it came from
+    ) -> None:
+        self._session, self._plan, self._request = session, plan, request
+        self._afresh, self._until_found, self._continued = afresh, until_found, continued
+        self._began = time.perf_counter()
         self._text, self._last_start, self._shown_up_to = "", 0, 0
         self._claims: list[Claim] = []
         if continued is not None:
-            self._volumes: Sequence[Volume] = [self._continued_volume(continued.grounds)]
+            self._volumes: Sequence[Volume] = [_continued_volume(plan, continued.evidence)]
             self._needed, self._gathering = 1, Gathering.ONE
-            self._text = continued.answer[: continued.grounds.last_start]
-            self._claims = [claim for claim in continued.grounds.claims if claim.end <= len(self._text)]
+            self._text = continued.answer[: continued.evidence.last_start]
+            self._claims = [claim for claim in continued.evidence.claims if claim.end <= len(self._text)]
         else:
             found = route(session.library.words, plan, request.text, request.earlier[-1] if request.earlier else None)
-            self._volumes, self._needed = found.ranked, len(found.ranked) if reach.everything else found.count
-            self._gathering = _gathering(plan, request.text)
-        self._heard: list[_Heard] = []
-        self._taken: list[_Heard] = []
+            self._volumes, self._needed = found.ranked, len(found.ranked) if everything else found.count
+            self._gathering = gathering_for(request.text, len(plan.volumes))
+        self._consulted: list[_Consulted] = []
+        self._taken: list[_Consulted] = []
         self._first_token_s: float | None = None
         self._is_whole = False
 
-    def _continued_volume(self, grounds: Grounds) -> Volume:
-        volumes = self._plan.volumes
-        is_alike = len(volumes) == 1 and {run.digest for run in grounds.read} <= {
-            d.digest for d in volumes[0].documents
-        }
-        own = volumes if is_alike else [v for v in volumes if v.signature == grounds.last_volume]
-        if not own:
-            raise PrereadError("This answer cannot be continued, because its pages are read otherwise now. Ask again.")
-        return own[0]
-
     @property
     def has_begun(self) -> bool:
-        """Whether the user has been shown any of it."""
+        """Say whether the user has been shown any of it."""
         return bool(self._taken)
 
     @property
@@ -86,11 +76,11 @@ class Answer:
         return any(each.finding.is_pertinent for each in self._taken)
 
     def write(self) -> Work[None]:
-        session, request = self._session, self._request
+        request = self._request
         for number, volume in enumerate(self._volumes):
-            if number >= self._needed and (self._is_found or not self._reach.until_found):
+            if number >= self._needed and (self._is_found or not self._until_found):
                 break
-            reply = Reply(session.profile, request, volume)
+            reply = Reply(self._session.backend, request, volume)
             if reply.dropped > request.dropped:
                 request = replace(request, dropped=reply.dropped)
                 yield Notice(
@@ -100,37 +90,39 @@ class Answer:
             yield from self._consult(reply, number)
         self._is_whole = True
         if not self._taken:
-            self.make_do()
+            self.fall_back()
             if self._text:
                 yield self._arrived(self._text)
 
     def _consult(self, reply: Reply, number: int) -> Work[None]:
-        """Its own frame, so that a volume's cache is let go before the next is restored."""
-        session, waiting = self._session, time.perf_counter()
-        engine = yield from session.load()
+        """Ask one volume. Its cache is let go with this frame, before the next is restored."""
+        backend, waiting = self._session.backend, time.perf_counter()
+        yield from backend.load()
         if len(self._plan.volumes) > 1:
             count = self._needed if number < self._needed else len(self._volumes)
-            yield Consulting(number + 1, count, page_runs(self._plan.pages_in([reply.volume])[1]))
-        loaded = time.perf_counter()
-        held, prepared = yield from session.prepare(reply.volume, self._reach.afresh)
-        self._began += (loaded if self._reach.afresh else time.perf_counter()) - waiting
-        shown: list[str] = []
-        try:
-            yield from self._relay(reply, engine, held, shown)
-        finally:
-            held.cache.rewind(held.turns_end)
-            if reply.times:
-                self._judge(reply, held, prepared, is_shown=bool(shown))
-        if not shown and self._taken and self._taken[-1].reply is reply and (news := self._news()):
-            yield self._arrived(news)
+            yield Consulting(number + 1, count, page_runs(reply.volume.page_runs))
+        loaded, shown = time.perf_counter(), list[str]()
+        with (yield from backend.open(reply.volume, self._afresh)) as opened:
+            indexing = time.perf_counter()
+            index = self._session.indexes.of(opened.text)
+            ready = time.perf_counter()
+            self._began += (loaded if self._afresh else ready) - waiting
+            try:
+                yield from self._relay(reply, opened, index, shown)
+            finally:
+                if reply.times:
+                    self._judge(reply, opened, index, ready - indexing, is_shown=bool(shown))
+        is_taken = bool(self._taken) and self._taken[-1].reply is reply
+        if is_taken and not shown and self._continued is None and (unseen := self._text[self._shown_up_to :]):
+            yield self._arrived(unseen)
 
-    def _relay(self, reply: Reply, engine: "Engine", held: Held, shown: list[str]) -> Iterator[TextArrived]:
+    def _relay(self, reply: Reply, opened: OpenVolume, index: PassageIndex, shown: list[str]) -> Iterator[TextArrived]:
         """Where a reply may yet be passed over, its first sentence is held back until that has a citation."""
         is_sure = self._gathering in (Gathering.ONE, Gathering.SUMMARY)
         waiting, is_judged = "", bool(self._taken)
-        for piece in reply.write(engine, held):
+        for piece in reply.write(opened, index):
             if not is_sure and not is_judged and piece[0].isspace() and has_ended(waiting):
-                is_sure, is_judged = self._would_take(self._finding(reply, held, waiting)), True
+                is_sure, is_judged = self._would_take(reply.finding(opened, index, waiting)), True
             waiting += piece
             if is_sure:
                 shown.append(waiting if shown else self._lead(reply.volume) + waiting)
@@ -143,112 +135,121 @@ class Answer:
         return TextArrived(text)
 
     def _lead(self, volume: Volume) -> str:
-        """What stands between the answer so far and this volume's finding."""
+        """Give what stands between the answer so far and this volume's finding."""
         lead = "\n\n" if self._taken else ""
         if self._taken and self._taken[-1].finding.finish is Finish.LENGTH:
             lead = f"…\n\n{CUT_SHORT}\n\n"
         if self._gathering is Gathering.SUMMARY:
-            lead += f"**{page_runs(self._plan.pages_in([volume])[1])}:**\n\n"
+            lead += f"**{page_runs(volume.page_runs)}:**\n\n"
         return lead
 
-    def _finding(self, reply: Reply, held: Held, text: str) -> Finding:
-        claims = reply.claims(held, text)
-        closeness = 1.0 if is_about_the_whole(self._request.text) else reply.closeness(held, claims)
-        return Finding(text, tuple(claims), closeness, reply.drew_attention, reply.finish)
-
     def _would_take(self, finding: Finding) -> bool:
-        if self._reach.until_found and not finding.is_pertinent:
+        if self._until_found and not finding.is_pertinent:
             return False
-        return has_something_to_say(self._gathering, finding, [each.finding for each in self._taken], not self._heard)
+        taken = [each.finding for each in self._taken]
+        return has_something_to_say(self._gathering, finding, taken, is_likeliest=not self._consulted)
 
-    def _judge(self, reply: Reply, held: Held, prepared: Prepared, is_shown: bool) -> None:
-        is_wanted, text = is_shown or self._gathering is Gathering.ONE, reply.text
+    def _judge(self, reply: Reply, opened: OpenVolume, index: PassageIndex, index_s: float, is_shown: bool) -> None:
+        generation, is_taken = opened.generation(), is_shown or self._gathering is Gathering.ONE
+        text, exchange = generation.text, generation.exchange
+        finding = Finding(text, (Claim(0, len(text), Verdict.UNSUPPORTED),) if text else (), 0.0, False)
         try:
-            finding = self._finding(reply, held, text)
-        except BaseException:  # Ctrl+C comes at any moment, and what was said is then kept without citations
-            unchecked = Finding(text, (Claim(0, len(text), Verdict.UNSUPPORTED),) if text else (), 0.0, False)
-            self._heard.append(_Heard(reply, unchecked, prepared, held.chain.ids))
-            if is_wanted:
-                self._take(self._heard[-1])
-            raise
-        is_taken = is_wanted or (reply.finish is not Finish.STOPPED and self._would_take(finding))
-        self._heard.append(_Heard(reply, finding, prepared, held.chain.ids if is_taken or not self._heard else ()))
-        if is_taken:
-            self._take(self._heard[-1])
+            finding = reply.finding(opened, index, text)
+            is_taken = is_taken or (reply.finish is not Finish.STOPPED and self._would_take(finding))
+        finally:  # Ctrl+C comes at any moment, and what was said is then kept without citations
+            consulted = _Consulted(
+                reply=reply,
+                finding=finding,
+                prepared=opened.prepared,
+                index_s=index_s,
+                prompt_tokens=len(exchange.prompt_ids),
+                prefilled_tokens=opened.prepared.prefilled_tokens + generation.prefilled_tokens,
+                exchange=exchange if is_taken or not self._consulted else Exchange((), ()),
+            )
+            self._consulted.append(consulted)
+            if is_taken:
+                self._take(consulted)
 
-    def _take(self, heard: _Heard) -> None:
+    def _take(self, consulted: _Consulted) -> None:
         self._shown_up_to = len(self._text)
-        self._text += self._lead(heard.reply.volume)
+        self._text += self._lead(consulted.reply.volume)
         self._last_start = len(self._text)
-        self._text += heard.finding.text
-        self._claims += moved(heard.finding.claims, self._last_start)
-        self._taken.append(heard)
+        self._text += consulted.finding.text
+        self._claims += moved(consulted.finding.claims, self._last_start)
+        self._taken.append(consulted)
 
-    def _news(self) -> str:
-        """The last finding, which has not streamed."""
-        return "" if self._continued is not None else self._text[self._shown_up_to :]
-
-    def make_do(self) -> None:
+    def fall_back(self) -> None:
         """If no volume had anything to say, the likeliest one's reply stands, but not to report absence from a part."""
-        if self._taken or not self._heard:
+        if self._taken or not self._consulted:
             return
-        heard = self._heard[0]
-        if len(self._heard) < len(self._volumes) and (heard.finding.denies or not heard.finding.text):
+        first = self._consulted[0]
+        if len(self._consulted) < len(self._volumes) and (first.finding.denies or not first.finding.text):
             claims = (Claim(0, len(NOT_FOUND_IN_PART), Verdict.DECLINED),)
-            heard = replace(heard, finding=Finding(NOT_FOUND_IN_PART, claims, 0.0, False, Finish.COMPLETE))
-        self._take(heard)
+            first = replace(first, finding=Finding(NOT_FOUND_IN_PART, claims, 0.0, False, Finish.COMPLETE))
+        self._take(first)
 
-    def prompts(self) -> tuple[Prompt, ...]:
-        """Of each finding."""
-        return tuple(Prompt((*each.source, *each.reply.chat_ids), tuple(each.reply.ids)) for each in self._taken)
+    def exchanges(self) -> tuple[Exchange, ...]:
+        return tuple(each.exchange for each in self._taken)
 
     def turn(self, warnings: Sequence[str], unread_files: Sequence[str] = ()) -> Turn:
-        last, plan = self._taken[-1], self._plan
-        if self._continued is not None and len(plan.volumes) > 1:
-            grounds = self._continued.grounds
-        else:
-            read = [each.reply.volume for each in self._heard]
-            pages, runs = plan.pages_in(read)
-            total = sum(document.page_count for document in plan.documents)
-            is_subset = plan.volumes[0].scope is not Scope.COLLECTION
-            grounds = Grounds(pages, total, (), (), runs, len(read), len(plan.volumes), is_subset)
-        grounds = replace(
-            grounds,
-            claims=tuple(self._claims),
-            warnings=tuple(warnings),
-            unread_files=tuple(unread_files),
-            inherited=self._request.inherited,
-            is_pertinent=not self._reach.until_found or self._is_found,
-            last_volume=last.reply.volume.signature,
-            last_start=self._last_start,
-        )
+        last = self._taken[-1]
         is_cut = last.finding.finish is Finish.LENGTH
-        finish = Finish.STOPPED if not self._is_whole else Finish.LENGTH if is_cut else Finish.COMPLETE
-        dropped, ids = max(each.reply.dropped for each in self._heard), tuple(last.reply.ids)
-        stats = self._stats()
-        return Turn(self._request.text, self._text, finish, dropped, self._session.fingerprint, ids, stats, grounds)
+        return Turn(
+            question=self._request.text,
+            answer=self._text,
+            finish=Finish.STOPPED if not self._is_whole else Finish.LENGTH if is_cut else Finish.COMPLETE,
+            dropped_turns=max(each.reply.dropped for each in self._consulted),
+            fingerprint=self._session.backend.fingerprint,
+            answer_ids=last.exchange.answer_ids,
+            stats=_stats(self._consulted, self._first_token_s or self._consulted[-1].reply.times[0] - self._began),
+            evidence=replace(
+                self._coverage(),
+                claims=tuple(self._claims),
+                warnings=tuple(warnings),
+                unread_files=tuple(unread_files),
+                inherited=self._request.inherited,
+                is_pertinent=not self._until_found or self._is_found,
+                last_volume=last.reply.volume.signature,
+                last_start=self._last_start,
+            ),
+        )
 
-    def _stats(self) -> Stats:
-        replies, prepared = [each.reply for each in self._heard], [each.prepared for each in self._heard]
-        prefilled = sum(each.prefilled_tokens for each in prepared) + sum(reply.prefilled for reply in replies)
-        decoding_s = sum(reply.times[-1] - reply.times[0] for reply in replies)
-        first = self._first_token_s
-        return Stats(
-            cached_tokens=sum(reply.volume.tokens + len(reply.chat_ids) for reply in replies) - prefilled,
-            prefilled_tokens=prefilled + sum(reply.looked for reply in replies),
-            generated_tokens=sum(len(reply.ids) - len(self._request.said) for reply in replies),
-            restore_s=sum(each.restore_s for each in prepared),
-            first_token_s=replies[-1].times[0] - self._began if first is None else first,
-            decode_tokens_per_s=sum(len(reply.times) - 1 for reply in replies) / decoding_s if decoding_s else 0.0,
-            saved_s=sum(each.saved_s for each in prepared),
-            focus_s=sum(reply.focus_s for reply in replies),
-            focus_tokens=sum(reply.focus_tokens for reply in replies),
+    def _coverage(self) -> Evidence:
+        plan = self._plan
+        if self._continued is not None and len(plan.volumes) > 1:
+            return self._continued.evidence
+        pages, runs = plan.pages_in(each.reply.volume for each in self._consulted)
+        return Evidence(
+            pages_read=pages,
+            pages_total=sum(document.page_count for document in plan.documents),
+            read=runs,
+            volumes_read=len(self._consulted),
+            volumes_total=len(plan.volumes),
+            is_subset=plan.volumes[0].scope is not Scope.COLLECTION,
         )
 
 
-def _gathering(plan: Plan, question: str) -> Gathering:
-    if len(plan.volumes) == 1:
-        return Gathering.ONE
-    if is_about_the_whole(question):
-        return Gathering.SUMMARY
-    return Gathering.EVERY if needs_every_volume(question) else Gathering.FACT
+def _continued_volume(plan: Plan, evidence: Evidence) -> Volume:
+    first, *others = plan.volumes
+    if not others and {run.digest for run in evidence.read} <= {document.digest for document in first.documents}:
+        return first
+    if found := next((volume for volume in plan.volumes if volume.signature == evidence.last_volume), None):
+        return found
+    raise PrereadError("This answer cannot be continued, because its pages are read otherwise now. Ask again.")
+
+
+def _stats(consulted: Sequence[_Consulted], first_token_s: float) -> Stats:
+    replies, prefilled = [each.reply for each in consulted], sum(each.prefilled_tokens for each in consulted)
+    decoding_s = sum(reply.times[-1] - reply.times[0] for reply in replies)
+    return Stats(
+        cached_tokens=sum(each.prompt_tokens for each in consulted) - prefilled,
+        prefilled_tokens=prefilled + sum(reply.probed_tokens for reply in replies),
+        generated_tokens=sum(reply.generated_tokens for reply in replies),
+        restore_s=sum(each.prepared.restore_s for each in consulted),
+        first_token_s=first_token_s,
+        decode_tokens_per_s=sum(len(reply.times) - 1 for reply in replies) / decoding_s if decoding_s else 0.0,
+        saved_s=sum(each.prepared.saved_s for each in consulted),
+        focus_s=sum(reply.focus_s for reply in replies),
+        focus_tokens=sum(reply.focus_tokens for reply in replies),
+        index_s=sum(each.index_s for each in consulted),
+    )

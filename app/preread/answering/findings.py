@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from preread.answering.claims import subject_terms
 from preread.library.chats import Finish
-from preread.library.grounds import Claim, Verdict
+from preread.library.evidence import Claim, Verdict
+from preread.retrieval.question_kinds import is_about_the_whole, needs_every_volume
+from preread.text.terms import subject_terms
 
 LEAST_CLOSENESS = 0.5  # the share of the question's words that must stand at a further finding's quote
 MOST_BEHIND = 0.05  # how much less of them than at the closest one so far
@@ -42,6 +43,14 @@ class Finding:
         """It declines, or says without support that something is not so."""
         declines = any(claim.verdict is Verdict.DECLINED for claim in self.claims)
         return not self.is_supported and (declines or _NEGATIVE.search(self.text) is not None)
+
+
+def gathering_for(question: str, volume_count: int) -> Gathering:
+    if volume_count == 1:
+        return Gathering.ONE
+    if is_about_the_whole(question):
+        return Gathering.SUMMARY
+    return Gathering.EVERY if needs_every_volume(question) else Gathering.FACT
 
 
 def has_something_to_say(gathering: Gathering, found: Finding, taken: Sequence[Finding], is_likeliest: bool) -> bool:

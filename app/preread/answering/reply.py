@@ -1,161 +1,127 @@
-"""What one volume says to a question: its prompt, its tokens and their citations."""
+"""A reply is what one volume says to a question, with its citations."""
 
 import time
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
-from preread.answering import focus
-from preread.answering.citing import cite
-from preread.answering.claims import subject_terms
-from preread.answering.heads import Gazed, by_passage
+from preread.answering.findings import Finding
 from preread.answering.history import share_room
-from preread.answering.lexical import Scores, weighed
-from preread.answering.planning import Volume
-from preread.answering.profile import Profile
-from preread.answering.session import Held
+from preread.backends.protocol import Attention, Backend, Message, OpenVolume
+from preread.citations.citing import cite
 from preread.library.chats import Finish, Turn
-from preread.library.grounds import Claim
-
-if TYPE_CHECKING:
-    from preread.engine.engine import Engine
-
-_LOOKING_TOKENS = 96  # of a longer question, its end
+from preread.library.collections import DEFAULT_INSTRUCTIONS
+from preread.library.evidence import Claim
+from preread.retrieval import focus
+from preread.retrieval.index import PassageIndex
+from preread.retrieval.lexical import Scores, weighed
+from preread.retrieval.question_kinds import is_about_the_whole
+from preread.text.terms import subject_terms
+from preread.volumes.planning import Volume
 
 
 @dataclass(frozen=True)
 class Request:
-    """What every volume is asked."""
+    """Every volume is asked the same."""
 
-    text: str
+    message: Message  # its text is the bare question
     instructions: str | None
     earlier: Sequence[Turn]
     dropped: int  # of those, how many the model no longer sees
-    said: Sequence[int]  # the answer so far, to write on from
     max_tokens: int | None
     focus: bool
     inherited: tuple[str, ...] = ()  # the contents whose words the earlier turns may hold
 
-
-class Reply:
-    """It keeps no cache: whoever holds that passes it in."""
-
-    def __init__(self, profile: Profile, request: Request, volume: Volume) -> None:
-        self.volume, self._request, self._prompter = volume, request, profile.prompter
-        turns = [self._prompter.turn_ids(turn.question, turn.answer) for turn in request.earlier[request.dropped :]]
-        self._opening: list[int] = self._prompter.opening
-        placement, lengths, own = profile.placement, [len(ids) for ids in turns], len(self._prompt(""))
-        room = share_room(placement, volume.tokens, lengths, own, request.max_tokens)
-        wanted = focus.MOST_TOKENS if request.focus and not focus.is_about_the_whole(request.text) else 0
-        # The focus never shortens the answer, and takes little from the earlier turns.
-        spare = placement.context - volume.tokens - own - room.answer_tokens
-        if claimed := min(wanted, spare, placement.reserve // 8):
-            room = share_room(placement, volume.tokens, lengths, own + claimed, room.answer_tokens)
-        self._focus_room = min(wanted, spare - sum(lengths[room.dropped :]))
-        self._turns = turns[room.dropped :]
-        if self._turns:
-            self._turns[0], self._opening = [*self._opening, *self._turns[0]], []
-        self._last = self._prompt("")
-        self._limit, self.dropped = room.answer_tokens, request.dropped + room.dropped
-        self.finish = Finish.STOPPED
-        self._gazed: Gazed | None = None
-        self.prefilled = self.looked = self.focus_tokens = 0
-        self.focus_s = 0.0
-        self.times: list[float] = []  # by the clock: of each new token, or of an end that came before any
-        self.ids = list(request.said)
-        self._ends: list[int] = []  # for each token, the length of the text up to it
-
-    def _prompt(self, said_again: str) -> list[int]:
-        """What follows the earlier turns."""
-        asked = self._prompter.question_ids(self._request.instructions, self._request.text, said_again)
-        return [*self._opening, *asked, *self._request.said]
-
-    @property
-    def chat_ids(self) -> list[int]:
-        """The prompt behind the documents."""
-        return list(chain(*self._turns, self._last))
-
     @property
     def text(self) -> str:
-        return self._prompter.vocabulary.decode(self.ids).strip()
+        return self.message.text
 
-    def write(self, engine: "Engine", held: Held) -> Iterator[str]:
-        """The new text, in pieces. The caller rewinds the cache."""
-        cache, said = held.cache, self._request.said
-        engine.make_room(cache, sum(map(len, self._turns)) + len(self._last) + self._focus_room + self._limit)
-        if held.turns != self._turns[: len(held.turns)]:  # another chat, or this one without its oldest turns
-            held.turns, held.turns_end = [], held.documents_end
-            cache.rewind(held.turns_end)
-        for ids in self._turns[len(held.turns) :]:  # each in steps of its own, as it was when the chat was live
-            engine.feed(cache, ids)
-            held.turns, held.turns_end = [*held.turns, ids], cache.mark()
-            self.prefilled += len(ids)
-        if self._focus_room:
-            self._find_focus(engine, held)
-        self.prefilled += len(self._last)
-        stream, shown = self._prompter.vocabulary.stream(), ""
-        tokens = engine.decode(cache, self._last, self._prompter.end_ids, source=held.chain.ids)
-        for token in chain(said, islice(tokens, self._limit)):
-            piece = stream.add(token) if shown else stream.add(token).lstrip()
-            shown += piece
-            self._ends.append(len(shown))
-            if len(self._ends) > len(said):
-                self.times.append(time.perf_counter())
-                self.ids.append(token)
-                if piece:
-                    yield piece
+
+def message_text(question: str, instructions: str | None = None, restated: str = "") -> str:
+    """Put the instructions last, since small models follow best what they read last."""
+    told = DEFAULT_INSTRUCTIONS if instructions is None else instructions
+    parts = [restated and f"Context: {restated}", f"Question: {question}" if restated or told else question, told]
+    return "\n\n".join(filter(None, parts))
+
+
+class Reply:
+    """It does not keep the open volume, whose cache may have to leave memory."""
+
+    def __init__(self, backend: Backend, request: Request, volume: Volume) -> None:
+        self.volume, self._backend, self._request = volume, backend, request
+        sizing, turns = backend.sizing, [(turn.question, turn.answer) for turn in request.earlier[request.dropped :]]
+        lengths = [backend.count_turn(*turn) for turn in turns]
+        self._plain_tokens = plain = backend.count_message(self._message(""))
+        room = share_room(sizing, volume.tokens, lengths, plain, request.max_tokens)
+        wanted = focus.MOST_TOKENS if request.focus and not is_about_the_whole(request.text) else 0
+        # The focus never shortens the answer, and takes little from the earlier turns.
+        spare = sizing.context - volume.tokens - plain - room.answer_tokens
+        if claimed := min(wanted, spare, sizing.reserve // 8):
+            room = share_room(sizing, volume.tokens, lengths, plain + claimed, room.answer_tokens)
+        self._focus_room = min(wanted, spare - sum(lengths[room.dropped :]))
+        self._turns, self._limit = turns[room.dropped :], room.answer_tokens
+        self._attention: Attention | None = None
+        self.dropped = request.dropped + room.dropped
+        self.finish = Finish.STOPPED
+        self.generated_tokens = self.probed_tokens = self.focus_tokens = 0
+        self.focus_s = 0.0
+        self.times: list[float] = []  # by the clock: of each new token, or of an end that came before any
+
+    def _message(self, restated: str) -> Message:
+        request = self._request
+        return replace(request.message, text=message_text(request.text, request.instructions, restated))
+
+    def write(self, opened: OpenVolume, index: PassageIndex) -> Iterator[str]:
+        """Yield the new text in pieces."""
+        opened.recall(self._turns)
+        message = self._focused(opened, index) if self._focus_room else self._message("")
+        for piece in opened.generate(message, self._limit):
+            self.times.append(time.perf_counter())
+            self.generated_tokens += 1
+            if piece:
+                yield piece
         self.times = self.times or [time.perf_counter()]
-        self.finish = Finish.LENGTH if len(self.ids) - len(said) == self._limit else Finish.COMPLETE
+        self.finish = Finish.LENGTH if self.generated_tokens == self._limit else Finish.COMPLETE
 
-    def _find_focus(self, engine: "Engine", held: Held) -> None:
-        began, passages, plain, text = time.perf_counter(), held.passages, len(self._last), self._request.text
-        seeing = self._prompter.vocabulary.text_ids(text)[-_LOOKING_TOKENS:]
-        self._gazed = Gazed(by_passage(passages, engine.look(held.cache, self._opening, seeing)), held.resting)
-        chosen = focus.choose(passages, text, self._relevance(held), self._gazed)
-        prompts = (self._prompt(focus.said_again(passages, chosen[:count])) for count in range(len(chosen), -1, -1))
-        self._last = next(ids for ids in prompts if len(ids) <= plain + self._focus_room)
-        self.looked = len(self._opening) + len(seeing) if held.cache.watched else 0
-        self.focus_tokens, self.focus_s = self.looked + len(self._last) - plain, time.perf_counter() - began
+    def _focused(self, opened: OpenVolume, index: PassageIndex) -> Message:
+        """Give the message with as many of the key sentences restated as there is room for."""
+        began, question = time.perf_counter(), self._request.text
+        self._attention = attention = opened.question_attention(question, index.passages)
+        chosen = focus.choose(index, question, self._relevance(index), attention)
+        for count in range(len(chosen), -1, -1):
+            message = self._message(focus.restated(index, chosen[:count]))
+            if (added := self._backend.count_message(message) - self._plain_tokens) <= self._focus_room:
+                break
+        self.probed_tokens, self.focus_tokens = attention.cost_tokens, attention.cost_tokens + added
+        self.focus_s = time.perf_counter() - began
+        return message
 
-    def _relevance(self, held: Held) -> Scores:
+    def _relevance(self, index: PassageIndex) -> Scores:
         earlier = self._request.earlier
-        return focus.relevance(held.passages, self._request.text, earlier[-1].question if earlier else "", self._gazed)
+        return focus.relevance(index, self._request.text, earlier[-1].question if earlier else "", self._attention)
 
-    @property
-    def drew_attention(self) -> bool:
-        return self._gazed is not None and focus.draws_attention(self._gazed)
+    def finding(self, opened: OpenVolume, index: PassageIndex, text: str) -> Finding:
+        """Cite the reply's text, or its beginning, and say how close it comes to the question."""
 
-    def closeness(self, held: Held, claims: Sequence[Claim]) -> float:
-        """The share of the question's words that stand at the best of the cited passages."""
-        passages, words, documents = held.passages, sorted(subject_terms(self._request.text)), self.volume.documents
+        def attention(start: int, end: int) -> Attention:
+            return opened.answer_attention(start, end, index.passages)
+
+        question, documents, is_finished = self._request.text, self.volume.documents, self.finish is Finish.COMPLETE
+        claims = tuple(cite(index, documents, question, text, is_finished, self._relevance(index), attention))
+        closeness = 1.0 if is_about_the_whole(question) else self._closeness(index, claims)
+        drew_attention = self._attention is not None and focus.draws_attention(self._attention)
+        return Finding(text, claims, closeness, drew_attention, self.finish)
+
+    def _closeness(self, index: PassageIndex, claims: Sequence[Claim]) -> float:
+        """Give the share of the question's words that stand at the best of the cited passages."""
+        words, documents = sorted(subject_terms(self._request.text)), self.volume.documents
         quoted = {(citation.digest, citation.page, citation.start) for claim in claims for citation in claim.citations}
-        shares = weighed(passages.presence(words, 1), passages.weights(words)) if words else [1.0] * len(passages.all)
+        shares = weighed(index.presence(words, 1), index.weights(words)) if words else [1.0] * len(index.passages)
         return max(
             (
                 float(share)
-                for passage, share in zip(passages.all, shares, strict=True)
+                for passage, share in zip(index.passages, shares, strict=True)
                 for part in passage.parts
                 if (documents[passage.document].digest, part.page.number, part.page.offset + part.start) in quoted
             ),
             default=0.0,
         )
-
-    def claims(self, held: Held, answer: str) -> list[Claim]:
-        """`answer` is the text, or its beginning."""
-        # A token is chosen from the place before it. The heads' queries outlast the rewind.
-        before = len(self.chat_ids) - len(self._request.said) - 1
-
-        def attention(start: int, end: int) -> Gazed:
-            last = min(bisect_left(self._ends, end), len(self._ends) - 1)
-            rows = range(before + min(bisect_right(self._ends, start), last), before + last + 1)
-            try:
-                return Gazed(by_passage(held.passages, held.cache.attention(rows)), held.resting)
-            except RuntimeError:  # the device that failed mid-answer must not cost the user what was said
-                if self.finish is not Finish.STOPPED:
-                    raise
-                return Gazed(held.resting, held.resting)
-
-        documents, is_finished, relevance = self.volume.documents, self.finish is Finish.COMPLETE, self._relevance(held)
-        return list(cite(held.passages, documents, self._request.text, answer, is_finished, relevance, attention))

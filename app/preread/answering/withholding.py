@@ -13,29 +13,29 @@ def _traced(turns: Sequence[Turn]) -> Iterator[tuple[Turn, set[str]]]:
     """Give each turn with the contents that it may have repeated from the turns before it."""
     so_far: set[str] = set()
     for turn in turns:
-        inherited = set(so_far if turn.grounds.inherited is None else turn.grounds.inherited)
+        inherited = set(so_far if turn.evidence.inherited is None else turn.evidence.inherited)
         yield turn, inherited
-        so_far |= inherited | turn.grounds.sources
+        so_far |= inherited | turn.evidence.sources
 
 
-def is_withheld(turns: Sequence[Turn], held: Set[str]) -> bool:
-    """Whether the last of them may hold words of a content that is not held."""
+def is_withheld(turns: Sequence[Turn], present: Set[str]) -> bool:
+    """Say whether the last of them may hold words of a content that is no longer there."""
     *_, (turn, inherited) = _traced(turns)
-    return not inherited | turn.grounds.sources <= held
+    return not inherited | turn.evidence.sources <= present
 
 
-def visible(turns: Sequence[Turn], held: Set[str], replaced: Set[str]) -> tuple[list[Turn], tuple[str, ...]]:
+def visible(turns: Sequence[Turn], present: Set[str], replaced: Set[str]) -> tuple[list[Turn], tuple[str, ...]]:
     """Give the turns as the model may see them, and the contents that the next turn then inherits.
 
     `replaced` are older versions of documents that are still there. They are out of date, but no secret.
     """
     shown, behind = [], set[str]()
     for turn, inherited in _traced(turns):
-        if not inherited <= held | replaced:  # the user, too, may have repeated what was said
+        if not inherited <= present | replaced:  # the user, too, may have repeated what was said
             turn = replace(turn, question=_QUESTION, answer=_ANSWER)
-        elif not inherited | turn.grounds.sources <= held:
-            turn, behind = replace(turn, answer=_ANSWER), behind | (inherited & held)
+        elif not inherited | turn.evidence.sources <= present:
+            turn, behind = replace(turn, answer=_ANSWER), behind | (inherited & present)
         else:
-            behind |= inherited | turn.grounds.sources
+            behind |= inherited | turn.evidence.sources
         shown.append(turn)
     return shown, tuple(sorted(behind))

@@ -6,13 +6,13 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from preread import __version__
 from preread.cli.console import Console
 from preread.empty_values import refuse_empty_values
 from preread.measure.arms import ARMS
 from preread.measure.shapes import shape_names
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
+from preread.version import __version__
 
 Command = Callable[[argparse.Namespace, Console], int]
 
@@ -137,7 +137,9 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser = command("restore", _loaded_late("backup", "run_restore"), "Add a backup's collections to the library.")
     parser.add_argument("file", metavar="FILE", type=Path)
 
-    parser = command("export", _loaded_late("export"), "Export a chat with its citations, as Markdown or PDF.")
+    parser = command(
+        "export", _loaded_late("contents", "run_export"), "Export a chat with its citations, as Markdown or PDF."
+    )
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument("--chat", metavar="ID", help="default: the latest")
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: Markdown to standard output")

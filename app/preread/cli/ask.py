@@ -1,75 +1,45 @@
-"""`preread ask`."""
+"""`preread ask` answers questions, of a collection as one or of each document alone."""
 
 import argparse
 import codecs
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from preread.answering.asking import Question, ask
-from preread.answering.events import Event, TextArrived
-from preread.answering.markers import coverage
-from preread.answering.session import Session
-from preread.answering.watching import new_or_changed
-from preread.cli.add import import_paths
-from preread.cli.answers import grounds_as_text, prompts_as_json, prompts_as_text, turn_as_json
+from preread.answering.question import Question
+from preread.api.facade import Facade
+from preread.api.results import FailedRow, answer_of, row_of
 from preread.cli.console import Console
-from preread.cli.each import answer_each
-from preread.cli.model_options import open_profile
-from preread.cli.opening import open_library
-from preread.documents.discovery import display_name
+from preread.cli.opening import open_facade
 from preread.errors import PrereadError
+from preread.events import CellAnswered, CellFailed, Event, Exchange, TextArrived
+from preread.export.markers import cell_text, coverage, doubt, sources
 from preread.library.chats import Finish
-from preread.library.collections import Collection
-from preread.library.copies import file_digest
-from preread.library.erasing import EVERYWHERE, ask_for_purge
-from preread.library.finding import find_document
-from preread.library.library import Library
-from preread.unicode import well_formed
 from preread.units import format_duration
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    questions = [arguments.question] if arguments.questions is None else _read_questions(arguments.questions)
-    if not questions[0].strip():
+    texts = [arguments.question] if arguments.questions is None else _read_questions(arguments.questions)
+    if not texts[0].strip():
         raise PrereadError("The question is empty.")
-    with open_library(arguments, console) as library:
-        named, path = library.collections.find(arguments.collection), Path(arguments.collection)
-        by_path = (named is None or named.source is not None) and path.is_file()
-        collection = None if by_path else library.collections.named(arguments.collection)
-        profile = open_profile(arguments, console, library, with_weights=True)
-        collection = collection or _collection_of_file(console, library, path, arguments.password)
-        if collection is None:
-            return 1
-        for _ in range(2):  # a replaced content may live on in another file, which the second look finds
-            if changed := new_or_changed(library, collection.id):
-                import_paths(console, library, collection, changed, arguments.password)
-        session, status = Session(library, profile), 0
-        documents = library.documents.of(collection.id)
-        only = frozenset(find_document(collection, documents, name).id for name in arguments.only) or None
-        model = Question(
-            collection.id,
-            "",
-            arguments.chat,
+    with open_facade(arguments, console) as facade:
+        template = replace(
+            console.follow(facade.address(arguments.collection, arguments.only, arguments.password)),
+            chat=arguments.chat,
             max_tokens=arguments.max_tokens,
             afresh=arguments.no_cache,
             focus=arguments.focus,
             everything=arguments.all,
-            only=only,
         )
-        session.plan(collection.id, only)  # a fault of the collection is said once, not for each question
+        command = _Command(arguments, console, facade)
         if arguments.each:
-            return answer_each(arguments, console, session, model, questions)
-        for text in questions:
-            try:
-                _answer(arguments, console, session, replace(model, text=text))
-            except PrereadError as error:
-                if not arguments.questions:
-                    raise
-                console.error(f'"{text[:60]}": {error}')
-                if console.as_json:  # the lines stay in step with the file's
-                    console.result({"question": text, "error": str(error)}, "")
-                status = 1
-        return status
+            command.ask_each(template, texts)
+        elif arguments.questions:
+            command.ask_in_turn(template, texts)
+        else:
+            command.ask(replace(template, text=texts[0]))
+        return command.status
 
 
 def _read_questions(path: Path) -> list[str]:
@@ -83,48 +53,79 @@ def _read_questions(path: Path) -> list[str]:
     raise PrereadError(f"{path} holds no questions.")
 
 
-def _collection_of_file(console: Console, library: Library, path: Path, password: str | None) -> Collection | None:
-    """A collection of this file alone, as the file is today. None if it was refused."""
-    source, digest = well_formed(str(path.resolve())), file_digest(path)
-    existing = library.collections.with_source(source)
-    collection = existing or library.collections.create(library.collections.unused_name(display_name(path)), source)
-    documents = library.documents.of(collection.id)
-    if [document.digest for document in documents] == [digest] and not library.documents.incomplete(digest):
-        return collection
-    if older := [document for document in documents if document.digest != digest]:
-        console.notice(f"{display_name(path)} has changed since it was last read. Reading the new version.")
-    if import_paths(console, library, collection, [path], password, older).documents:
-        if older:
-            ask_for_purge(library.settings, EVERYWHERE)
-            library.purge()
-        return collection
-    if older:
-        console.notice(f'The version that was read before is kept in the collection "{collection.name}".')
-    library.collections.discard_if_empty(collection)
-    return None
+class _Command:
+    def __init__(self, arguments: argparse.Namespace, console: Console, facade: Facade) -> None:
+        self._arguments, self._console, self._facade = arguments, console, facade
+        self.status = 0
 
+    def ask_in_turn(self, template: Question, texts: Sequence[str]) -> None:
+        console = self._console
+        self._facade.plan(template.collection, template.only)  # a fault of the collection is said only once
+        for text in texts:
+            self._say(f"> {text}\n")
+            try:
+                self.ask(replace(template, text=text))
+            except PrereadError as error:
+                console.error(f'"{text[:60]}": {error}')
+                self._fail({"question": text, "error": str(error)})
 
-def _answer(arguments: argparse.Namespace, console: Console, session: Session, question: Question) -> None:
-    def stream(event: Event) -> None:
-        if isinstance(event, TextArrived) and not console.as_json:
-            console.write(event.text)
+    def ask(self, question: Question) -> None:
+        console = self._console
+        answered = console.follow(self._facade.ask(question), self._stream)
+        turn, stats = answered.turn, answered.turn.stats
+        console.result(vars(answer_of(turn, answered.chat)) | self._prompt_keys(answered.exchanges), "")
+        if turn.finish is Finish.LENGTH:
+            limit = question.max_tokens or len(turn.answer_ids)
+            console.notice(f"The answer was cut at {limit:,} tokens; --max-tokens sets that limit.")
+        doubts = [f"[{doubt(c)}] {turn.answer[c.start : c.end]}" for c in turn.evidence.claims if doubt(c)]
+        self._say("".join(f"  {line}\n" for line in [*sources(turn), *doubts]) + self._prompts(answered.exchanges))
+        if not console.as_json:
+            rest = "; --all reads the rest" if turn.evidence.is_partial else ""
+            console.notice(
+                f"{coverage(turn.evidence, None)}{rest}. First token in "
+                f"{format_duration(stats.first_token_s)}, {stats.decode_tokens_per_s:.1f} tokens/s, "
+                f"{format_duration(stats.saved_s)} of reading saved. Go on with --chat {answered.chat}"
+            )
 
-    if arguments.questions and not console.as_json:
-        console.write(f"> {question.text}\n")
-    answered = console.follow(ask(session, question), stream)
-    turn, stats = answered.turn, answered.turn.stats
-    shown = prompts_as_json(answered.prompts) if arguments.show_prompt else {}
-    console.result(turn_as_json(turn) | {"chat": answered.chat} | shown, "")
-    if turn.finish is Finish.LENGTH:
-        cut = len(turn.answer_ids)
-        console.notice(f"The answer was cut at {arguments.max_tokens or cut:,} tokens; --max-tokens sets that limit.")
-    if not console.as_json:
-        console.write(grounds_as_text(turn))
-        if arguments.show_prompt:
-            console.write(prompts_as_text(session.profile, answered.prompts))
-        rest = "; --all reads the rest" if turn.grounds.is_partial else ""
-        console.notice(
-            f"{coverage(turn.grounds, None)}{rest}. First token in "
-            f"{format_duration(stats.first_token_s)}, {stats.decode_tokens_per_s:.1f} tokens/s, "
-            f"{format_duration(stats.saved_s)} of reading saved. Go on with --chat {answered.chat}"
-        )
+    def ask_each(self, template: Question, texts: Sequence[str]) -> None:
+        def show(event: Event) -> None:
+            if isinstance(event, CellAnswered):
+                self._show_cell(event, names_question=len(set(texts)) > 1)
+            elif isinstance(event, CellFailed):
+                self._fail(FailedRow(event.document.name, event.question, event.reason))
+
+        self._console.follow(self._facade.ask_each(template, texts, self._arguments.output), show)
+        if self._arguments.output is not None:
+            self._console.notice(f"The table is in {self._arguments.output}.")
+
+    def _show_cell(self, answered: CellAnswered, names_question: bool) -> None:
+        row = row_of(answered.cell)
+        keys = {key: value for key, value in vars(row).items() if key != "unsupported_answer" or not row.stated}
+        parts = [row.file, *([row.question] if names_question else []), " ".join(cell_text(answered.cell).split())]
+        self._console.result(keys | self._prompt_keys(answered.exchanges), ": ".join(parts))
+        if row.finish == "length":
+            self._console.notice(f"The answer for {row.file} was cut; --max-tokens sets that limit.")
+        self._say(self._prompts(answered.exchanges))
+
+    def _stream(self, event: Event) -> None:
+        if isinstance(event, TextArrived):
+            self._say(event.text)
+
+    def _say(self, text: str) -> None:
+        if not self._console.as_json:
+            self._console.write(text)
+
+    def _fail(self, line: object) -> None:
+        """Keep the lines of JSON in step with the questions."""
+        self.status = 1
+        if self._console.as_json:
+            self._console.result(line, "")
+
+    def _prompts(self, exchanges: Sequence[Exchange]) -> str:
+        decode, shown = self._facade.backend.profile.prompter.tokenizer.decode, self._arguments.show_prompt
+        return "".join(f"\nThe prompt:\n{decode(each.prompt_ids, special=True)}\n" for each in exchanges if shown)
+
+    def _prompt_keys(self, exchanges: Sequence[Exchange]) -> dict[str, Any]:
+        """Give the first finding's tokens; where several volumes had something to say, each one's too."""
+        each = {"prompts": exchanges} if len(exchanges) > 1 else {}
+        return vars(exchanges[0]) | each if self._arguments.show_prompt else {}

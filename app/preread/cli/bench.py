@@ -6,14 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from preread.answering.session import Session
+from preread.backends.local.backend import LocalBackend
 from preread.cli.console import Console
-from preread.cli.model_options import given_options, open_profile
-from preread.cli.opening import open_library
+from preread.cli.opening import given_options, open_facade
 from preread.library.library import Library
 from preread.measure.bench import Figures, bench
 from preread.measure.questions import read_articles
-from preread.measure.workload import RandomSession, random_profile, workload
+from preread.measure.workload import RandomBackend, random_profile, workload
 from preread.models.placement import Options
 from preread.units import format_bytes
 
@@ -40,18 +39,17 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     articles = read_articles(arguments.text, sys.maxsize) if arguments.text else []
     # Beside the real library, so that the disk is the one that caches lie on.
     with (
-        open_library(arguments, console) as library,
-        TemporaryDirectory(prefix="preread-bench-", dir=library.storage.folder) as folder,
+        open_facade(arguments, console) as facade,
+        TemporaryDirectory(prefix="preread-bench-", dir=facade.library.storage.folder) as folder,
         Library(Path(folder)) as scratch,
     ):
         if arguments.shape:
-            options = Options(**{name: value for name, value in given_options(arguments).items() if value is not None})
-            session: Session = RandomSession(scratch, random_profile(Path(folder, "model"), arguments.shape, options))
+            profile = random_profile(Path(folder, "model"), arguments.shape, Options(**given_options(arguments)))
         else:
-            session = Session(scratch, open_profile(arguments, console, library, with_weights=True))
-        profile = session.profile
+            profile = console.follow(facade.fetch_model(with_weights=True))
+        backend = (RandomBackend if arguments.shape else LocalBackend)(scratch, profile)
         texts = [workload(profile.prompter, articles, tokens) for tokens in arguments.tokens]
-        runs = [console.follow(bench(session, text, arguments.questions)) for text in texts]
+        runs = [console.follow(bench(backend, text, arguments.questions)) for text in texts]
     lines = [f"{title:<36}" + "".join(f"{_cell(run, name):>12}" for run in runs) for name, title in _ROWS.items()]
     hardware = profile.hardware
     console.result(

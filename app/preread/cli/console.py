@@ -10,11 +10,19 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from preread.answering.events import Consulting, Event, Loading, Notice, Parsing, Reading, Refused, Result, Work
-from preread.library.backup import Copying
+from preread.events import (
+    CellFailed,
+    Event,
+    Notice,
+    Parsing,
+    Prefilling,
+    Refused,
+    Result,
+    Work,
+    progress_line,
+)
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
-from preread.units import format_bytes, format_duration
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOGGED_PROGRESS_S = 10.0  # without a terminal each update is a line, so they are rare
@@ -36,7 +44,7 @@ class Console:
             sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
 
     def result(self, data: Any, text: str) -> None:
-        self.write((json.dumps(data) if self.as_json else text) + "\n")
+        self.write((json.dumps(data, default=vars) if self.as_json else text) + "\n")
 
     def write(self, text: str) -> None:
         self._clear_progress()
@@ -73,31 +81,12 @@ class Console:
                 listen(event)
 
     def _show(self, event: Event) -> None:
-        match event:
-            case Notice(text):
-                self.notice(text)
-            case Refused():
-                self.error(f"{event.name}: {event.reason}.")
-            case Loading(model):
-                self._progress(event, f"Loading {model}")
-            case Parsing(name, number, count, pages):
-                place = ", page {:,} of {:,}".format(*pages) if pages else ""
-                self._progress(event, f"Opening {name} ({number} of {count}){place}")
-            case Downloading(model, done, total):
-                self._progress(event, f"Downloading {model}: {format_bytes(done)} of {format_bytes(total)}")
-            case Moving(done, total):
-                self._progress(event, f"Moving the caches: {format_bytes(done)} of {format_bytes(total)}")
-            case Copying(name, number, count):
-                self._progress(event, f"Copying {name} ({number:,} of {count:,})")
-            case Consulting(number, count, pages):
-                self._progress(event, f"Asking volume {number:,} of {count:,}: {pages}")
-            case Reading():
-                volume = " (volume {:,} of {:,})".format(*event.volume) if event.volume else ""
-                tokens = f"{event.done_tokens:,} of {event.total_tokens:,} tokens"
-                self._progress(
-                    event,
-                    f"Reading {event.document.name}{volume}: {tokens}, {format_duration(event.seconds_left)} left",
-                )
+        if isinstance(event, Notice):
+            self.notice(event.text)
+        elif isinstance(event, Refused | CellFailed):
+            self.error(str(event))
+        elif line := progress_line(event):
+            self._progress(event, line)
 
     def _progress(self, event: Event, text: str) -> None:
         kind, last = self._last_progress
@@ -112,7 +101,7 @@ class Console:
             line = _inert(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
             self._progress_width = len(line)
             print(line, end="", file=sys.stderr, flush=True)
-        elif isinstance(event, Downloading | Reading | Moving) or (isinstance(event, Parsing) and event.pages):
+        elif isinstance(event, Downloading | Prefilling | Moving) or (isinstance(event, Parsing) and event.pages):
             self.notice(text)
 
     def _clear_progress(self) -> None:

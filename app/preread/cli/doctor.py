@@ -3,10 +3,9 @@
 import argparse
 from dataclasses import asdict
 
-from preread.answering.session import VERDICTS
+from preread.backends.local.options import VERDICTS
 from preread.cli.console import Console
-from preread.cli.model_options import given_options
-from preread.cli.opening import open_library
+from preread.cli.opening import given_options, open_facade
 from preread.models.hardware import detect_hardware
 from preread.models.placement import Options
 from preread.units import format_bytes
@@ -18,7 +17,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     def say(line: str) -> None:
         console.notice(line) if console.as_json else console.write(line + "\n")
 
-    options = Options(**{name: value for name, value in given_options(arguments).items() if value is not None})
+    options = Options(**given_options(arguments))
     hardware = detect_hardware(options.device)
     say(f"{hardware.name}, because {hardware.reason}")
     say(f"{format_bytes(hardware.free_bytes)} of free {hardware.memory_name}, {hardware.cores} CPU cores")
@@ -28,8 +27,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     for check in examine(hardware, options, arguments.shape, arguments.tokens):
         checks.append(check)
         say(f"{check.status:<8} {check.name}: {check.detail}")
-    with open_library(arguments, console) as library:
-        library.settings.set(VERDICTS, {})  # after a new driver, say, each model's fast paths get another chance
+    with open_facade(arguments, console) as facade:
+        facade.library.settings.set(VERDICTS, {})  # after a new driver, say, each model's fast paths get another chance
     failed = [check for check in checks if check.status == "failed"]
     for check in failed:
         console.error(f"{check.name}: {check.detail}")

@@ -3,11 +3,10 @@
 import argparse
 from dataclasses import asdict
 
-from preread.answering.forecast import even_sizes, forecast
-from preread.answering.profile import Profile
+from preread.backends.local.forecast import even_sizes, forecast
+from preread.backends.local.profile import Profile
 from preread.cli.console import Console
-from preread.cli.model_options import open_profile
-from preread.cli.opening import open_library
+from preread.cli.opening import open_facade
 from preread.documents.discovery import display_name, find_files
 from preread.documents.parser import Parser
 from preread.documents.text import Page, UnreadableFile
@@ -16,12 +15,12 @@ from preread.units import format_bytes, format_duration
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    with open_library(arguments, console) as library:
-        profile = open_profile(arguments, console, library, with_weights=False)
+    with open_facade(arguments, console) as facade:
+        profile = console.follow(facade.fetch_model(with_weights=False))
         tokens, failed = _count(arguments, console, profile) if arguments.files else (arguments.tokens, [])
-        seconds = forecast(profile, library.settings, [range(tokens)]).seconds
+        seconds = forecast(profile, facade.library.settings, [range(tokens)]).seconds
         sizes = even_sizes(tokens, profile.volume_limit)
-        split = forecast(profile, library.settings, [range(size) for size in sizes])
+        split = forecast(profile, facade.library.settings, [range(size) for size in sizes])
     found, placement, hardware = profile.estimate(tokens), profile.placement, profile.hardware
     peak = profile.estimate(max(sizes, default=0))
     if caution := profile.caution(tokens):
@@ -73,4 +72,4 @@ def _count(arguments: argparse.Namespace, console: Console, profile: Profile) ->
             except UnreadableFile as error:
                 console.error(f"{display_name(path)}: {error}.")
                 failed.append({"file": display_name(path), "reason": str(error)})
-    return (len(prompter.head) + sum(counts.values()) if counts else 0), failed
+    return (len(prompter.system_ids) + sum(counts.values()) if counts else 0), failed

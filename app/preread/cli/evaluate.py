@@ -5,10 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from preread.answering.session import Session
+from preread.backends.local.backend import LocalBackend
 from preread.cli.console import Console
-from preread.cli.model_options import open_profile
-from preread.cli.opening import open_library
+from preread.cli.opening import open_facade
 from preread.errors import PrereadError
 from preread.library.library import Library
 from preread.measure.evaluation import Evaluation
@@ -20,9 +19,9 @@ from preread.units import format_count
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     articles = _drawn(arguments, console)
-    with open_library(arguments, console) as library:
-        profile = open_profile(arguments, console, library, with_weights=True)
-        results = arguments.results or library.folder / EVALUATION
+    with open_facade(arguments, console) as facade:
+        profile = console.follow(facade.fetch_model(with_weights=True))
+        results = arguments.results or facade.library.folder / EVALUATION
         if results.name != EVALUATION:
             check_target(results)
     similarity = None
@@ -31,7 +30,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
 
         similarity = console.follow(load_similarity())
     with TemporaryDirectory(prefix="preread-") as folder, Library(Path(folder)) as scratch:
-        evaluation = Evaluation(Session(scratch, profile), results, arguments.max_tokens)
+        evaluation = Evaluation(LocalBackend(scratch, profile), results, arguments.max_tokens)
         console.follow(evaluation.run(articles, arguments.arms))
         rows, best = summarise(evaluation, articles, arguments.arms, similarity)
     answerable = [bool(query.answers) for article in articles for query in article.queries]

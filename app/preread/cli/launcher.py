@@ -7,13 +7,13 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from preread import __version__
 from preread.empty_values import refuse_empty_values
 from preread.errors import PrereadError, describe
 from preread.setup.builds import builds, find_cards, recommend
 from preread.setup.engines import Engines
 from preread.setup.installing import build_of_wheels, bundled_wheels, install
 from preread.startup import configure_process, has_display, run_visibly
+from preread.version import __version__
 
 _CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
 
@@ -47,7 +47,7 @@ def _without_engine(engines: Engines, argv: list[str]) -> int:
         print("preread: The engine is not set up yet. Open Preread's window, or run `preread setup`.", file=sys.stderr)
         return 1
     configure_process()
-    from preread.ui.setup_dialog import run_first_setup
+    from preread.ui.dialogs.setup import run_first_setup
 
     if not run_first_setup(engines):
         return 1

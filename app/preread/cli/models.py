@@ -6,10 +6,10 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from preread.answering.profile import open_model, other_models, remember_model, save_options, saved_options
+from preread.backends.local.options import other_models, remember_model, save_options, saved_options
+from preread.backends.local.profile import open_model
 from preread.cli.console import Console
-from preread.cli.model_options import given_options
-from preread.cli.opening import open_library
+from preread.cli.opening import given_options, open_facade
 from preread.library.library import Library
 from preread.models.catalogue import recommendations
 from preread.models.hardware import detect_hardware
@@ -18,7 +18,8 @@ from preread.units import format_bytes
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    with open_library(arguments, console) as library:
+    with open_facade(arguments, console) as facade:
+        library = facade.library
         if arguments.action == "list":
             _list(arguments, console, library)
         elif arguments.action == "token":

@@ -1,43 +1,36 @@
-"""Opening the library for a command."""
+"""A command opens the facade with its own options."""
 
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
 
-from preread.answering.recovering import needs_recovering, recover_documents
+from preread.api.facade import Facade
 from preread.cli.console import Console
-from preread.documents.parser import Parser
 from preread.errors import PrereadError
 from preread.library.database import DamagedDatabase
-from preread.library.library import Library, default_data_dir
+from preread.library.library import default_data_dir
+from preread.models.placement import Options
+
+
+def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Give the model options that the user has named."""
+    return {
+        field.name: value for field in fields(Options) if (value := getattr(arguments, field.name, None)) is not None
+    }
 
 
 @contextmanager
-def open_library(arguments: argparse.Namespace, console: Console) -> Iterator[Library]:
+def open_facade(arguments: argparse.Namespace, console: Console) -> Iterator[Facade]:
     """Damage is named and made good before the command goes on, and what it has changed goes into the snapshot."""
-    with Library(arguments.data_dir or default_data_dir()) as library:
-        for notice in library.notices:
-            console.notice(notice)
-        recover(console, library)
+    with Facade(arguments.data_dir or default_data_dir(), overrides=given_options(arguments)) as facade:
+        console.follow(facade.start())
         try:
-            yield library
+            yield facade
         except DamagedDatabase:
             raise
         except (PrereadError, OSError):
-            _keep_snapshot(console, library)
+            console.follow(facade.keep_snapshot())
             raise
-        _keep_snapshot(console, library)
-
-
-def recover(console: Console, library: Library) -> None:
-    if needs_recovering(library):
-        with Parser() as parser:
-            console.follow(recover_documents(library, parser))
-
-
-def _keep_snapshot(console: Console, library: Library) -> None:
-    try:
-        if notice := library.keep_snapshot():
-            console.notice(notice)
-    except DamagedDatabase as error:  # the command itself has done its work
-        console.notice(str(error))
+        console.follow(facade.keep_snapshot())

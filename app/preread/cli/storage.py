@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from preread.cli.console import Console
-from preread.cli.opening import open_library
+from preread.cli.opening import open_facade
 from preread.library.database import Unwritable
 from preread.unicode import well_formed
 from preread.units import format_bytes, parse_bytes
@@ -20,11 +20,11 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
 
 
 def _run(arguments: argparse.Namespace, console: Console) -> int:
-    with open_library(arguments, console) as library:
-        storage, value = library.storage, arguments.value
+    with open_facade(arguments, console) as facade:
+        storage, value = facade.library.storage, arguments.value
         before = storage.used_bytes()
         if arguments.action == "clear":
-            storage.clear(None if value is None else library.collections.named(value).id)
+            storage.clear(None if value is None else facade.library.collections.named(value).id)
         elif arguments.action == "limit":
             storage.set_limit(None if value == "auto" else parse_bytes(value))
         elif arguments.action == "move":

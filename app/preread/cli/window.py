@@ -3,7 +3,7 @@
 import argparse
 
 from preread.cli.console import Console
-from preread.cli.model_options import given_options
+from preread.cli.opening import given_options
 from preread.errors import PrereadError
 from preread.library.library import default_data_dir
 from preread.startup import has_display

@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image, ImageOps, ImageSequence
 
 from preread.documents.formats import MOST_PIXELS, check_page_count
-from preread.documents.layout.fragments import Frame
-from preread.documents.layout.heads import finish_pages
+from preread.documents.layout.geometry import Frame
+from preread.documents.layout.running_heads import finish_pages
 from preread.documents.text import NO_TEXT, DocumentText, OnPage, UnreadableFile, page_warnings
 
 _READ_PIXELS, _SHOWN_PIXELS = 3300, 2000  # along the longer side

@@ -2,14 +2,13 @@
 
 import gc
 import logging
-import threading
 import time
 from collections.abc import Callable, Generator
 from pathlib import Path
 
 from preread.child import Child, ChildLost, run_out
 from preread.documents.text import WHOSE_FAULT, DocumentText, UnreadableFile
-from preread.errors import PrereadError
+from preread.errors import IsCancelled, PrereadError, never
 
 PAGE_TIMEOUT_S = 300.0  # a page of OCR on a slow, busy machine
 MOST_MEMORY_BYTES = 4 << 30
@@ -19,8 +18,8 @@ _PROGRESS_S = 0.5
 class Parser(Child):
     """One child for many files: starting it costs more than reading a short PDF."""
 
-    def __init__(self, stop: threading.Event | None = None) -> None:
-        super().__init__(PAGE_TIMEOUT_S, stop, MOST_MEMORY_BYTES)
+    def __init__(self, is_cancelled: IsCancelled = never) -> None:
+        super().__init__(PAGE_TIMEOUT_S, is_cancelled, MOST_MEMORY_BYTES)
 
     def parse(self, path: Path, password: str | None = None) -> DocumentText:
         return run_out(self.parsing(path, password))

@@ -1,6 +1,6 @@
 """A volume's cache: sealed segments of documents, and behind them the open tokens of a chat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from preread.engine.gaze import Gaze, Head
+from preread.engine.attention_scores import Head, QueryRecorder
 from preread.engine.kernels import Kernels
 from preread.engine.layers import AttentionLayer, Cursor, FullLayer, LinearLayer, SlidingLayer
-from preread.engine.static_step import StaticStep
 from preread.engine.stores import ExactStore, QuantisedStore, Store
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Shape
@@ -39,7 +38,7 @@ class Cache:
         self.cursor = Cursor()
         self.watched: tuple[Head, ...] = ()
         self._heads = shape.heads
-        self.static_step: StaticStep | None = None  # made at the first decode; void once segments or room change
+        self.static_step: Callable[[Cache, int], Tensor] | None = None  # void once the segments or the room change
         self.segment_lengths = tuple(segment_lengths)
         self.room = max([room, *segment_lengths])  # a segment is prefilled in the open tokens too
         self._full: dict[int, FullLayer] = {}
@@ -92,11 +91,11 @@ class Cache:
         self.watched, self.static_step = tuple(sorted(heads)), None
         for index, layer in self._full.items():
             own, (_, kv_heads, size) = [head for at, head in self.watched if at == index], layer.keys.shape
-            layer.gaze = Gaze(own, self._heads // kv_heads, size, layer.keys, self.room) if own else None
+            layer.recorder = QueryRecorder(own, self._heads // kv_heads, size, layer.keys, self.room) if own else None
 
     def attention(self, rows: range) -> NDArray[np.float32]:
         """[watched heads, sealed tokens]: where these open tokens look in the documents, on average."""
-        found = [layer.attention(rows).cpu() for layer in self._full.values() if layer.gaze is not None]
+        found = [layer.attention(rows).cpu() for layer in self._full.values() if layer.recorder is not None]
         return torch.cat([torch.zeros((0, self.cursor.sealed)), *found]).numpy()
 
     def mark(self) -> Mark:

@@ -1,6 +1,5 @@
 """A loaded model: prefill and greedy decoding over a cache."""
 
-import threading
 from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -13,15 +12,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from preread.engine.cache import Cache
+from preread.engine.cpu.kernels import COMPILED
+from preread.engine.cuda.attention import EFFICIENT, FLASH
+from preread.engine.cuda.graph import StaticStep
 from preread.engine.drafting import Drafter
-from preread.engine.kernels import KERNELS
+from preread.engine.kernels import PLAIN
 from preread.engine.loading import load_model, weights_in_memory
 from preread.engine.memory import memory_explained, release_memory
-from preread.engine.static_step import StaticStep
 from preread.engine.weights import Weights
-from preread.errors import Cancelled, PrereadError
+from preread.errors import Cancelled, IsCancelled, PrereadError
 from preread.models.placement import Placement
 from preread.models.shape import Shape
+
+KERNELS = {"flash": FLASH, "efficient": EFFICIENT, "compiled": COMPILED, "plain": PLAIN}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ class FastPaths:
     kernel: str = "plain"  # a name in KERNELS
     graph: bool = False  # decode by a static step, which a GPU replays as a graph
     pinned: bool = False  # restore through pinned memory
-    lean: bool = False  # step without transformers' forward
+    fused: bool = False  # step without transformers' forward
 
 
 class _SeenEnough(Exception):
@@ -37,7 +40,7 @@ class _SeenEnough(Exception):
 
 
 class Engine:
-    """Belongs to one thread. Any other may set `stop`, which ends the current work within one layer."""
+    """An engine belongs to one thread. Cancelling ends its work within one layer."""
 
     def __init__(
         self,
@@ -46,29 +49,29 @@ class Engine:
         shape: Shape,
         placement: Placement,
         paths: FastPaths,
-        stop: threading.Event,
+        is_cancelled: IsCancelled,
     ) -> None:
         self.shape, self.placement, self.paths = shape, placement, paths
         self.chunk_tokens = placement.chunk_tokens
         # Fixed state cannot be cut back to a wrong guess, and a graph replays one token faster than several run.
         self.drafts = not shape.has_fixed_state and not paths.graph
 
-        def check_stop(*_: object) -> None:
-            if stop.is_set():
+        def check_cancelled(*_: object) -> None:
+            if is_cancelled():
                 raise Cancelled
 
-        self.check_stop = check_stop
+        self.check_cancelled = check_cancelled
         with memory_explained(f"loading {weights.name}"):
-            self._model = load_model(weights, config, placement, check_stop)
-            self._lean = None
-            if paths.lean:
-                from preread.engine.lean import LeanStep  # only the CPU needs Numba
+            self._model = load_model(weights, config, placement, check_cancelled)
+            self._fused = None
+            if paths.fused:
+                from preread.engine.cpu.fused_step import FusedStep  # only the CPU needs Numba
 
-                self._lean = LeanStep(self._model, check_stop)
+                self._fused = FusedStep(self._model, check_cancelled)
         release_memory()
         self._devices = [next(block.parameters()).device for block in self._model.model.layers]
         for block in self._model.model.layers:
-            block.register_forward_pre_hook(check_stop)
+            block.register_forward_pre_hook(check_cancelled)
         self.weights_bytes = weights_in_memory(self._model)
 
     def new_cache(self, segment_lengths: Sequence[int], room: int) -> Cache:
@@ -84,7 +87,7 @@ class Engine:
         if cache.cursor.open + len(ids) > cache.room:
             raise ValueError(f"{len(ids)} more tokens do not fit a room of {cache.room}")
         if self.paths.graph and len(ids) == 1:
-            self.check_stop()  # a replay passes no hook
+            self.check_cancelled()  # a replay passes no hook
             with memory_explained("answering"):
                 cache.static_step = cache.static_step or StaticStep(self.forward, cache, self._devices[0])
                 return cache.static_step(cache, ids[0])
@@ -100,8 +103,8 @@ class Engine:
 
         start, device = cache.cursor.length, self._devices[0]
         with memory_explained("reading"), ExitStack() as hooks, suppress(_SeenEnough):
-            if self.paths.lean and self._lean is not None:
-                return self._lean(cache, ids, keep, last_layer)
+            if self.paths.fused and self._fused is not None:
+                return self._fused(cache, ids, keep, last_layer)
             if last_layer is not None:
                 hooks.enter_context(self._model.model.layers[last_layer].self_attn.register_forward_hook(end_step))
             positions = torch.arange(start, start + len(ids), device=device)
@@ -125,7 +128,7 @@ class Engine:
         for _ in self.prefill(cache, ids):
             pass
 
-    def look(self, cache: Cache, lead: Sequence[int], seeing: Sequence[int]) -> NDArray[np.float32]:
+    def attention_scores(self, cache: Cache, lead: Sequence[int], seeing: Sequence[int]) -> NDArray[np.float32]:
         """Where the watched heads would look from `seeing`, behind `lead`. The cache stays as it was."""
         if not cache.watched:
             return cache.attention(range(0))

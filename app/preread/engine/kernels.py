@@ -49,7 +49,7 @@ def masked(query: Tensor, keys: Tensor, values: Tensor, scale: float, hidden: Te
     return scores.sub_(total[..., None]).exp_().to(query.dtype) @ heads_first(values, query), total
 
 
-def _plain(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+def plain(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
     """The reference, and the fallback: matrix products alone, a few rows at a time."""
     step = max(1, _PLAIN_SCORES // (len(query) * len(keys)))
     columns = torch.arange(len(keys), device=query.device) if causal else None
@@ -60,42 +60,11 @@ def _plain(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bo
     return torch.cat([output for output, _ in parts], 1), torch.cat([total for _, total in parts], 1)
 
 
-def _batched(query: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def batched(query: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return query.contiguous()[None], heads_first(keys, query)[None], heads_first(values, query)[None]
 
 
-def _cpu_fused(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
-    output, total = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
-        *_batched(query, keys, values), 0.0, causal, scale=scale
-    )
-    return output[0], total[0]
-
-
-def _cpu_compiled(query: Tensor, sealed: Block, opened: Block, scale: float) -> Tensor:
-    from preread.engine.compiled import attend_in_place  # a GPU's user never pays for importing Numba
-
-    return attend_in_place(query, sealed, opened, scale)
-
-
-def _cuda_efficient(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
-    """In every CUDA build, for any head size."""
-    output, total, *_ = torch.ops.aten._scaled_dot_product_efficient_attention(
-        *_batched(query, keys, values), None, True, 0.0, causal, scale=scale
-    )
-    return output[0], total[0, :, : query.shape[1]]  # its rows are padded
-
-
-def _cuda_flash(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
-    """Ampere and later, and absent from some Windows builds."""
-    if query.shape[-1] > 256:  # Gemma 4's global heads
-        return (_cuda_efficient if query.shape[1] > 64 else _plain)(query, keys, values, scale, causal)
-    output, total, *_ = torch.ops.aten._scaled_dot_product_flash_attention(
-        *_batched(query, keys, values), 0.0, causal, False, scale=scale
-    )
-    return output[0], total[0]
-
-
-def _widening(kernel: Kernel, query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+def widening(kernel: Kernel, query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
     """The CPU computes in fp32 over an fp16 cache: widen a small block at a time, never the whole."""
     if causal or keys.dtype == query.dtype:
         return kernel(query, keys, values, scale, causal)
@@ -104,9 +73,4 @@ def _widening(kernel: Kernel, query: Tensor, keys: Tensor, values: Tensor, scale
     return reduce(merge, (kernel(query, *block, scale, False) for block in blocks))
 
 
-KERNELS = {
-    "flash": Kernels(_cuda_flash, _cuda_flash),
-    "efficient": Kernels(_cuda_efficient, _plain),  # it does not split the keys, so one token would idle the card
-    "compiled": Kernels(partial(_widening, _cpu_fused), partial(_widening, _cpu_fused), _cpu_compiled),
-    "plain": Kernels(partial(_widening, _plain), partial(_widening, _plain)),
-}
+PLAIN = Kernels(partial(widening, plain), partial(widening, plain))

@@ -8,7 +8,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from preread.engine.gaze import Gaze
+from preread.engine.attention_scores import QueryRecorder
 from preread.engine.kernels import Kernels, Partial, heads_first, masked, merge
 from preread.engine.stores import Block, ExactStore, Store
 from preread.models.shape import Layer
@@ -56,7 +56,7 @@ class FullLayer(AttentionLayer):
     def __init__(self, layer: Layer, cursor: Cursor, store: Store, kernels: Kernels, like: Tensor, room: int) -> None:
         self._cursor, self._kernels, self._new = cursor, kernels, 0
         self.store = store
-        self.gaze: Gaze | None = None
+        self.recorder: QueryRecorder | None = None
         self._is_own_turn = False  # the layers that share these keys attend later in the step
         self.keys = like.new_zeros((room, layer.kv_heads, layer.head_size))
         self.values = torch.zeros_like(self.keys)
@@ -64,8 +64,8 @@ class FullLayer(AttentionLayer):
     def grow(self, room: int) -> None:
         more = self.keys.new_zeros((room - len(self.keys), *self.keys.shape[1:]))
         self.keys, self.values = torch.cat([self.keys, more]), torch.cat([self.values, more])
-        if self.gaze is not None:
-            self.gaze.grow(room)
+        if self.recorder is not None:
+            self.recorder.grow(room)
 
     def seal(self) -> None:
         self.store.write(self._cursor.segments, self.keys[: self._cursor.open], self.values[: self._cursor.open])
@@ -80,9 +80,11 @@ class FullLayer(AttentionLayer):
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
         cursor, whole = self._cursor, self._kernels.whole
-        if self.gaze is not None and self._is_own_turn:
+        if self.recorder is not None and self._is_own_turn:
             self._is_own_turn = False
-            self.gaze.record(query, scale, cursor.open if cursor.position is None else cursor.position - cursor.sealed)
+            self.recorder.record(
+                query, scale, cursor.open if cursor.position is None else cursor.position - cursor.sealed
+            )
         if whole is not None and cursor.position is None and isinstance(self.store, ExactStore):
             end = cursor.open + self._new
             return whole(query, self.store.whole(cursor.segments), (self.keys[:end], self.values[:end]), scale)
@@ -94,8 +96,8 @@ class FullLayer(AttentionLayer):
         def keys() -> Iterator[Tensor]:
             return (block[0] for block in self.store.blocks(self._cursor.segments, self.keys.dtype))
 
-        assert self.gaze is not None
-        return self.gaze.attention(keys, self._cursor.sealed, rows)
+        assert self.recorder is not None
+        return self.recorder.attention(keys, self._cursor.sealed, rows)
 
     def _partials(self, query: Tensor, scale: float) -> Iterator[Partial]:
         cursor, folded, rows = self._cursor, self._folded(query), query.shape[1]

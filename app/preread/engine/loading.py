@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AttentionInterface, BitsAndBytesConfig
 
 from preread.engine.cache import attention
-from preread.engine.packing import load_packed
+from preread.engine.cpu.packing import load_packed
 from preread.engine.weights import Weights, lacking
 from preread.errors import PrereadError
 from preread.models.building import BUILDING
@@ -24,12 +24,12 @@ from preread.models.shape import empty_model
 ATTENTION = "preread"
 
 
-def load_model(weights: Weights, config: Any, placement: Placement, check_stop: Callable[[], None]) -> Any:
+def load_model(weights: Weights, config: Any, placement: Placement, check_cancelled: Callable[[], None]) -> Any:
     AttentionInterface.register(ATTENTION, attention)
     try:
         with BUILDING:
             if placement.on_cpu and not placement.uses_bitsandbytes:
-                model = load_packed(weights, copy.deepcopy(config), placement.weights, ATTENTION, check_stop)
+                model = load_packed(weights, copy.deepcopy(config), placement.weights, ATTENTION, check_cancelled)
             else:
                 model = load_stock(weights, config, placement, ATTENTION)
     except SafetensorError as error:

@@ -1,22 +1,21 @@
 """Choosing the fastest paths that work with this model, card and these libraries."""
 
 import hashlib
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from preread import __version__
 from preread.child import Child
 from preread.engine.engine import FastPaths
-from preread.engine.probes import check_graph, check_kernels, check_lean, check_restore, check_stock, miniature
-from preread.errors import PrereadError, describe
+from preread.engine.probes import check_fused, check_graph, check_kernels, check_restore, check_stock, miniature
+from preread.errors import IsCancelled, PrereadError, describe
 from preread.models.placement import Placement
 from preread.models.shape import Shape
+from preread.version import __version__
 
 PROBE_TIMEOUT_S = 300
-_LEAN_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
+_FUSED_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 Verdicts = dict[str, str]
 """By probe: why it failed, or an empty string."""
@@ -30,15 +29,15 @@ def candidate_kernels(placement: Placement) -> tuple[str, ...]:
     return ("compiled",) if placement.on_cpu else ("flash", "efficient") if placement.on_cuda else ()
 
 
-def could_be_lean(config: Any, shape: Shape, placement: Placement) -> bool:
-    """The lean step knows Llama's block and its near kin, and joins matrices of whole panels."""
-    is_kin = config.model_type in _LEAN_FAMILIES and config.hidden_act == "silu"
+def could_be_fused(config: Any, shape: Shape, placement: Placement) -> bool:
+    """The fused step knows Llama's block and its near kin, and joins matrices of whole panels."""
+    is_kin = config.model_type in _FUSED_FAMILIES and config.hidden_act == "silu"
     is_whole = not any(size % 16 for size in (shape.intermediate, shape.layers[0].head_size))
     return is_kin and is_whole and placement.on_cpu and placement.weights == "8"
 
 
 def choose_paths(
-    config: Any, shape: Shape, placement: Placement, card: str, verdicts: Verdicts, stop: threading.Event
+    config: Any, shape: Shape, placement: Placement, card: str, verdicts: Verdicts, is_cancelled: IsCancelled
 ) -> tuple[FastPaths, list[str]]:
     """Also gives a notice for each step down. `verdicts` is updated; keep it, and a path is probed only once."""
     versions = [__version__, *map(version, ("torch", "transformers", "bitsandbytes"))]
@@ -62,12 +61,12 @@ def choose_paths(
             )
         return not verdicts[key]
 
-    with Child(PROBE_TIMEOUT_S, stop) as child:
+    with Child(PROBE_TIMEOUT_S, is_cancelled) as child:
         kernels = candidate_kernels(placement)
         proven = (name for name in kernels if proves(f"{name} attention kernel", check_kernels, name, shape, placement))
         paths = FastPaths(next(proven, "plain"))
-        if could_be_lean(config, shape, placement):
-            paths = replace(paths, lean=proves("lean step", check_lean, miniature(config, shape), placement, paths))
+        if could_be_fused(config, shape, placement):
+            paths = replace(paths, fused=proves("fused step", check_fused, miniature(config, shape), placement, paths))
         if placement.device == "mps" and not proves(
             "Apple GPU", check_stock, miniature(config, shape), placement, paths
         ):

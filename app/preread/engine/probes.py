@@ -1,6 +1,5 @@
 """Each fast path proves itself against the plain one, on random weights. A probe gives the difference, or raises."""
 
-import threading
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -13,12 +12,12 @@ import torch
 from torch import Tensor
 
 from preread.engine.cache import Cache
-from preread.engine.engine import Engine, FastPaths
+from preread.engine.engine import KERNELS, Engine, FastPaths
 from preread.engine.files import Label, load_tensors, save_tensors
-from preread.engine.kernels import KERNELS, Kernels, masked
+from preread.engine.kernels import Kernels, masked
 from preread.engine.loading import import_bitsandbytes, load_stock
 from preread.engine.weights import RandomWeights
-from preread.errors import PrereadError
+from preread.errors import PrereadError, never
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Shape, shape_of
 
@@ -76,14 +75,14 @@ def check_whole(kernels: Kernels, query: Tensor, keys: Tensor, values: Tensor, s
     return require_close(found, expected, tolerance)
 
 
-def check_lean(config: Any, placement: Placement, paths: FastPaths) -> float:
+def check_fused(config: Any, placement: Placement, paths: FastPaths) -> float:
     """Against transformers' forward on the same weights."""
     placement = replace(placement, kv_bits=16)
-    engine, ids = random_engine(config, placement, replace(paths, lean=True)), random_ids(config, _DOCUMENT_TOKENS + 8)
+    engine, ids = random_engine(config, placement, replace(paths, fused=True)), random_ids(config, _DOCUMENT_TOKENS + 8)
     runs = []
-    for lean in (False, True):
-        engine.paths = replace(paths, lean=lean)
-        runs.append(_answer(engine, read_segments(engine, ids[:-8], _SEGMENT_TOKENS, 128), ids[-8:]))
+    for fused in (False, True):
+        engine.paths = replace(paths, fused=fused)
+        runs.append(_answer(engine, prefill_segments(engine, ids[:-8], _SEGMENT_TOKENS, 128), ids[-8:]))
     return require_close(runs[1], runs[0], tolerance_of(placement))
 
 
@@ -105,7 +104,7 @@ def check_nf4(placement: Placement) -> float:
 def check_graph(config: Any, placement: Placement, paths: FastPaths) -> float:
     """Twice over the same cache, as for two questions."""
     engine, ids = random_engine(config, placement, paths), random_ids(config, _DOCUMENT_TOKENS + 8)
-    cache = read_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
+    cache = prefill_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
     end, runs = cache.mark(), []
     for graph in (False, True, True):
         engine.paths = replace(paths, graph=graph)
@@ -116,7 +115,7 @@ def check_graph(config: Any, placement: Placement, paths: FastPaths) -> float:
 
 def check_restore(config: Any, placement: Placement, paths: FastPaths) -> float:
     engine, ids = random_engine(config, placement, paths), random_ids(config, _DOCUMENT_TOKENS + 8)
-    first = read_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
+    first = prefill_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
     second, segments = engine.new_cache(first.segment_lengths, 128), range(len(first.segment_lengths))
     with TemporaryDirectory() as folder:
         parts = [[*map(cache.segment, segments), cache.state()] for cache in (first, second)]
@@ -135,7 +134,7 @@ def check_stock(config: Any, placement: Placement, paths: FastPaths) -> float:
     """Segments, a question and single steps, against one pass of stock transformers. The cache has 16 bits."""
     placement = replace(placement, kv_bits=16)
     engine, ids = random_engine(config, placement, paths), random_ids(config, 3 * _DOCUMENT_TOKENS + 8)
-    found = _answer(engine, read_segments(engine, ids[:-8], _SEGMENT_TOKENS, 128), ids[-8:])
+    found = _answer(engine, prefill_segments(engine, ids[:-8], _SEGMENT_TOKENS, 128), ids[-8:])
     stock = load_stock(RandomWeights(config, getattr(torch, placement.compute)), config, placement, "sdpa")
     with torch.inference_mode():
         expected = stock(torch.tensor([ids], device=placement.device)).logits[0, -len(found) :]
@@ -157,14 +156,14 @@ def miniature(config: Any, shape: Shape) -> Any:
 
 def random_engine(config: Any, placement: Placement, paths: FastPaths) -> Engine:
     weights = RandomWeights(config, torch.bfloat16)
-    return Engine(weights, config, shape_of(config), placement, paths, threading.Event())
+    return Engine(weights, config, shape_of(config), placement, paths, never)
 
 
 def random_ids(config: Any, count: int) -> list[int]:
     return torch.randint(config.vocab_size, (count,), generator=torch.Generator().manual_seed(0)).tolist()
 
 
-def read_segments(engine: Engine, ids: Sequence[int], segment_tokens: int, room: int) -> Cache:
+def prefill_segments(engine: Engine, ids: Sequence[int], segment_tokens: int, room: int) -> Cache:
     segments = [ids[start : start + segment_tokens] for start in range(0, len(ids), segment_tokens)]
     cache = engine.new_cache([len(segment) for segment in segments], room)
     for segment in segments:

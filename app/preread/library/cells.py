@@ -14,7 +14,7 @@ class Cell:
 
     @property
     def is_stated(self) -> bool:
-        return bool(self.turn.grounds.citations) and self.turn.grounds.is_pertinent
+        return bool(self.turn.evidence.citations) and self.turn.evidence.is_pertinent
 
 
 class Cells:

@@ -10,7 +10,7 @@ from typing import Any
 
 from preread.errors import PrereadError
 from preread.library.database import Database
-from preread.library.grounds import Grounds
+from preread.library.evidence import Evidence
 
 
 class Finish(StrEnum):
@@ -30,6 +30,7 @@ class Stats:
     saved_s: float  # what reading the cached documents took when they were read
     focus_s: float  # the part of `first_token_s` that went into finding the focus
     focus_tokens: int  # what finding it and saying it again added to `prefilled_tokens`
+    index_s: float = 0.0  # for splitting the volumes into sentences and indexing their words
 
 
 @dataclass(frozen=True)
@@ -41,22 +42,22 @@ class Turn:
     fingerprint: str  # of the model that `answer_ids` belong to
     answer_ids: tuple[int, ...]  # where several volumes had something to say, the last one's
     stats: Stats
-    grounds: Grounds
+    evidence: Evidence
 
 
 TURN_COLUMNS = "question, answer, finish, dropped_turns, fingerprint, answer_ids, stats, grounds"
 
 
 def turn_to_row(turn: Turn) -> tuple[object, ...]:
-    texts = json.dumps(turn.answer_ids), json.dumps(asdict(turn.stats)), turn.grounds.to_json()
+    texts = json.dumps(turn.answer_ids), json.dumps(asdict(turn.stats)), turn.evidence.to_json()
     return turn.question, turn.answer, turn.finish.value, turn.dropped_turns, turn.fingerprint, *texts
 
 
 def turn_from_row(row: Sequence[Any]) -> Turn:
-    question, answer, finish, dropped, model, ids, stats, grounds = row
+    question, answer, finish, dropped, model, ids, stats, evidence = row
     figures = Stats(**json.loads(stats))
     return Turn(
-        question, answer, Finish(finish), dropped, model, tuple(json.loads(ids)), figures, Grounds.from_json(grounds)
+        question, answer, Finish(finish), dropped, model, tuple(json.loads(ids)), figures, Evidence.from_json(evidence)
     )
 
 
@@ -89,28 +90,22 @@ class Chats:
         rows = self._database.run(f"SELECT {TURN_COLUMNS} FROM turns WHERE chat = ? ORDER BY position", chat_id)
         return [turn_from_row(row) for row in rows]
 
-    def create(self, collection_id: int, turns: Sequence[Turn]) -> str:
-        chat_id = uuid.uuid4().hex[:10]
+    def create(self, collection_id: int, turns: Sequence[Turn], chat_id: str = "", updated: float | None = None) -> str:
+        """Save a new chat and give its id. One from another library keeps its time, and its id where that is free."""
         with self._database.transaction():
-            self._database.run("INSERT INTO chats VALUES (?, ?, ?)", chat_id, collection_id, time.time())
-            for turn in turns:
-                self.save_turn(chat_id, turn)
-        return chat_id
-
-    def adopt(self, collection_id: int, chat_id: str, turns: Sequence[Turn], updated: float) -> None:
-        """From another library, under its own id where that is free."""
-        with self._database.transaction():
-            chat_id = uuid.uuid4().hex[:10] if self._where("id = ?", chat_id) else chat_id
+            if not chat_id or self._where("id = ?", chat_id):
+                chat_id = uuid.uuid4().hex[:10]
             self._database.run("INSERT INTO chats VALUES (?, ?, 0)", chat_id, collection_id)
             for turn in turns:
                 self.save_turn(chat_id, turn)
-            self._database.run("UPDATE chats SET updated = ? WHERE id = ?", updated, chat_id)
+            self._database.run("UPDATE chats SET updated = coalesce(?, updated) WHERE id = ?", updated, chat_id)
+        return chat_id
 
     def quoting(self, collection_id: int, digests: Set[str]) -> list[Chat]:
         """Those with an answer that may hold words of one of these contents."""
         named = "collection = ? AND id IN (SELECT chat FROM turns, json_each(?) WHERE instr(grounds, value))"
         chats = self._where(named, collection_id, json.dumps(list(digests)))
-        return [chat for chat in chats if any(digests & turn.grounds.sources for turn in self.turns(chat.id))]
+        return [chat for chat in chats if any(digests & turn.evidence.sources for turn in self.turns(chat.id))]
 
     def save_turn(self, chat_id: str, turn: Turn, replacing: int | None = None) -> None:
         """Append `turn`, or put it in the place of the turn at position `replacing`."""

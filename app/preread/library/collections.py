@@ -7,6 +7,8 @@ from preread.library.database import Database
 from preread.library.names import checked_name, unused_name
 from preread.unicode import well_formed
 
+DEFAULT_INSTRUCTIONS = "Answer directly and concisely, using the words of the text."
+
 
 @dataclass(frozen=True)
 class Collection:

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from preread.atomic import make_private_folder
-from preread.errors import Cancelled, PrereadError
+from preread.errors import Cancelled, IsCancelled, PrereadError, never
 from preread.library.database import Unavailable, Unwritable
 from preread.own_files import DATABASE
 
@@ -25,14 +24,14 @@ _ALWAYS = ("documents", "names", *CACHE_KINDS)
 class Directory:
     """Belongs to one thread, as its locks do. `own_files` must know each name that it gives."""
 
-    def __init__(self, path: Path, stop: threading.Event | None = None) -> None:
-        """Setting `stop` ends a wait for a lock."""
+    def __init__(self, path: Path, is_cancelled: IsCancelled = never) -> None:
+        """Cancelling ends a wait for a lock."""
         self.path = path = path.expanduser()
         self.database, self.journal = path / DATABASE, path / f"{DATABASE}-journal"
         self.snapshot = path / "snapshots" / DATABASE
         self.documents, self.names = path / "documents", path / "names"
         self.backups, self.set_aside, self.recovered = path / "backups", path / "set-aside", path / "recovered"
-        self._stop = stop or threading.Event()
+        self._is_cancelled = is_cancelled
         self._write_lock = FileLock(path / "write.lock", mode=0o600)
         self._snapshot_lock = FileLock(path / "snapshot.lock", mode=0o600)
         self.window_lock = FileLock(path / "window.lock", mode=0o600, is_singleton=True)  # the open window holds it
@@ -58,9 +57,9 @@ class Directory:
     @contextmanager
     def _holding(self, lock: BaseFileLock, patience_s: float) -> Iterator[None]:
         try:
-            lock.acquire(timeout=patience_s, cancel_check=self._stop.is_set)
+            lock.acquire(timeout=patience_s, cancel_check=self._is_cancelled)
         except Timeout:
-            if self._stop.is_set():
+            if self._is_cancelled():
                 raise Cancelled from None
             raise Unavailable(f"Another Preread is writing to {self.path}. Try again when it has finished.") from None
         except OSError as error:

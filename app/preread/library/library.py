@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Self
 import platformdirs
 
 from preread.documents.text import DocumentText
-from preread.errors import PrereadError, describe
+from preread.errors import IsCancelled, PrereadError, describe, never
 from preread.library.cells import Cells
 from preread.library.chats import Chat, Chats
 from preread.library.collections import Collection, Collections
@@ -19,15 +19,15 @@ from preread.library.copies import Copies, damaged_copy_notice, noted_names
 from preread.library.database import Unavailable, Unwritable
 from preread.library.directory import Directory
 from preread.library.documents import Document, Documents
-from preread.library.erasing import BESIDE_THE_TEXT, EVERYWHERE, ask_for_purge, purge
-from preread.library.layouts import Layouts
-from preread.library.recovery import open_database
+from preread.library.maintenance.erasing import BESIDE_THE_TEXT, EVERYWHERE, ask_for_purge, purge
+from preread.library.maintenance.recovery import open_database
+from preread.library.maintenance.snapshots import NO_ROOM, Snapshots
+from preread.library.maintenance.sweeping import delete_orphans
+from preread.library.maintenance.waiting import waiting
+from preread.library.places import Places
 from preread.library.segments import Segments
 from preread.library.settings import Settings
-from preread.library.snapshots import NO_ROOM, Snapshots
 from preread.library.storage import Storage
-from preread.library.sweeping import sweep
-from preread.library.waiting import waiting
 from preread.library.watches import Watches
 from preread.library.word_index import WordIndex, blocks_by_term
 
@@ -43,9 +43,9 @@ def default_data_dir() -> Path:
 class Library:
     """Belongs to the thread that opened it; each thread opens its own."""
 
-    def __init__(self, folder: Path, is_first: bool = True, stop: threading.Event | None = None) -> None:
+    def __init__(self, folder: Path, is_first: bool = True, is_cancelled: IsCancelled = never) -> None:
         """A process's first one mends damage and sweeps up after a crash. `notices` is what to say of that."""
-        self.directory = directory = Directory(folder, stop)
+        self.directory = directory = Directory(folder, is_cancelled)
         self.folder = directory.path
         opened = open_database(directory, is_first)
         self.database = database = opened.database
@@ -57,7 +57,7 @@ class Library:
         self.chats = Chats(database)
         self.cells = Cells(database)
         self.words = WordIndex(database)
-        self.layouts = Layouts(database)
+        self.places = Places(database)
         self.watches = Watches(database)
         self.settings = Settings(database)
         self.segments = Segments(database, self.settings, directory)
@@ -80,7 +80,12 @@ class Library:
 
     def sweep(self) -> None:
         with self.directory.writing():
-            sweep(self)
+            if self.directory.journal.exists():  # of a transaction that had changed nothing; the next write deletes it
+                self.settings.set("last crash", time.time())
+            self.delete_unused()
+            self.storage.empty_left_folders()
+            self.copies.update_notes()
+            delete_orphans(self.database, self.directory, self.storage.folder)
 
     def __enter__(self) -> Self:
         return self
@@ -144,7 +149,7 @@ class Library:
             if not (is_same := self.documents.replace_text(digest, text)):
                 for document in documents:
                     self.segments.release_from(document)
-                    self.layouts.forget(document.id)
+                    self.places.forget(document.id)
             self.words.replace(digest, blocks_by_term(text.pages))
         return is_same
 

@@ -55,7 +55,7 @@ class Segments:
     def checkpoint_path(self, key: str) -> Path:
         return self.folder / "checkpoints" / f"{key}.safetensors"
 
-    def reading_time(self, key: str) -> float | None:
+    def prefill_seconds(self, key: str) -> float | None:
         """The seconds that computing the segment took; None if it has not been saved."""
         return next(iter(self._database.column("SELECT read_s FROM segments WHERE key = ?", key)), None)
 
@@ -74,7 +74,7 @@ class Segments:
                 size = self.checkpoint_path(link.key).stat().st_size
                 self._database.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?)", link.key, size)
             wanted = self._database.run("SELECT 1 FROM documents WHERE id = ?", link.document) and (
-                link.parent == link.fingerprint or self.reading_time(link.parent) is not None
+                link.parent == link.fingerprint or self.prefill_seconds(link.parent) is not None
             )
             if wanted:
                 self.use([link])
@@ -105,7 +105,7 @@ class Segments:
             self._database.run("DELETE FROM checkpoints WHERE key = ?", key)
             self.checkpoint_path(key).unlink(missing_ok=True)
 
-    def read_excerpts(self, collection_id: int, fingerprint: str) -> set[str]:
+    def saved_excerpts(self, collection_id: int, fingerprint: str) -> set[str]:
         """The signatures of those that this model has read to their end."""
         return set(self._uses("ends_excerpt", collection_id, fingerprint)) - {""}
 

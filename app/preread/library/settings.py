@@ -6,6 +6,7 @@ from typing import Any
 from preread.library.database import Database
 
 CACHE_FOLDER = "cache folder"
+FOCUS = "focus"
 QUESTION_LISTS = "question lists"
 
 

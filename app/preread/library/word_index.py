@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from preread.documents.terms import terms
 from preread.documents.text import Page
 from preread.library.database import Database
+from preread.text.terms import terms
 
 BLOCK_CHARACTERS = 200
 PAGE_BITS, BLOCK_BITS = 20, 24

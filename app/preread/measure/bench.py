@@ -7,16 +7,21 @@ from dataclasses import dataclass
 from itertools import islice
 from math import ceil
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from preread.answering.asking import Question, ask
-from preread.answering.events import Prepared, Work
-from preread.answering.planning import Volume
+from preread.answering.asking import ask
+from preread.answering.question import Question
 from preread.answering.session import Session
+from preread.backends.local.backend import LocalBackend
 from preread.errors import PrereadError
+from preread.events import Prepared, Work
 from preread.library.chats import Stats
 from preread.measure.questions import Article, add_article
 from preread.measure.trial import QUESTION_TOKENS, sampled
+from preread.volumes.planning import Volume
+
+if TYPE_CHECKING:
+    from preread.backends.local.pool import VolumePool
 
 _STEPS, _ANSWER_TOKENS, _REPEATS = 24, 48, 5
 
@@ -41,26 +46,27 @@ class Figures:
     questions_to_pay_off: int | None
 
 
-def bench(session: Session, article: Article, question_count: int) -> Work[Figures]:
-    """The session's library is the caller's to discard."""
-    library, questions = session.library, [query.text for query in article.queries[:question_count]]
+def bench(backend: LocalBackend, article: Article, question_count: int) -> Work[Figures]:
+    """The back end's library is the caller's to discard."""
+    library, questions = backend.library, [query.text for query in article.queries[:question_count]]
+    session = Session(library, backend)
     collection = library.collections.create("benchmark")
     add_article(library, collection.id, article)
     volume, *others = session.plan(collection.id).volumes
     if others:
         raise PrereadError(
-            f"One cache holds up to {session.profile.volume_limit:,} tokens here. Give a shorter length."
+            f"One cache holds up to {backend.profile.volume_limit:,} tokens here. Give a shorter length."
         )
-    engine = yield from session.load()
-    drafts = engine.drafts
+    pool = yield from backend.pool()
+    engine, drafts = pool.engine, pool.engine.drafts
     with sampled(engine.memory_in_use) as samples:
         [afresh] = yield from _answers(session, volume, questions[:1], max_tokens=1, afresh=True, focus=False)
-        read = yield from _prepared_anew(session, volume)
+        prefill = yield from _prepared_anew(pool, volume)
         warm = []
         for _ in range(_REPEATS):
-            warm.append((yield from _prepared_anew(session, volume)).restore_s)
-        cold = (yield from _prepared_anew(session, volume)).restore_s if _forget_files(session) else None
-        first_s, step_rate = yield from _bare_steps(session, volume)
+            warm.append((yield from _prepared_anew(pool, volume)).restore_s)
+        cold = (yield from _prepared_anew(pool, volume)).restore_s if _forget_files(session) else None
+        first_s, step_rate = yield from _bare_steps(pool, volume)
         focused = yield from _answers(session, volume, questions, max_tokens=1, focus=True)
         plain: list[Stats] = []
         drafted: list[Stats] = []
@@ -69,14 +75,14 @@ def bench(session: Session, article: Article, question_count: int) -> Work[Figur
                 found = yield from _answers(session, volume, [text], max_tokens=_ANSWER_TOKENS, focus=False)
                 (drafted if engine.drafts else plain).extend(found)
     library.remove_collection(collection)
-    session.let_go()
+    pool.clear()
     cached_s = median(stats.first_token_s for stats in plain)
     gain = afresh.first_token_s - cached_s - median(warm)
     return Figures(
         tokens=volume.tokens,
-        prefill_s=read.prefill_s,
-        prefill_tokens_per_s=read.prefilled_tokens / read.prefill_s,
-        save_s=read.write_s,
+        prefill_s=prefill.prefill_s,
+        prefill_tokens_per_s=prefill.prefilled_tokens / prefill.prefill_s,
+        save_s=prefill.write_s,
         restore_warm_s=median(warm),
         restore_cold_s=cold,
         first_token_no_cache_s=afresh.first_token_s,
@@ -86,16 +92,16 @@ def bench(session: Session, article: Article, question_count: int) -> Work[Figur
         step_tokens_per_s=step_rate,
         decode_tokens_per_s=_rate(plain),
         decode_drafting_tokens_per_s=_rate(drafted) if drafts else None,
-        estimate_bytes=session.profile.estimate(volume.tokens).total_bytes,
+        estimate_bytes=backend.profile.estimate(volume.tokens).total_bytes,
         peak_bytes=max(samples),
         # Without a cache every question prefills. With one, the first prefills and saves, and each later one gains.
-        questions_to_pay_off=1 + ceil(read.write_s / gain) if gain > 0 else None,
+        questions_to_pay_off=1 + ceil(prefill.write_s / gain) if gain > 0 else None,
     )
 
 
-def _prepared_anew(session: Session, volume: Volume) -> Work[Prepared]:
-    session.let_go()
-    return (yield from session.prepare(volume))[1]
+def _prepared_anew(pool: "VolumePool", volume: Volume) -> Work[Prepared]:
+    pool.clear()
+    return (yield from pool.prepare(volume))[1]
 
 
 def _answers(session: Session, volume: Volume, questions: Sequence[str], **settings: Any) -> Work[list[Stats]]:
@@ -105,15 +111,15 @@ def _answers(session: Session, volume: Volume, questions: Sequence[str], **setti
     return found
 
 
-def _bare_steps(session: Session, volume: Volume) -> Work[tuple[float, float]]:
+def _bare_steps(pool: "VolumePool", volume: Volume) -> Work[tuple[float, float]]:
     """The engine alone, as other engines are timed: the first token behind 20 more, and the rate of single steps."""
-    engine, (held, _) = (yield from session.load()), (yield from session.prepare(volume))
-    runs, prompt = [], held.chain.ids[-QUESTION_TOKENS:]
-    engine.make_room(held.cache, QUESTION_TOKENS + _STEPS)
+    engine, (resident, _) = pool.engine, (yield from pool.prepare(volume))
+    runs, prompt = [], resident.chain.tokens.ids[-QUESTION_TOKENS:]
+    engine.make_room(resident.cache, QUESTION_TOKENS + _STEPS)
     for _ in range(_REPEATS):
         began = time.perf_counter()
-        times = [time.perf_counter() for _ in islice(engine.decode(held.cache, prompt, ()), _STEPS + 1)]
-        held.cache.rewind(held.documents_end)
+        times = [time.perf_counter() for _ in islice(engine.decode(resident.cache, prompt, ()), _STEPS + 1)]
+        resident.cache.rewind(resident.documents_end)
         runs.append((times[0] - began, _STEPS / (times[-1] - times[0])))
     return median(first for first, _ in runs), median(rate for _, rate in runs)
 

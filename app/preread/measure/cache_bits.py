@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import threading
 from collections import defaultdict
 from dataclasses import replace
 from itertools import islice
@@ -10,12 +9,14 @@ from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
+from preread.answering.reply import message_text
 from preread.empty_values import refuse_empty_values
+from preread.errors import never
 from preread.measure.scores import holds_gold
 from preread.startup import configure_process
 
 if TYPE_CHECKING:
-    from preread.answering.prompt import Prompter
+    from preread.backends.local.prompt import Prompter
     from preread.engine.engine import Engine
 
 ANSWER_TOKENS = 24
@@ -27,14 +28,14 @@ def compare(
 ) -> dict[str, list[float]]:
     """Scores by "bits measure". Next tokens are compared on the 16-bit answers and on the article's next text."""
     from preread.documents.text import Page
-    from preread.engine.probes import read_segments
+    from preread.engine.probes import prefill_segments
     from preread.models.placement import KV_BITS_CHOICES, SEGMENT_TOKENS
 
     paragraphs = article["paragraphs"]
     pages = [Page(number, str(number), paragraph["context"]) for number, paragraph in enumerate(paragraphs, start=1)]
     count = max(n for n in range(len(pages)) if len(prompter.encode_document("article", pages[:n])) <= tokens)
-    ids = [*prompter.head, *prompter.encode_document("article", pages[:count])]
-    following = [*prompter.head, *prompter.encode_document("article", pages)][len(ids) :][:CONTINUATION_TOKENS]
+    ids = [*prompter.system_ids, *prompter.encode_document("article", pages[:count])]
+    following = [*prompter.system_ids, *prompter.encode_document("article", pages)][len(ids) :][:CONTINUATION_TOKENS]
     asked = [qa for paragraph in paragraphs[:count] for qa in paragraph["qas"]]
     asked = asked[:: max(1, len(asked) // questions)][:questions]
     scores: dict[str, list[float]] = defaultdict(list)
@@ -42,14 +43,14 @@ def compare(
     references: dict[int, Any] = {}
     for bits in KV_BITS_CHOICES:  # 16 first
         engine.placement = replace(engine.placement, kv_bits=bits)
-        cache = read_segments(engine, ids, SEGMENT_TOKENS, SEGMENT_TOKENS)
+        cache = prefill_segments(engine, ids, SEGMENT_TOKENS, SEGMENT_TOKENS)
         end = cache.mark()
         forced = [(following, len(following))]
         for qa in asked:
-            prompt = [*prompter.opening, *prompter.question_ids(None, qa["question"])]
+            prompt = [*prompter.opening, *prompter.message_ids(message_text(qa["question"]))]
             answer = list(islice(engine.decode(cache, prompt, prompter.end_ids), ANSWER_TOKENS))
             cache.rewind(end)
-            exact, said = answers.setdefault(qa["id"], answer), prompter.vocabulary.decode(answer)
+            exact, said = answers.setdefault(qa["id"], answer), prompter.tokenizer.decode(answer)
             scores[f"{bits} right answers"].append(holds_gold(said, [gold["text"] for gold in qa["answers"]]))
             scores[f"{bits} same answers"].append(answer == exact)
             forced.append(([*prompt, *exact], len(exact) + 1))
@@ -72,7 +73,7 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=14, help="on each article")
     arguments = parser.parse_args()
     configure_process()
-    from preread.answering.profile import describe_model
+    from preread.backends.local.profile import describe_model
     from preread.engine.engine import Engine
     from preread.engine.paths import choose_paths
     from preread.engine.weights import SavedWeights
@@ -80,12 +81,9 @@ def main() -> None:
     from preread.models.hub import fetch_description
     from preread.models.placement import Options
 
-    profile, stop = (
-        describe_model(Options(weights="16"), fetch_description(arguments.model), detect_hardware()),
-        threading.Event(),
-    )
-    paths, _ = choose_paths(profile.config, profile.shape, profile.placement, profile.hardware.name, {}, stop)
-    engine = Engine(SavedWeights(profile.folder), profile.config, profile.shape, profile.placement, paths, stop)
+    profile = describe_model(Options(weights="16"), fetch_description(arguments.model), detect_hardware())
+    paths, _ = choose_paths(profile.config, profile.shape, profile.placement, profile.hardware.name, {}, never)
+    engine = Engine(SavedWeights(profile.folder), profile.config, profile.shape, profile.placement, paths, never)
     scores: dict[str, list[float]] = defaultdict(list)
     for article in json.loads(arguments.squad.read_bytes())["data"][: arguments.articles]:
         for name, values in compare(engine, profile.prompter, article, arguments.tokens, arguments.questions).items():

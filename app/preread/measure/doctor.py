@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from preread import __version__
 from preread.child import Child
 from preread.engine import probes
 from preread.engine.engine import FastPaths
-from preread.engine.paths import candidate_kernels, could_be_lean
+from preread.engine.paths import candidate_kernels, could_be_fused
 from preread.errors import PrereadError
 from preread.measure.shapes import named_config, shape_names
 from preread.measure.trial import Timings, run_ours, run_stock
@@ -21,6 +20,7 @@ from preread.models.placement import Options, Placement
 from preread.models.shape import shape_of
 from preread.setup.builds import find_cards
 from preread.units import format_bytes
+from preread.version import __version__
 
 _LIBRARIES = ("torch", "transformers", "accelerate", "bitsandbytes", "safetensors", "numba", "PySide6-Essentials")
 _TIMEOUT_S = 3600  # a full-size shape on a CPU takes long
@@ -90,9 +90,10 @@ def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens
                 if check.status == "ok":
                     paths = FastPaths(kernel)
                     break
-            if could_be_lean(config, own, placement):
-                yield (check := probe(f"{name}: lean step", "warning", probes.check_lean, config, placement, paths))
-                paths = replace(paths, lean=check.status == "ok")
+            if could_be_fused(config, own, placement):
+                # The fused step's check keeps the name that released JSON has.
+                yield (check := probe(f"{name}: lean step", "warning", probes.check_fused, config, placement, paths))
+                paths = replace(paths, fused=check.status == "ok")
             graph = "graph against eager" if hardware.is_cuda else "static step against eager (only CUDA has graphs)"
             check = probe(f"{name}: {graph}", "warning", probes.check_graph, config, placement, paths)
             yield check

@@ -8,15 +8,18 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from preread import __version__
-from preread.answering.asking import Question, ask
-from preread.answering.events import Notice, Work
-from preread.answering.prereading import preread
+from preread.answering.asking import ask
+from preread.answering.question import Question
+from preread.answering.reply import message_text
 from preread.answering.session import Session
-from preread.library.grounds import Verdict
+from preread.backends.local.ahead import prefill_ahead
+from preread.backends.local.backend import LocalBackend
+from preread.events import Notice, Work
+from preread.library.evidence import Verdict
 from preread.measure.arms import TOPS
 from preread.measure.questions import Article, Query, add_article
 from preread.measure.retrieval import answer_by_retrieval
+from preread.version import __version__
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,9 @@ class Outcome:
 class Evaluation:
     """Through the product's own use cases, in a library that is the caller's to discard."""
 
-    def __init__(self, session: Session, results: Path, max_tokens: int) -> None:
-        self._session, self._results, self._max_tokens = session, results, max_tokens
+    def __init__(self, backend: LocalBackend, results: Path, max_tokens: int) -> None:
+        self._backend, self._results, self._max_tokens = backend, results, max_tokens
+        self._session = Session(backend.library, backend)
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         with results.open("a+b") as file:  # a place that cannot be written fails before any work
             file.seek(0)
@@ -60,15 +64,15 @@ class Evaluation:
         ]
         collection: tuple[Article, int] | None = None
         for number, (article, query, missing) in enumerate(todo, start=1):
-            engine = yield from self._session.load()
+            engine = (yield from self._backend.pool()).engine
             for arm in (arm for arm in missing if arm not in TOPS):
                 if collection is None or collection[0] is not article:
                     collection = article, self._collection_of(article)
                 self._record((yield from self._ask(collection[1], article, query, arm)))
             if tops := sorted(TOPS[arm] for arm in missing if arm in TOPS):
-                prompter = self._session.profile.prompter
+                prompter = self._backend.profile.prompter
                 for found in answer_by_retrieval(engine, prompter, article, query.text, tops, self._max_tokens):
-                    text = prompter.vocabulary.decode(found.ids).strip()
+                    text = prompter.tokenizer.decode(found.ids).strip()
                     figures = len(found.ids), found.first_token_s, found.seconds, found.best_page, False
                     self._record(Outcome(self._key(article, query), f"bm25@{found.top}", query.text, text, *figures))
             yield Notice(f"{number:,} of {len(todo):,}: {query.text}")
@@ -76,11 +80,11 @@ class Evaluation:
     def _ask(self, collection: int, article: Article, query: Query, arm: str) -> Work[Outcome]:
         session, afresh = self._session, arm == "no-cache"
         if not afresh:
-            yield from preread(session, session.plan(collection))
+            yield from prefill_ahead(self._backend, session.plan(collection))
         question = Question(collection, query.text, max_tokens=self._max_tokens, afresh=afresh, focus=arm == "focus")
         began = time.perf_counter()
         turn = (yield from ask(session, question)).turn
-        claims, citations = turn.grounds.claims, turn.grounds.citations
+        claims, citations = turn.evidence.claims, turn.evidence.citations
         return Outcome(
             key=self._key(article, query),
             arm=arm,
@@ -103,10 +107,10 @@ class Evaluation:
 
     def _key(self, article: Article, query: Query) -> str:
         """An answer is reused only for the same release, model, prompt and text."""
-        prompter = self._session.profile.prompter
-        prompt = prompter.head, prompter.question_ids(None, query.text), article.name, article.pages
+        prompter = self._backend.profile.prompter
+        prompt = prompter.system_ids, prompter.message_ids(message_text(query.text)), article.name, article.pages
         return hashlib.sha256(
-            repr((__version__, self._session.fingerprint, self._max_tokens, prompt)).encode()
+            repr((__version__, self._backend.fingerprint, self._max_tokens, prompt)).encode()
         ).hexdigest()[:24]
 
     def _record(self, outcome: Outcome) -> None:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from preread.answering.lexical import Lexicon
-from preread.answering.prompt import Prompter
-from preread.documents.terms import terms
+from preread.answering.reply import message_text
+from preread.backends.local.prompt import Prompter
 from preread.measure.questions import Article
+from preread.retrieval.lexical import Lexicon
+from preread.text.terms import terms
 
 if TYPE_CHECKING:
     from preread.engine.engine import Engine
@@ -33,8 +34,8 @@ def answer_by_retrieval(
     began = time.perf_counter()
     scores = Lexicon([terms(page.text) for page in article.pages]).scores(terms(question))
     ranked = [article.pages[index] for index in np.argsort(-scores, kind="stable")]
-    contexts = [[*prompter.head, *prompter.encode_document(article.name, ranked[:top])] for top in tops]
-    asked = [*prompter.opening, *prompter.question_ids(None, question)]
+    contexts = [[*prompter.system_ids, *prompter.encode_document(article.name, ranked[:top])] for top in tops]
+    asked = [*prompter.opening, *prompter.message_ids(message_text(question))]
     cache = engine.new_cache([], len(contexts[-1]) + len(asked) + max_tokens)
     reading_s = time.perf_counter() - began
     for top, context in zip(tops, contexts, strict=True):

@@ -6,7 +6,7 @@ from functools import cache
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from preread.answering.events import Work
+from preread.events import Work
 from preread.measure.report import Similarity
 from preread.models import hub
 

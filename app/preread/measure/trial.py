@@ -14,7 +14,7 @@ from transformers import DynamicCache
 from preread.engine.engine import FastPaths
 from preread.engine.loading import load_stock
 from preread.engine.memory import memory_explained, release_memory
-from preread.engine.probes import random_engine, random_ids, read_segments
+from preread.engine.probes import prefill_segments, random_engine, random_ids
 from preread.engine.weights import RandomWeights
 from preread.models.placement import SEGMENT_TOKENS, Placement
 
@@ -36,7 +36,7 @@ def run_ours(config: Any, placement: Placement, paths: FastPaths, tokens: int) -
     release_memory()
     with sampled(engine.memory_in_use) as samples:
         start = time.perf_counter()
-        cache = read_segments(engine, ids[:tokens], SEGMENT_TOKENS, max(placement.reserve, 64))
+        cache = prefill_segments(engine, ids[:tokens], SEGMENT_TOKENS, max(placement.reserve, 64))
         engine.wait()
         prefill_s, end = time.perf_counter() - start, cache.mark()
         list(islice(engine.decode(cache, ids[-1:], ()), 2))  # a graph is captured once for all questions

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import mean
 
-from preread.answering.asking import Question, ask
-from preread.answering.profile import open_model
+from preread.answering.asking import ask
+from preread.answering.question import Question
 from preread.answering.session import Session
+from preread.backends.local.backend import LocalBackend
+from preread.backends.local.profile import open_model
 from preread.child import run_out
 from preread.empty_values import refuse_empty_values
 from preread.library.chats import Turn
@@ -31,7 +33,7 @@ def compare(session: Session, articles: Sequence[Article], questions: int) -> It
         article.name: add_article(library, collection, article).id for article in articles if article.name not in ids
     }
     turns = (library.chats.turns(chat.id)[0] for chat in library.chats.of(collection))
-    kept = {(t.question, t.grounds.is_subset): t for t in turns if t.fingerprint == session.fingerprint}
+    kept = {(t.question, t.evidence.is_subset): t for t in turns if t.fingerprint == session.backend.fingerprint}
 
     def answer(text: str, only: frozenset[int] | None) -> Turn:
         question = Question(collection, text, max_tokens=ANSWER_TOKENS, only=only)
@@ -40,10 +42,10 @@ def compare(session: Session, articles: Sequence[Article], questions: int) -> It
     for article in draw(articles, questions, 0, 0):
         for query in article.queries:
             whole, alone = answer(query.text, None), answer(query.text, frozenset([ids[article.name]]))
-            runs = [range(run.first, run.last + 1) for run in whole.grounds.read if run.file == article.name]
+            runs = [range(run.first, run.last + 1) for run in whole.evidence.read if run.file == article.name]
             yield {
                 "gold page read": any(page in run for run in runs for page in query.gold_pages),
-                "volumes read": whole.grounds.volumes_read,
+                "volumes read": whole.evidence.volumes_read,
                 "right": holds_gold(whole.answer, query.answers),
                 "right in its first paragraph": holds_gold(whole.answer.partition("\n\n")[0], query.answers),
                 "right alone": holds_gold(alone.answer, query.answers),
@@ -63,7 +65,9 @@ def main() -> None:
     configure_process()
     scores: dict[str, list[float]] = defaultdict(list)
     with Library(arguments.data_dir) as library:
-        session = Session(library, run_out(open_model(Options(arguments.model), with_weights=True)))
+        session = Session(
+            library, LocalBackend(library, run_out(open_model(Options(arguments.model), with_weights=True)))
+        )
         for found in compare(session, read_articles(arguments.squad, sys.maxsize), arguments.questions):
             for name, value in found.items():
                 scores[name].append(value)

@@ -9,17 +9,19 @@ from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from preread.answering.profile import Profile, describe_model
-from preread.answering.prompt import DEFAULT_INSTRUCTIONS, SYSTEM_TEXT, Prompter
-from preread.answering.session import Session
+from preread.backends.local.backend import LocalBackend
+from preread.backends.local.profile import Profile, describe_model
+from preread.backends.local.prompt import SYSTEM_TEXT, Prompter
 from preread.documents.text import Page
 from preread.errors import PrereadError
+from preread.library.collections import DEFAULT_INSTRUCTIONS
 from preread.measure.questions import Article, Query
 from preread.measure.shapes import named_config
 from preread.models.folder import ModelFolder
 from preread.models.hardware import detect_hardware
 from preread.models.placement import Options
 from preread.shipped import resource
+from preread.volumes.sizing import page_text
 
 if TYPE_CHECKING:
     from preread.engine.weights import Weights
@@ -35,9 +37,9 @@ _PLACES = ("the north pier", "Brisk", "the island", "Keld Point", "the orchard r
 
 def _made_up() -> Iterator[tuple[str, list[str]]]:
     """The calibration's text with its questions, and then a log without end."""
-    lesson, chance = tomllib.loads(resource("calibration.toml").read_text("utf-8")), random.Random(0)
-    for text in lesson["pages"]:
-        yield text, [question for question, answer in lesson["questions"].items() if answer in text]
+    sample, chance = tomllib.loads(resource("calibration.toml").read_text("utf-8")), random.Random(0)
+    for text in sample["pages"]:
+        yield text, [question for question, answer in sample["questions"].items() if answer in text]
     for first in count(1, 6):
         entries = (
             f"Load {n} brought {chance.randint(2, 90)} crates of {chance.choice(_GOODS)} to {chance.choice(_PLACES)}."
@@ -49,11 +51,11 @@ def _made_up() -> Iterator[tuple[str, list[str]]]:
 def workload(prompter: Prompter, articles: Sequence[Article], tokens: int) -> Article:
     """Paragraphs in their order up to `tokens` with the system text, and the questions of those that are whole."""
     given = ((p.text, [q.text for q in a.queries if p.number in q.gold_pages]) for a in articles for p in a.pages)
-    pages, questions, left = [], [], tokens - len(prompter.head) - len(prompter.encode_document(_NAME, ()))
+    pages, questions, left = [], [], tokens - len(prompter.system_ids) - len(prompter.encode_document(_NAME, ()))
     for number, (text, asked) in enumerate(chain(given, _made_up()), start=1):
         page = Page(number, str(number), text)
-        if (over := len(prompter.page_ids(page)) - left) > 0:
-            ends = prompter.vocabulary.token_ends(text)[:-over]
+        if (over := len(prompter.tokenizer.text_ids(page_text(page))) - left) > 0:
+            ends = prompter.tokenizer.ids_and_ends(text)[1][:-over]
             pages += [replace(page, text=text[: ends[-1]])] if ends else []
             break
         pages.append(page)
@@ -82,7 +84,7 @@ def random_profile(folder: Path, shape_name: str, options: Options) -> Profile:
     )
 
 
-class RandomSession(Session):
+class RandomBackend(LocalBackend):
     @cached_property
     def fingerprint(self) -> str:
         return "random"

@@ -71,7 +71,7 @@ class Shape:
         full = [index for index, layer in enumerate(self.layers) if layer.kind is Kind.FULL]
         return [(index, head) for index in full for head in range(self.heads)]
 
-    def reading_flops(self, start: int, end: int) -> float:
+    def prefill_flops(self, start: int, end: int) -> float:
         """The arithmetic of prefilling positions `start` to `end`; later tokens cost more, as they see more."""
         middle = (start + end) / 2
         seen = sum(layer.head_size * min(middle, layer.window or middle) for layer in self.layers)

@@ -15,9 +15,10 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import unquote, urlsplit
 from urllib.request import Request, urlopen
 
-from preread import __version__, resuming
+from preread import resuming
 from preread.atomic import rename
 from preread.errors import PrereadError, describe
+from preread.version import __version__
 
 CANNOT_DOWNLOAD = "The engine cannot be downloaded. Check the connection and try again; what has arrived is kept."
 

@@ -10,11 +10,11 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from preread import __version__
 from preread.errors import PrereadError, describe
 from preread.library.directory import Directory
 from preread.library.inbox import Inbox
 from preread.ui.window import MainWindow
+from preread.version import __version__
 
 
 def open_window(data_dir: Path, files: Sequence[Path], overrides: dict[str, Any]) -> MainWindow:

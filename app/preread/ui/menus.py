@@ -4,78 +4,91 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QDialogButtonBox, QMenu, QPlainTextEdit
+from PySide6.QtWidgets import QDialogButtonBox, QMainWindow, QMenu, QPlainTextEdit
 
-from preread.answering.asking import FOCUS
-from preread.answering.prompt import DEFAULT_INSTRUCTIONS
 from preread.documents.formats import SUFFIXES
 from preread.errors import PrereadError, describe
+from preread.export.chat import export_chat
+from preread.export.markers import chat_markdown
+from preread.library.collections import DEFAULT_INSTRUCTIONS
+from preread.library.settings import FOCUS
 from preread.setup.engines import ENGINE_VARIABLE, Engines
-from preread.ui import dialogs
-from preread.ui.backups import choose_backup, choose_restore
-from preread.ui.export import export_chat
-from preread.ui.model_control import State
-from preread.ui.setup_dialog import SetupDialog
-
-if TYPE_CHECKING:
-    from preread.ui.window import MainWindow
+from preread.shipped import resource
+from preread.ui.chat.pane import ChatPane
+from preread.ui.dialogs.backups import choose_backup, choose_restore
+from preread.ui.dialogs.models import ModelsDialog
+from preread.ui.dialogs.setup import SetupDialog
+from preread.ui.dialogs.storage import StorageDialog
+from preread.ui.sidebar.chat_list import ChatList
+from preread.ui.sidebar.collection_list import CollectionList
+from preread.ui.state.model_control import State
+from preread.ui.state.window_state import WindowState
+from preread.ui.viewer.viewer import Viewer
+from preread.ui.widgets import prompts
+from preread.ui.widgets.theme import Theme
 
 
 class Menus(QObject):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: QMainWindow, state: WindowState) -> None:
         """Makes the actions that the window's parts share. `fill` comes once those parts are there."""
         super().__init__(window)
-        self._window = window
+        self._window, self._state = window, state
         self.add_action = self._action(self.tr("&Add documents…"), "Ctrl+O", self._choose_files)
         self.instructions_action = self._action(self.tr("&Instructions…"), "Ctrl+I", self._edit_instructions)
         self.new_chat_action = self._action(self.tr("&New chat"), "Ctrl+N", self._new_chat)
 
-    def fill(self) -> None:
+    def fill(self, chat: ChatPane, collections: CollectionList, chats: ChatList, viewer: Viewer, theme: Theme) -> None:
         def menu(title: str, *actions: QAction | None) -> QMenu:
             made = self._window.menuBar().addMenu(title)
             for action in actions:
-                made.addSeparator() if action is None else made.addAction(action)
+                if action is None:
+                    made.addSeparator()
+                else:
+                    made.addAction(action)
             return made
 
-        act = self._action
+        def set_appearance(name: str) -> None:
+            state.set_preference("appearance", name)
+            theme.choose(name)
+
+        act, state, self._chat = self._action, self._state, chat
         self.export_actions = [
             act(self.tr("&Export as Markdown…"), "Ctrl+E", partial(self._export, "md")),
             act(self.tr("Export as &PDF…"), "Ctrl+P", partial(self._export, "pdf")),
         ]
         self.focus_action = QAction(self.tr("&Focus on the key sentences"), self, checkable=True)
-        self.focus_action.setChecked(self._window.library.settings.get(FOCUS, True))
-        self.focus_action.toggled.connect(lambda on: self._window.library.settings.set(FOCUS, on))
+        self.focus_action.setChecked(state.preference(FOCUS, True))
+        self.focus_action.toggled.connect(lambda on: state.set_preference(FOCUS, on))
         menu(
             self.tr("&File"),
             self.add_action,
             act(self.tr("Add a &folder…"), "Ctrl+Shift+O", self._choose_folder),
-            act(self.tr("Open the &sample"), "", self._window.add_sample),
+            act(self.tr("Open the &sample"), "", self.add_sample),
             None,
-            act(self.tr("S&torage…"), "", self._window.show_storage),
-            act(self.tr("&Back up the library…"), "", partial(choose_backup, self._window, self._window.workspace)),
-            act(self.tr("&Restore a backup…"), "", partial(choose_restore, self._window, self._window.workspace)),
+            act(self.tr("S&torage…"), "", self.show_storage),
+            act(self.tr("&Back up the library…"), "", partial(choose_backup, self._window, state)),
+            act(self.tr("&Restore a backup…"), "", partial(choose_restore, self._window, state)),
             None,
             act(self.tr("&Quit"), "Ctrl+Q", self._window.close),
         )
         collection_menu = menu(
             self.tr("C&ollection"),
-            act(self.tr("N&ew collection…"), "Ctrl+Shift+N", self._window.collections.create_collection),
+            act(self.tr("N&ew collection…"), "Ctrl+Shift+N", collections.create_collection),
             self.instructions_action,
             act(
                 self.tr("Ask each &document"),
                 "Ctrl+T",
-                lambda: self._window.table.show(not self._window.table.is_shown),
+                lambda: self._state.table.show(not self._state.table.is_shown),
             ),
-            self._window.collections.tick_all_action,
-            self._window.collections.tick_none_action,
+            collections.tick_all_action,
+            collections.tick_none_action,
             None,
-            self._window.collections.open_action,
-            self._window.collections.rename_action,
-            self._window.collections.remove_action,
+            collections.open_action,
+            collections.rename_action,
+            collections.remove_action,
             None,
             act(self.tr("W&atch a folder…"), "", self._choose_watched),
         )
@@ -84,39 +97,37 @@ class Menus(QObject):
         menu(
             self.tr("&Chat"),
             self.new_chat_action,
-            act(self.tr("&Ask a question"), "Ctrl+L", self._window.chat.composer.setFocus),
+            act(self.tr("&Ask a question"), "Ctrl+L", self._chat.composer.setFocus),
             act(self.tr("S&top"), "Esc", self._escape),
-            act(self.tr("&Search chats"), "Ctrl+F", self._window.chats.search.setFocus),
+            act(self.tr("&Search chats"), "Ctrl+F", chats.search.setFocus),
             None,
             self.focus_action,
             None,
             *self.export_actions,
-            self._window.chats.delete_action,
+            chats.delete_action,
         )
-        self.unload_action = act(self.tr("&Unload the model"), "", self._window.model.unload)
-        models = menu(
-            self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self._window.show_models), self.unload_action
-        )
+        self.unload_action = act(self.tr("&Unload the model"), "", self._state.model.unload)
+        models = menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self.show_models), self.unload_action)
         if ENGINE_VARIABLE in os.environ:
             models.addAction(act(self.tr("&Engine…"), "", self._change_engine))
         page_actions = (
-            act(self.tr("&Find in the document"), "Ctrl+Shift+F", self._window.viewer.find_field.setFocus),
-            act(self.tr("Zoom &in"), "Ctrl++", lambda: self._window.viewer.view.zoom(1)),
-            act(self.tr("Zoom &out"), "Ctrl+-", lambda: self._window.viewer.view.zoom(-1)),
-            act(self.tr("&Close the document"), "Ctrl+W", self._window.viewer.put_away),
+            act(self.tr("&Find in the document"), "Ctrl+Shift+F", viewer.find_field.setFocus),
+            act(self.tr("Zoom &in"), "Ctrl++", lambda: viewer.view.zoom(1)),
+            act(self.tr("Zoom &out"), "Ctrl+-", lambda: viewer.view.zoom(-1)),
+            act(self.tr("&Close the document"), "Ctrl+W", viewer.put_away),
         )
         for action in page_actions:
             action.setEnabled(False)
-            self._window.viewer.visibility_changed.connect(action.setEnabled)
+            viewer.visibility_changed.connect(action.setEnabled)
         view, group = menu(self.tr("&View"), *page_actions, None), QActionGroup(self)
         for name, text in (
             ("system", self.tr("As the &system")),
             ("light", self.tr("&Light")),
             ("dark", self.tr("&Dark")),
         ):
-            action = act(text, "", partial(self._window.set_appearance, name))
+            action = act(text, "", partial(set_appearance, name))
             action.setCheckable(True)
-            action.setChecked(name == self._window.library.settings.get("appearance", "system"))
+            action.setChecked(name == state.preference("appearance", "system"))
             view.addAction(group.addAction(action))
 
     def _action(self, text: str, keys: str, run: Callable[[], object]) -> QAction:
@@ -125,81 +136,87 @@ class Menus(QObject):
         action.triggered.connect(lambda: run())
         return action
 
+    def show_models(self) -> None:
+        prompts.show(ModelsDialog(self._state.model, self._window))
+
+    def show_storage(self) -> None:
+        prompts.show(StorageDialog(self._state, self._window))
+
+    def add_sample(self) -> None:
+        if self._state.workspace.current is not None and not self._state.workspace.documents:
+            self._state.workspace.add([resource("sample.pdf")])
+        else:
+            self._state.workspace.add_to_new_collection([resource("sample.pdf")])
+
     def _change_engine(self) -> None:
         dialog, notice = SetupDialog(Engines(), self._window), self.tr("The new engine is used from the next start.")
-        dialog.accepted.connect(lambda: self._window.chat.notices.add(notice))
-        dialogs.show(dialog)
+        dialog.accepted.connect(lambda: self._chat.notices.add(notice))
+        prompts.show(dialog)
 
     def _choose_files(self) -> None:
         patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffixes in SUFFIXES.values() for suffix in suffixes)
         file_filter = self.tr("Documents ({});;All files (*)").format(patterns)
-        dialogs.choose_paths(self._window, self.tr("Add documents"), self._window.workspace.add, file_filter)
+        prompts.choose_paths(self._window, self.tr("Add documents"), self._state.workspace.add, file_filter)
 
     def _choose_folder(self) -> None:
-        dialogs.choose_paths(self._window, self.tr("Add a folder"), self._window.workspace.add)
+        prompts.choose_paths(self._window, self.tr("Add a folder"), self._state.workspace.add)
 
     def _choose_watched(self) -> None:
-        dialogs.choose_paths(
-            self._window, self.tr("Watch a folder"), lambda paths: self._window.workspace.watch(paths[0])
+        prompts.choose_paths(
+            self._window, self.tr("Watch a folder"), lambda paths: self._state.workspace.watch(paths[0])
         )
 
     def _list_watched(self) -> None:
         self._watched_menu.clear()
-        for folder in self._window.library.watches.of(self._window.workspace.current_id or 0):
-            self._watched_menu.addAction(
-                str(folder).replace("&", "&&"), partial(self._window.workspace.unwatch, folder)
-            )
+        for folder in self._state.workspace.watched(self._state.workspace.current_id or 0):
+            self._watched_menu.addAction(str(folder).replace("&", "&&"), partial(self._state.workspace.unwatch, folder))
         self._watched_menu.setEnabled(not self._watched_menu.isEmpty())
 
     def _new_chat(self) -> None:
-        self._window.table.show(False)
-        self._window.conversation.open(None)
-        self._window.chat.composer.setFocus()
+        self._state.table.show(False)
+        self._state.conversation.open(None)
+        self._chat.composer.setFocus()
 
     def _export(self, file_format: str) -> None:
-        if (collection := self._window.workspace.current) is None:
+        if (collection := self._state.workspace.current) is None:
             return
-        turns, name = self._window.conversation.turns, collection.name
+        turns, name = self._state.conversation.turns, collection.name
 
         def take(path: Path) -> None:
             try:
-                export_chat(path, file_format, collection.name, turns)
+                export_chat(path, file_format, name, chat_markdown(name, turns))
             except (PrereadError, OSError) as error:
-                self._window.chat.problems.add(self.tr("The chat was not exported: {}").format(describe(error)))
+                self._chat.problems.add(self.tr("The chat was not exported: {}").format(describe(error)))
 
-        dialogs.choose_target(
+        prompts.choose_target(
             self._window, self.tr("Export the chat"), f"{name}.{file_format}", f"*.{file_format}", take
         )
 
     def _escape(self) -> None:
-        if self._window.table.is_shown:
-            self._window.table.stop()
-        elif self._window.conversation.pending is not None:
-            self._window.conversation.stop()
+        if self._state.table.is_shown:
+            self._state.table.stop()
+        elif self._state.conversation.pending is not None:
+            self._state.conversation.stop()
         else:
-            self._window.chat.composer.cancel_editing()
+            self._chat.composer.cancel_editing()
 
     def _edit_instructions(self) -> None:
-        if (collection := self._window.workspace.current) is None:
+        if (collection := self._state.workspace.current) is None:
             return
 
-        def take(text: str) -> None:
-            self._window.library.collections.set_instructions(
-                collection, None if text.strip() == DEFAULT_INSTRUCTIONS else text
-            )
-
+        take = partial(self._state.workspace.set_instructions, collection)
         field = QPlainTextEdit(tabChangesFocus=True)
         field.setPlainText(DEFAULT_INSTRUCTIONS if collection.instructions is None else collection.instructions)
         prompt = self.tr("Told to the model with each question in “{}”. Changing it reads no document again.")
-        dialog = dialogs.TextDialog(self._window, self.tr("Instructions"), prompt.format(collection.name), field, take)
+        dialog = prompts.TextDialog(self._window, self.tr("Instructions"), prompt.format(collection.name), field, take)
         restore = dialog.buttons.addButton(QDialogButtonBox.StandardButton.RestoreDefaults)
         restore.clicked.connect(lambda: field.setPlainText(DEFAULT_INSTRUCTIONS))
 
     def refresh(self) -> None:
         self.new_chat_action.setEnabled(
-            self._window.workspace.current_id is not None and self._window.conversation.pending is None
+            self._state.workspace.current_id is not None and self._state.conversation.pending is None
         )
-        self.instructions_action.setEnabled(self._window.workspace.current_id is not None)
+        self.instructions_action.setEnabled(self._state.workspace.current_id is not None)
         for action in self.export_actions:
-            action.setEnabled(bool(self._window.conversation.turns))
-        self.unload_action.setEnabled(self._window.model.state is State.READY)
+            action.setEnabled(bool(self._state.conversation.turns))
+        self.unload_action.setEnabled(self._state.model.state is State.READY)

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,27 +15,21 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMainWindow, QSplitter
 
-from preread.answering.events import Refused
-from preread.errors import PrereadError, describe, details_of
-from preread.library.inbox import Inbox
-from preread.library.library import Library
+from preread.errors import describe, details_of
+from preread.events import Refused
 from preread.shipped import resource
-from preread.ui import dialogs
-from preread.ui.chat_list import ChatList
-from preread.ui.chat_pane import ChatPane
-from preread.ui.collection_list import CollectionList
-from preread.ui.conversation import Conversation
-from preread.ui.labels import label
-from preread.ui.memory_panel import MemoryPanel
+from preread.ui.chat.pane import ChatPane
+from preread.ui.dialogs.models import ModelsDialog
+from preread.ui.memory.panel import MemoryPanel
 from preread.ui.menus import Menus
-from preread.ui.model_control import ModelControl, State
-from preread.ui.models_dialog import ModelsDialog
-from preread.ui.storage_dialog import StorageDialog
-from preread.ui.table import Table
-from preread.ui.theme import Theme
-from preread.ui.viewer import Viewer
-from preread.ui.worker import Worker
-from preread.ui.workspace import Workspace
+from preread.ui.sidebar.chat_list import ChatList
+from preread.ui.sidebar.collection_list import CollectionList
+from preread.ui.state.model_control import State
+from preread.ui.state.window_state import WindowState
+from preread.ui.viewer.viewer import Viewer
+from preread.ui.widgets import prompts
+from preread.ui.widgets.labels import label
+from preread.ui.widgets.theme import Theme
 
 _PANEL_WIDTH, _PANEL_HEIGHT = 300, 86
 _INBOX_MS = 250
@@ -46,55 +39,49 @@ class MainWindow(QMainWindow):
     first_painted = Signal()
 
     def __init__(self, data_dir: Path, overrides: dict[str, Any]) -> None:
-        library = Library(data_dir)
+        state = WindowState(data_dir, overrides)
         super().__init__()
-        self.library = library
+        state.setParent(self)
+        self.state, self.model, self.workspace = state, state.model, state.workspace
+        self.conversation, self.table = state.conversation, state.table
         self._painted = self._closed = False
         self._locked: deque[tuple[int, Refused]] = deque()
-        self.model = ModelControl(library, overrides, self)
-        self.workspace = Workspace(library, self.model, self)
-        self.conversation = Conversation(self.workspace, self)
-        self.table = Table(self.workspace, self)
-        self.theme = Theme(self, library.settings.get("appearance", "system"))
+        self.theme = Theme(self, state.preference("appearance", "system"))
         self.setWindowTitle("Preread")
         self.setWindowIcon(QIcon(str(resource("icon.svg"))))
         self.setAcceptDrops(True)
-        self.menus = Menus(self)
+        self.menus = Menus(self, state)
         self._build_parts()
-        self.menus.fill()
+        self.menus.fill(self.chat, self.collections, self.chats, self.viewer, self.theme)
         self.workspace.password_needed.connect(self._queue_password)
         self.model.token_needed.connect(self._ask_token)
         for signal in (self.model.changed, self.model.model_opened, self.conversation.changed):
             signal.connect(self._refresh)
-        for worker in self._workers:
+        for worker in state.workers:
             worker.broke.connect(self._show_failure)
-        for notice in library.notices:
+        for notice in state.notices:
             self.chat.problems.add(notice)
         self.workspace.recover_documents()
-        self._inbox, self._inbox_timer = Inbox(library.directory), QTimer(self, interval=_INBOX_MS)
+        self._inbox_timer = QTimer(self, interval=_INBOX_MS)
         self._inbox_timer.timeout.connect(self._take_launches)  # it also lets Python handle a signal
         self._inbox_timer.start()
         # torch takes seconds to import, so nothing asks for it until the window is on the screen.
         self.first_painted.connect(self.model.start, Qt.ConnectionType.QueuedConnection)
-        if not self.restoreGeometry(QByteArray.fromHex(library.settings.get("geometry", "").encode())):
+        if not self.restoreGeometry(QByteArray.fromHex(state.preference("geometry", "").encode())):
             self.resize(self.screen().availableSize().shrunkBy(QMargins(20, 30, 20, 30)).boundedTo(QSize(1320, 840)))
         self._refresh()
         self.chat.focus_next_step()
-
-    @property
-    def _workers(self) -> tuple[Worker, ...]:
-        return self.model.worker, self.model.downloader, self.workspace.parser
 
     def report(self, error: BaseException) -> None:
         """Of the window's own thread."""
         self._show_failure(details) if (details := details_of(error)) else self.chat.problems.add(describe(error))
 
     def _show_failure(self, details: str) -> None:
-        if not self._closed and not any(shown.isVisible() for shown in self.findChildren(dialogs.FailureDialog)):
-            dialogs.FailureDialog(self, details)
+        if not self._closed and not any(shown.isVisible() for shown in self.findChildren(prompts.FailureDialog)):
+            prompts.FailureDialog(self, details)
 
     def _take_launches(self) -> None:
-        for files in self._inbox.take():
+        for files in self.state.inbox.take():
             if files:
                 self.workspace.add_to_new_collection(files)
             self.setWindowState(self.windowState() & ~Qt.WindowState.WindowMinimized)
@@ -103,18 +90,18 @@ class MainWindow(QMainWindow):
 
     def _build_parts(self) -> None:
         self.collections = CollectionList(self.workspace)
-        self.chats = ChatList(self.workspace, self.conversation, self.menus.new_chat_action)
+        self.chats = ChatList(self.conversation, self.menus.new_chat_action)
         self.chat = ChatPane(
             self.workspace,
             self.conversation,
             self.table,
             self.menus.add_action,
             self.menus.instructions_action,
-            self.add_sample,
+            self.menus.add_sample,
         )
-        self.chat.setup.others_asked.connect(self.show_models)
+        self.chat.setup.others_asked.connect(self.menus.show_models)
         self.memory = MemoryPanel(self.workspace)
-        self.viewer = Viewer(self.workspace)
+        self.viewer = Viewer(self.workspace, self.state.originals)
         self.chat.transcript.citation_clicked.connect(self.viewer.show_citation)
         self.chat.table.citation_clicked.connect(self.viewer.show_citation)
         self.chats.list.itemClicked.connect(lambda: self.table.show(False))
@@ -154,22 +141,6 @@ class MainWindow(QMainWindow):
         self._columns.setSizes([side, chat + right - right_now, right_now])
         self._right.setSizes([self._right.height() - _PANEL_HEIGHT, _PANEL_HEIGHT])
 
-    def set_appearance(self, name: str) -> None:
-        self.library.settings.set("appearance", name)
-        self.theme.choose(name)
-
-    def show_models(self) -> None:
-        dialogs.show(ModelsDialog(self.model, self.library.settings, self))
-
-    def show_storage(self) -> None:
-        dialogs.show(StorageDialog(self.workspace, self))
-
-    def add_sample(self) -> None:
-        if self.workspace.current is not None and not self.workspace.documents:
-            self.workspace.add([resource("sample.pdf")])
-        else:
-            self.workspace.add_to_new_collection([resource("sample.pdf")])
-
     def _queue_password(self, collection_id: int, refused: Refused) -> None:
         self._locked.append((collection_id, refused))
         if len(self._locked) == 1:
@@ -188,7 +159,7 @@ class MainWindow(QMainWindow):
         prompt = self.tr(
             "{}: {}.\n\nThe password is not stored. The text is then kept unencrypted in Preread's library."
         )
-        dialog = dialogs.ask_secret(
+        dialog = prompts.ask_secret(
             self,
             self.tr("Password"),
             prompt.format(refused.name, refused.reason),
@@ -199,7 +170,7 @@ class MainWindow(QMainWindow):
     def _ask_token(self) -> None:
         parent = self.findChild(ModelsDialog) or self
         prompt = self.model.offer_problem + self.tr("\n\nAccess token:")
-        dialogs.ask_secret(parent, self.tr("Gated model"), prompt, self.model.give_token)
+        prompts.ask_secret(parent, self.tr("Gated model"), prompt, self.model.give_token)
 
     def _refresh(self) -> None:
         model, hardware, profile = self.model, self.model.hardware, self.model.profile
@@ -253,23 +224,13 @@ class MainWindow(QMainWindow):
             self.workspace.add(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """Work stops within one layer of the model; finished segments and the answer so far are kept."""
         if not self._closed:
             self._closed = True
             geometry = bytes(self.saveGeometry().data()).hex()
             self.hide()
             self.viewer.put_away()
-            self.workspace.stop_timers()
             self._inbox_timer.stop()
-            for worker in self._workers:
-                worker.close()
-            for worker in self._workers:
-                worker.wait()
-            self.model.shut_down()
-            with suppress(PrereadError):  # a full disk must not keep the window from closing
-                self.library.settings.set("geometry", geometry)
-                self.library.keep_snapshot()
-            self.library.close()
+            self.state.close(geometry)
         super().closeEvent(event)
 
 

@@ -4,57 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median_low
-from typing import TYPE_CHECKING, NamedTuple
 
-from preread.documents.text import Box
-
-if TYPE_CHECKING:
-    from preread.documents.layout.sheet import Sheet
+from preread.documents.layout.geometry import Word
+from preread.documents.layout.sheet import Sheet
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff65]")
 _WORDY = re.compile(r"[^\W\d_]{3}|[\u3040-\ud7af]")
 _FIGURE = re.compile(r"[^\w]*\d[\d\W]*\w{0,2}|[-–—•✓×]|[A-Z]{1,2}[-\d]+|[A-Z][A-Za-z]|[NXY]|\[[ x]\]")
 _FORMULA = re.compile("[=\u2190-\u21ff\u2200-\u2211\u2213-\u2263\u2266-\u22ff\u27c0-\u27ff{}]")
 LEAST_GAP = 0.6  # of a line's height: a wider space may part two cells or columns
-
-
-class Frame(NamedTuple):
-    """An affine map: x' = a x + c y + e, y' = b x + d y + f."""
-
-    a: float = 1
-    b: float = 0
-    c: float = 0
-    d: float = 1
-    e: float = 0
-    f: float = 0
-
-    def point(self, x: float, y: float) -> tuple[float, float]:
-        return self.a * x + self.c * y + self.e, self.b * x + self.d * y + self.f
-
-    def box(self, left: float, top: float, right: float, bottom: float) -> Box:
-        a, b, c, d, e, f = self
-        x, y, across, down = (left + right) / 2, (top + bottom) / 2, abs(right - left) / 2, abs(bottom - top) / 2
-        x, y = a * x + c * y + e, b * x + d * y + f
-        across, down = abs(a) * across + abs(c) * down, abs(b) * across + abs(d) * down
-        return x - across, y - down, x + across, y + down
-
-    def then(self, other: "Frame") -> "Frame":
-        linear = other._replace(e=0, f=0)
-        return Frame(*linear.point(self.a, self.b), *linear.point(self.c, self.d), *other.point(self.e, self.f))
-
-    def inverse(self) -> "Frame":
-        size = self.a * self.d - self.b * self.c
-        linear = Frame(self.d / size, -self.b / size, -self.c / size, self.a / size)
-        return Frame(*linear[:4], *linear.point(-self.e, -self.f))
-
-
-class Word(NamedTuple):
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
 
 
 @dataclass(slots=True, eq=False)
@@ -63,7 +21,7 @@ class Fragment:
 
     words: list[Word]
     line: int = -1  # rises in the order in which the file draws its lines; -1 where that is unknown
-    block: "Sheet | None" = None
+    block: Sheet | None = None
     ranks: range = range(0)  # the places of its pieces in the order of drawing
     text: str = field(init=False)
     left: float = field(init=False)

@@ -4,7 +4,8 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 
-from preread.documents.layout.fragments import Fragment, Row, Word, rows_of
+from preread.documents.layout.fragments import Fragment, Row, rows_of
+from preread.documents.layout.geometry import Word
 from preread.documents.layout.sheet import Sheet
 from preread.documents.layout.tables import Cells, add_table, columns_of
 from preread.documents.text import Box

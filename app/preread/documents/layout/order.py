@@ -4,15 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 
 from preread.documents.layout.columns import column_band
-from preread.documents.layout.fragments import (
-    UNSPACED,
-    Fragment,
-    Row,
-    Word,
-    in_logical_order,
-    is_right_to_left,
-    rows_of,
-)
+from preread.documents.layout.fragments import Fragment, Row, in_logical_order, is_right_to_left, rows_of
+from preread.documents.layout.geometry import UNSPACED, Word
 from preread.documents.layout.gutters import gutters_of
 from preread.documents.layout.sheet import Sheet
 from preread.documents.layout.tables import add_table, table_band

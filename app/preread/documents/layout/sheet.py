@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 
-from preread.documents.layout.fragments import UNSPACED, Frame, Word
+from preread.documents.layout.geometry import UNSPACED, Frame, Word
 from preread.documents.text import BOX, BOX_SCALE
 
 _BROKEN = re.compile(r"[^\W\d_]{2}[-\u2010]$")

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from preread.documents.layout.fragments import Fragment, Row, Word, in_logical_order, is_right_to_left, rows_of
+from preread.documents.layout.fragments import Fragment, Row, in_logical_order, is_right_to_left, rows_of
+from preread.documents.layout.geometry import Word
 from preread.documents.layout.gutters import Gutter
 from preread.documents.layout.sheet import Sheet
 

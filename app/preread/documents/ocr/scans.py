@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image
 
 from preread.documents.cleaning import one_line
-from preread.documents.layout.fragments import UNSPACED, Fragment, Frame, Word, fragments_of
+from preread.documents.layout.fragments import Fragment, fragments_of
+from preread.documents.layout.geometry import UNSPACED, Frame, Word
 from preread.documents.layout.margins import Draft, draft_page
 from preread.documents.layout.order import add_in_order
 from preread.documents.layout.sheet import Sheet

@@ -11,7 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from preread.documents.cleaning import one_line
-from preread.documents.layout.fragments import Word
+from preread.documents.layout.geometry import Word
 from preread.programs import NO_CONSOLE, find_program, search_path
 
 # Of each script's languages, those that are installed are used together.

@@ -8,7 +8,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from preread.documents.layout.fragments import Frame
+from preread.documents.layout.geometry import Frame
 from preread.documents.text import Box
 
 _THIN = 3.0  # points

@@ -5,7 +5,8 @@ from contextlib import closing
 
 import pypdfium2
 
-from preread.documents.layout.fragments import Fragment, Frame, Word
+from preread.documents.layout.fragments import Fragment
+from preread.documents.layout.geometry import Frame, Word
 from preread.documents.layout.grids import with_ruled_tables
 from preread.documents.layout.margins import Draft, draft_page
 from preread.documents.layout.order import add_in_order

@@ -12,8 +12,8 @@ import pypdfium2
 
 from preread.documents.cleaning import clean, one_line
 from preread.documents.formats import check_page_count
-from preread.documents.layout.heads import finish_pages
 from preread.documents.layout.margins import READ_PLAINLY, Draft
+from preread.documents.layout.running_heads import finish_pages
 from preread.documents.layout.sheet import Sheet
 from preread.documents.pdf.garbage import may_be_garbage
 from preread.documents.pdf.page import PageReader

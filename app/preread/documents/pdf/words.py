@@ -10,7 +10,8 @@ import pypdfium2
 from pypdfium2 import raw
 
 from preread.documents.cleaning import clean
-from preread.documents.layout.fragments import RIGHT_TO_LEFT, UNSPACED, Fragment, Frame, Word, fragments_of, rows_of
+from preread.documents.layout.fragments import RIGHT_TO_LEFT, Fragment, fragments_of, rows_of
+from preread.documents.layout.geometry import UNSPACED, Frame, Word
 
 # From a PDF's coordinates, where y rises, to the frame of text that runs right, up, left or down.
 RIGHT, UP, LEFT, DOWN = Frame(1, 0, 0, -1), Frame(0, 1, 1, 0), Frame(-1, 0, 0, 1), Frame(0, -1, -1, 0)

@@ -1,0 +1,1 @@
+"""The window, the commands and users' scripts all go through `facade`. `scripts` and `results` are its public form."""

@@ -1,0 +1,248 @@
+"""The facade gives each use case as a generator of events: iterating shows progress, and stopping cancels."""
+
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from preread.answering.asking import ask
+from preread.answering.each import ask_each
+from preread.answering.question import Question
+from preread.answering.session import Session
+from preread.api.contents import Contents
+from preread.api.results import AddResult, DocumentInfo, FailedFile, info_of
+from preread.backends.local.ahead import prefill_ahead
+from preread.backends.local.backend import LocalBackend
+from preread.backends.local.forecast import Forecast, forecast, unsaved_spans
+from preread.backends.local.options import save_options, saved_options
+from preread.backends.local.profile import Profile, open_model
+from preread.documents.parser import Parser
+from preread.errors import IsCancelled, PrereadError, never
+from preread.events import Added, Answered, CellAnswered, Notice, Refused, Work
+from preread.export.table import export_table
+from preread.importing.adding import add_files
+from preread.importing.following import collection_of_file
+from preread.importing.recovering import needs_recovering, recover_documents
+from preread.importing.watching import new_or_changed
+from preread.library.database import DamagedDatabase
+from preread.library.finding import find_document
+from preread.library.library import Library
+from preread.library.segments import Scope
+from preread.own_files import check_target
+from preread.unicode import well_formed
+from preread.volumes.planning import Plan, Planner, Volume
+
+
+class Facade:
+    """It belongs to the thread that opened it, as its library and its model do."""
+
+    def __init__(
+        self,
+        data_dir: Path,
+        is_cancelled: IsCancelled = never,
+        is_first: bool = True,  # of its process
+        overrides: Mapping[str, Any] | None = None,  # of the saved model options
+    ) -> None:
+        self.library = Library(data_dir, is_first, is_cancelled)
+        self.contents = Contents(self.library)
+        self._is_cancelled, self._overrides = is_cancelled, overrides or {}
+        self._model: tuple[LocalBackend, Session] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._model = None
+        self.library.close()
+
+    # The library
+
+    def start(self) -> Work[None]:
+        """Name any damage that opening has found, and make it good."""
+        yield from map(Notice, self.library.notices)
+        yield from self.recover()
+
+    def needs_recovering(self) -> bool:
+        return needs_recovering(self.library)
+
+    def recover(self) -> Work[None]:
+        if self.needs_recovering():
+            with Parser(self._is_cancelled) as parser:
+                yield from recover_documents(self.library, parser)
+
+    def keep_snapshot(self) -> Work[None]:
+        """Take one if it is due. Damage is only named, since the work before has been done."""
+        try:
+            notice = self.library.keep_snapshot()
+        except DamagedDatabase as error:
+            notice = str(error)
+        if notice:
+            yield Notice(notice)
+
+    # The model
+
+    @property
+    def backend(self) -> LocalBackend:
+        return self._chosen()[0]
+
+    @property
+    def _session(self) -> Session:
+        return self._chosen()[1]
+
+    def _chosen(self) -> tuple[LocalBackend, Session]:
+        if self._model is None:
+            raise PrereadError("No model has been chosen yet.")
+        return self._model
+
+    def fetch_model(self, with_weights: bool) -> Work[Profile]:
+        """Download what is missing. The first model that a data directory is used with becomes its default."""
+        settings = self.library.settings
+        profile = yield from open_model(saved_options(settings, **self._overrides), with_weights)
+        if with_weights and (saved := saved_options(settings)).model is None and profile.folder.has_weights():
+            save_options(settings, replace(saved, model=profile.folder.name))
+        return profile
+
+    def use(self, profile: Profile) -> LocalBackend:
+        """Switch to this model. Whatever can be refused is, before the old one goes."""
+        backend = LocalBackend(self.library, profile, self._is_cancelled)
+        _ = backend.fingerprint
+        self.unload()
+        self._model = backend, Session(self.library, backend)
+        return backend
+
+    def unload(self) -> None:
+        if self._model is not None:
+            self.backend.unload()
+
+    def _require_model(self) -> Work[None]:
+        if self._model is None:
+            self.use((yield from self.fetch_model(with_weights=True)))
+
+    # Documents
+
+    def add(self, name: str, paths: Sequence[Path], password: str | None, watch: bool, lazy: bool) -> Work[AddResult]:
+        """Import files into the collection of this name, and unless `lazy` prefill and save its volumes."""
+        yield from self._require_model()
+        library, failed, prefilled = self.library, [], 0
+        documents: dict[int, DocumentInfo] = {}
+        existing = library.collections.find(name)
+        collection = existing or library.collections.ensure(name)
+        for folder in (path for path in paths if watch and path.is_dir()):
+            library.watches.add(collection.id, folder)
+        with closing(self.import_files(collection.id, paths, password)) as events:
+            for event in events:
+                if isinstance(event, Added):
+                    documents.setdefault(event.document.id, info_of(event.document))
+                elif isinstance(event, Refused):
+                    failed.append(FailedFile(event.name, event.reason))
+                yield event
+        if documents:
+            library.collections.detach(collection)
+            library.collections.set_paused(collection.id, lazy)
+            plan = self._session.plan(collection.id)
+            yield from self._announce([plan], "Left to read as questions need it" if lazy else "To read")
+            prefilled = 0 if lazy else (yield from prefill_ahead(self.backend, plan))
+        else:
+            plan = self._session.planner(collection.id).whole()
+        if existing is None:
+            library.collections.discard_if_empty(collection)
+        return AddResult(
+            collection=collection.name,
+            documents=list(documents.values()),
+            failed=failed,
+            tokens=sum(plan.sizes),
+            volumes=len(plan.volumes),
+            prefilled_tokens=prefilled,
+            cache_bytes=library.segments.disk_bytes(collection.id, self.backend.fingerprint),
+        )
+
+    def import_files(self, collection_id: int, paths: Sequence[Path], password: str | None) -> Work[None]:
+        with Parser(self._is_cancelled) as parser:
+            yield from add_files(self.library, parser, collection_id, paths, password)
+
+    def changed_files(self, collection_id: int) -> list[Path]:
+        """Give what is new or changed in the collection's watched folders."""
+        return new_or_changed(self.library, collection_id)
+
+    def make_ready(self, collection_id: int) -> Work[None]:
+        """Prefill the collection unless it is paused, and bring a volume into memory for the next question."""
+        if self.library.documents.of(collection_id):
+            plan, is_paused = self._session.plan(collection_id), self.library.collections.get(collection_id).paused
+            is_prefilled_by_opening = len(plan.volumes) == 1 and not is_paused
+            if len(plan.volumes) > 1 and not is_paused:
+                yield from prefill_ahead(self.backend, plan)
+            yield from self._session.warm(plan.volumes if is_prefilled_by_opening else self.backend.ready_volumes(plan))
+
+    def plan_for(self, profile: Profile, collection_id: int, fingerprint: str = "") -> Plan:
+        """Plan the collection for a model that need not be this facade's, and refuse nothing."""
+        return Planner(self.library, profile.sizing, collection_id, fingerprint).whole()
+
+    def forecast_each(self, profile: Profile, collection_id: int, fingerprint: str, only: Container[int]) -> Forecast:
+        """Say what prefilling each of these documents alone would still cost."""
+        planner = Planner(self.library, profile.sizing, collection_id, fingerprint)
+        volumes = [v for each in planner.documents if each.id in only for v in planner.of([each], Scope.ALONE).volumes]
+        return self._forecast(profile, collection_id, fingerprint, volumes)
+
+    def _forecast(self, profile: Profile, collection_id: int, fingerprint: str, volumes: Sequence[Volume]) -> Forecast:
+        saved = self.library.segments.saved_excerpts(collection_id, fingerprint)
+        return forecast(profile, self.library.settings, unsaved_spans(volumes, saved))
+
+    def _announce(self, plans: Sequence[Plan], lead: str) -> Iterator[Notice]:
+        """Say the plan before the work, where there are several volumes."""
+        volumes, backend = [volume for plan in plans for volume in plan.volumes], self.backend
+        cost = self._forecast(backend.profile, plans[0].collection, backend.fingerprint, volumes)
+        if cost.volumes and len(volumes) > 1:
+            yield Notice(f"{lead}: {cost}.")
+
+    # Questions
+
+    def address(self, name: str, only: Sequence[str], password: str | None) -> Work[Question]:
+        """Bring the collection of this name or path up to date, and give a question to it that has no text yet."""
+        library, path = self.library, Path(name)
+        named = library.collections.find(name)
+        by_path = (named is None or named.source is not None) and path.is_file()
+        collection = None if by_path else library.collections.named(name)
+        yield from self._require_model()
+        if collection is None:
+            with Parser(self._is_cancelled) as parser:
+                collection = yield from collection_of_file(library, parser, path, password)
+        for _ in range(2):  # a replaced content may live on in another file, which the second look finds
+            if changed := self.changed_files(collection.id):
+                yield from self.import_files(collection.id, changed, password)
+        documents = library.documents.of(collection.id)
+        chosen = frozenset(find_document(collection, documents, each).id for each in only)
+        return Question(collection.id, "", only=chosen or None)
+
+    def plan(self, collection_id: int, only: Container[int] | None) -> Plan:
+        """Refuse what a question to these documents would refuse."""
+        return self._session.plan(collection_id, only)
+
+    def ask(self, question: Question) -> Work[Answered]:
+        return ask(self._session, question)
+
+    def fill_table(self, template: Question, texts: Sequence[str], done: set[tuple[int, str]]) -> Work[None]:
+        """Ask each document alone, but for the cells in `done`, which grows."""
+        return ask_each(
+            self._session, self._session.plan_each(template.collection, template.only), template, texts, done
+        )
+
+    def ask_each(self, template: Question, texts: Sequence[str], output: Path | None) -> Work[None]:
+        """Say what it will cost, ask each document alone, and write the table to `output`."""
+        plans = self._session.plan_each(template.collection, template.only)
+        if output is not None:
+            if not output.parent.is_dir():
+                raise PrereadError(f"The table cannot be written to {output}: its folder does not exist.")
+            check_target(output)
+        questions, cells = list(dict.fromkeys(well_formed(text.strip()) for text in texts)), {}
+        yield from self._announce(plans, "Each document is read alone. That takes up to")
+        with closing(ask_each(self._session, plans, template, questions, set())) as events:
+            for event in events:
+                if isinstance(event, CellAnswered):
+                    cells[event.cell.document.id, event.cell.turn.question] = event.cell
+                yield event
+        if output is not None:
+            export_table(output, [plan.documents[0] for plan in plans], questions, cells)

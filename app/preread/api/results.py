@@ -1,0 +1,207 @@
+"""Results have the fields of the commands' JSON, which is made from them. docs/commands.md says what each means."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from preread.export.markers import NOT_STATED
+from preread.library.cells import Cell
+from preread.library.chats import Stats as Stats
+from preread.library.chats import Turn
+from preread.library.documents import Document
+
+
+@dataclass(frozen=True)
+class Citation:
+    file: str
+    page: int
+    label: str
+    unit: str
+    quote: str
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    start: int
+    end: int
+    verdict: Literal["cited", "unsupported", "declined"]
+    citations: list[int]
+    missing: list[str]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    pages_read: int
+    pages_total: int
+
+
+@dataclass(frozen=True)
+class VolumeCount:
+    read: int
+    total: int
+
+
+@dataclass(frozen=True)
+class PageRun:
+    file: str
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class _Said:
+    question: str
+    answer: str
+    finish: Literal["complete", "length", "stopped"]
+    dropped_turns: int
+    citations: list[Citation]
+    claims: list[Claim]
+    coverage: Coverage
+    volumes: VolumeCount
+    read: list[PageRun]
+    warnings: list[str]
+    unread_files: list[str]
+    stats: Stats
+
+
+@dataclass(frozen=True)
+class Answer(_Said):
+    chat: str
+
+
+@dataclass(frozen=True)
+class Row(_Said):
+    """A row is one document's answer to one question."""
+
+    file: str
+    stated: bool
+    unsupported_answer: str | None = None  # the model's words, where the answer is "not stated"
+    chat: None = None
+
+
+@dataclass(frozen=True)
+class FailedRow:
+    file: str
+    question: str
+    error: str
+
+
+@dataclass(frozen=True)
+class DocumentInfo:
+    file: str
+    pages: int
+    unit: str
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class FailedFile:
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class AddResult:
+    collection: str
+    documents: list[DocumentInfo]
+    failed: list[FailedFile]
+    tokens: int
+    volumes: int
+    prefilled_tokens: int
+    cache_bytes: int
+
+
+@dataclass(frozen=True)
+class ChatInfo:
+    id: str
+    title: str
+    turns: int
+
+
+@dataclass(frozen=True)
+class CollectionInfo:
+    name: str
+    documents: list[DocumentInfo]
+    chats: list[ChatInfo]
+    watched: list[str]
+    cache_bytes: int
+
+
+@dataclass(frozen=True)
+class RemoveResult:
+    collection: str
+    removed: list[str]
+    quoting_chats: list[str]
+
+
+@dataclass(frozen=True)
+class Export:
+    collection: str
+    chat: str
+    turns: list[Answer]
+    output: str | None
+    markdown: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """This is the next piece of an answer."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """The user should know this, such as that a file was refused or a cache is made again."""
+
+    message: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    """This says what is being done, in one line that the next replaces."""
+
+    message: str
+
+
+def answer_of(turn: Turn, chat: str) -> Answer:
+    return Answer(**vars(_said(turn)), chat=chat)
+
+
+def row_of(cell: Cell) -> Row:
+    row = Row(**vars(_said(cell.turn)), file=cell.document.name, stated=cell.is_stated)
+    return (
+        row if row.stated else replace(row, answer=NOT_STATED, citations=[], claims=[], unsupported_answer=row.answer)
+    )
+
+
+def info_of(document: Document) -> DocumentInfo:
+    return DocumentInfo(document.name, document.page_count, document.unit.value, list(document.warnings))
+
+
+def _said(turn: Turn) -> _Said:
+    evidence, citations = turn.evidence, turn.evidence.citations
+    return _Said(
+        question=turn.question,
+        answer=turn.answer,
+        finish=turn.finish.value,
+        dropped_turns=turn.dropped_turns,
+        citations=[Citation(each.file, each.page, each.label, each.unit, each.quote) for each in citations],
+        claims=[
+            Claim(
+                text=turn.answer[claim.start : claim.end],
+                start=claim.start,
+                end=claim.end,
+                verdict=claim.verdict.value,
+                citations=[citations.index(citation) for citation in claim.citations],
+                missing=list(claim.missing),
+            )
+            for claim in evidence.claims
+        ],
+        coverage=Coverage(evidence.pages_read, evidence.pages_total),
+        volumes=VolumeCount(evidence.volumes_read, evidence.volumes_total),
+        read=[PageRun(run.file, run.first, run.last) for run in evidence.read],
+        warnings=list(evidence.warnings),
+        unread_files=list(evidence.unread_files),
+        stats=turn.stats,
+    )

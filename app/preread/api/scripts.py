@@ -1,0 +1,342 @@
+"""`Preread` is the facade as a script or a notebook calls it. docs/python.md is its manual."""
+
+import logging
+import os
+import queue
+import weakref
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+import preread.events as events
+from preread.answering.question import Question
+from preread.api.arguments import count, filled, listed, path_of, require
+from preread.api.results import (
+    AddResult,
+    Answer,
+    CollectionInfo,
+    Export,
+    FailedRow,
+    Notice,
+    Progress,
+    RemoveResult,
+    Row,
+    Text,
+    answer_of,
+    row_of,
+)
+from preread.errors import PrereadError, describe
+from preread.export.chat import export_chat
+from preread.jobs import Ending, Job, Scheduler
+from preread.library.library import default_data_dir
+from preread.models.hardware import is_device_name
+from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
+from preread.startup import configure_process
+
+if TYPE_CHECKING:
+    from preread.api.facade import Facade
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
+
+_WAKING_S = 0.2  # on Windows an endless wait cannot be interrupted
+
+
+class Preread:
+    """Add documents to collections, and ask them. Every failure that is not a bug is a `PrereadError`.
+
+    The options are the command line's, with the same defaults. The model is loaded when it is first needed, and stays
+    until `close`. Any thread may call; calls run one after another. `on_event` hears of progress and notices in the
+    calling thread; without it, notices go to the logger "preread" as warnings.
+    """
+
+    def __init__(
+        self,
+        data_dir: PathLike | None = None,
+        model: PathLike | None = None,
+        *,
+        device: str | None = None,
+        weights: str | int | None = None,
+        kv_bits: int | None = None,
+        context: int | None = None,
+        reserve: int | None = None,
+        ignore_estimate: bool | None = None,
+        on_event: Callable[[Notice | Progress], object] | None = None,
+    ) -> None:
+        configure_process()
+        # Imported only now: huggingface_hub reads the environment as it loads.
+        from preread.api.facade import Facade
+        from preread.models.hub import canonical_name
+
+        require(device is None or is_device_name(str(device)), "device", device, "auto, cpu, cuda, cuda:N or mps")
+        require(weights is None or str(weights) in WEIGHT_CHOICES, "weights", weights, "auto, 16, 8 or nf4")
+        require(kv_bits is None or kv_bits in KV_BITS_CHOICES, "kv_bits", kv_bits, "16, 8 or 4")
+        name = os.environ.get("PREREAD_MODEL") if model is None else filled("model", model)
+        overrides = {
+            "model": canonical_name(name) if name else None,
+            "device": device and str(device),
+            "weights": weights and str(weights),
+            "kv_bits": kv_bits,
+            "context": count("context", context),
+            "reserve": count("reserve", reserve),
+            "ignore_estimate": ignore_estimate,
+        }
+        folder = default_data_dir() if data_dir is None else path_of("data_dir", data_dir)
+        self._on_event = on_event or _log
+        self._jobs = Scheduler[Facade](partial(Facade, folder.expanduser().absolute(), overrides=overrides))
+        self._close = weakref.finalize(self, _shut_down, self._jobs)  # also at the interpreter's exit
+        try:
+            self._call(Facade.start)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop any work, keeping what is done, and free the model."""
+        self._close()
+
+    def add(
+        self,
+        collection: str,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        password: str | None = None,
+        watch: bool = False,
+        lazy: bool = False,
+    ) -> AddResult:
+        """Add files or folders, read them once and save the cache. A file that cannot be added is in `failed`."""
+        name, given = filled("collection", collection), [path_of("paths", path) for path in listed("paths", paths)]
+        return self._call(lambda facade: facade.add(name, given, password, watch, lazy))
+
+    def ask(
+        self,
+        collection: PathLike,
+        question: str,
+        *,
+        chat: str | None = None,
+        only: PathLike | Iterable[PathLike] | None = None,
+        all: bool = False,
+        max_tokens: int | None = None,
+        focus: bool | None = None,
+        cache: bool = True,
+        password: str | None = None,
+    ) -> Answer:
+        """Answer a question to a collection, or to a document's path. `chat` goes on with an earlier answer's chat."""
+        asking = _Asking(collection, chat, only, all, max_tokens, focus, cache, password)
+        return self._call(partial(asking.ask, filled("question", question)))
+
+    def stream(
+        self,
+        collection: PathLike,
+        question: str,
+        *,
+        chat: str | None = None,
+        only: PathLike | Iterable[PathLike] | None = None,
+        all: bool = False,
+        max_tokens: int | None = None,
+        focus: bool | None = None,
+        cache: bool = True,
+        password: str | None = None,
+    ) -> Generator[Text | Notice | Progress | Answer, None, None]:
+        """Yield the answer's `Text` as it is written, and last the `Answer`. Closing it early stops the answer."""
+        asking = _Asking(collection, chat, only, all, max_tokens, focus, cache, password)
+        return self._stream(partial(asking.ask, filled("question", question)))
+
+    def _stream(self, work: "Callable[[Facade], Any]") -> Generator[Text | Notice | Progress | Answer, None, None]:
+        with closing(self._follow(work)) as happenings:
+            for event in happenings:
+                if isinstance(event, Ending):
+                    yield event.result
+                elif isinstance(event, events.TextArrived):
+                    yield Text(event.text)
+                elif told := self._tell(event):
+                    yield told
+
+    def ask_each(
+        self,
+        collection: PathLike,
+        questions: str | Iterable[str],
+        *,
+        output: PathLike | None = None,
+        only: PathLike | Iterable[PathLike] | None = None,
+        all: bool = False,
+        max_tokens: int | None = None,
+        focus: bool | None = None,
+        cache: bool = True,
+        password: str | None = None,
+    ) -> list[Row | FailedRow]:
+        """Ask each document alone, and give a row for each document and question. `output` is a .csv or .xlsx file."""
+        asking = _Asking(collection, None, only, all, max_tokens, focus, cache, password)
+        texts = [filled("questions", text) for text in listed("questions", questions)]
+        path = None if output is None else path_of("output", output)
+        require(path is None or path.suffix.lower() in (".csv", ".xlsx"), "output", output, "a .csv or .xlsx file")
+        rows: list[Row | FailedRow] = []
+
+        def note(event: events.Event) -> None:
+            if isinstance(event, events.CellAnswered):
+                rows.append(row_of(event.cell))
+            elif isinstance(event, events.CellFailed):
+                rows.append(FailedRow(event.document.name, event.question, event.reason))
+
+        self._call(partial(asking.ask_each, texts, path), note)
+        return rows
+
+    def collections(self) -> list[CollectionInfo]:
+        """List the collections, each with its documents and chats."""
+        return self._call(lambda facade: _at_once(facade.contents.collections()))
+
+    def collection(self, name: str) -> CollectionInfo:
+        """List one collection's documents and chats."""
+        name = filled("name", name)
+        return self._call(lambda facade: _at_once(facade.contents.collection(name)))
+
+    def remove(
+        self,
+        collection: str,
+        file: PathLike | EllipsisType = ...,
+        *,
+        chat: str | EllipsisType = ...,
+        with_chats: bool = False,
+    ) -> RemoveResult:
+        """Remove a document or a chat, or stop watching a folder. Given neither, remove the whole collection.
+
+        None is refused for both, so that a missing value never removes a collection. `with_chats` also deletes the
+        chats that quote the document.
+        """
+        name = filled("collection", collection)
+        document, chat_id = (None if v is ... else filled(key, v) for key, v in (("file", file), ("chat", chat)))
+        if document and chat_id:
+            raise PrereadError("Give either a file or a chat to remove, not both.")
+        return self._call(
+            lambda facade: _at_once(facade.contents.remove(name, document, chat_id, lambda *_: with_chats))
+        )
+
+    def export(
+        self,
+        collection: str,
+        output: PathLike | None = None,
+        *,
+        chat: str | None = None,
+        format: Literal["md", "pdf"] | None = None,
+    ) -> Export:
+        """Give a chat, by default the latest, with its citations, and write it to `output` as Markdown or PDF."""
+        name, path = filled("collection", collection), None if output is None else path_of("output", output)
+        require(format in (None, "md", "pdf"), "format", format, "md or pdf")
+        require(format != "pdf" or path is not None, "output", output, "a file for the PDF")
+        export = self._call(lambda facade: _at_once(facade.contents.export(name, chat)))
+        if path is None:
+            return export
+        try:
+            export_chat(path, format, export.collection, export.markdown)  # Qt wants the caller's thread
+        except OSError as error:
+            raise PrereadError(describe(error)) from error
+        return replace(export, output=str(path))
+
+    def _call(self, work: "Callable[[Facade], events.Work[T]]", listen: Callable[[Any], object] = bool) -> T:
+        with closing(self._follow(work)) as happenings:
+            while not isinstance(event := next(happenings), Ending):
+                self._tell(event)
+                listen(event)
+        result: T = event.result
+        return result
+
+    def _follow(self, work: "Callable[[Facade], Any]") -> Generator[events.Event | Ending, None, None]:
+        """Yield a job's events, and its ending if it has finished. Closing this cancels the job."""
+        happened: queue.SimpleQueue[events.Event | Ending] = queue.SimpleQueue()
+        job = self._jobs.submit(Job(partial(_then_snapshot, work), happened.put, happened.put))
+        try:
+            while not isinstance(event := _take(happened), Ending):
+                yield event
+        finally:
+            self._jobs.cancel(job)
+        if isinstance(event.exception, OSError):
+            raise PrereadError(describe(event.exception)) from event.exception
+        if event.exception is not None:
+            raise event.exception
+        if event.cancelled:
+            raise PrereadError("This Preread has been closed. Open another.")
+        yield event
+
+    def _tell(self, event: events.Event) -> Notice | Progress | None:
+        told: Notice | Progress
+        if isinstance(event, events.Notice):
+            told = Notice(event.text)
+        elif isinstance(event, events.Refused | events.CellFailed):
+            told = Notice(str(event))
+        elif line := events.progress_line(event):
+            told = Progress(line)
+        else:
+            return None
+        self._on_event(told)
+        return told
+
+
+class _Asking:
+    """It checks the options that every kind of question takes, in the caller's thread."""
+
+    def __init__(
+        self,
+        collection: PathLike,
+        chat: str | None,
+        only: PathLike | Iterable[PathLike] | None,
+        everything: bool,
+        max_tokens: int | None,
+        focus: bool | None,
+        cache: bool,
+        password: str | None,
+    ) -> None:
+        self._collection, self._password = filled("collection", collection), password
+        self._only = [] if only is None else [filled("only", name) for name in listed("only", only)]
+        self._options: dict[str, Any] = {
+            "chat": None if chat is None else filled("chat", chat),
+            "everything": everything,
+            "max_tokens": count("max_tokens", max_tokens),
+            "focus": focus,
+            "afresh": not cache,
+        }
+
+    def _question(self, facade: "Facade") -> events.Work[Question]:
+        return replace((yield from facade.address(self._collection, self._only, self._password)), **self._options)
+
+    def ask(self, text: str, facade: "Facade") -> events.Work[Answer]:
+        answered = yield from facade.ask(replace((yield from self._question(facade)), text=text))
+        return answer_of(answered.turn, answered.chat)
+
+    def ask_each(self, texts: list[str], output: Path | None, facade: "Facade") -> events.Work[None]:
+        yield from facade.ask_each((yield from self._question(facade)), texts, output)
+
+
+def _then_snapshot(work: "Callable[[Facade], events.Work[T]]", facade: "Facade") -> events.Work[T]:
+    result = yield from work(facade)
+    yield from facade.keep_snapshot()
+    return result
+
+
+def _at_once(result: T) -> events.Work[T]:
+    yield from ()
+    return result
+
+
+def _take(happened: "queue.SimpleQueue[T]") -> T:
+    while True:
+        with suppress(queue.Empty):
+            return happened.get(timeout=_WAKING_S)
+
+
+def _shut_down(jobs: "Scheduler[Facade]") -> None:
+    jobs.close()
+    jobs.wait()
+
+
+def _log(event: Notice | Progress) -> None:
+    logging.getLogger("preread").log(logging.WARNING if isinstance(event, Notice) else logging.INFO, event.message)

@@ -1,0 +1,111 @@
+"""The local back end loads its model only when it is needed: importing the engine alone takes seconds."""
+
+import gc
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from preread.backends.local.options import VERDICTS, save_options, saved_options
+from preread.backends.local.profile import Profile
+from preread.backends.protocol import Message, OpenVolume
+from preread.errors import IsCancelled, PrereadError, never
+from preread.events import Loading, Notice, Work
+from preread.library.library import Library
+from preread.models.fingerprint import fingerprint, fingerprint_parts
+from preread.volumes.planning import Plan, Volume
+
+if TYPE_CHECKING:
+    from preread.backends.local.pool import VolumePool
+    from preread.engine.engine import Engine
+    from preread.engine.weights import Weights
+
+
+class LocalBackend:
+    def __init__(self, library: Library, profile: Profile, is_cancelled: IsCancelled = never) -> None:
+        self.library, self.profile, self._is_cancelled = library, profile, is_cancelled
+        self.sizing, self.obstacle = profile.sizing, profile.obstacle
+        self._engine: Engine | None = None
+        self._pool: VolumePool | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        found = fingerprint(parts := self._parts())
+        self.library.storage.describe_model(found, self.profile.description, parts)
+        return found
+
+    def _parts(self) -> dict[str, str]:
+        known = self.library.settings.get("file digests", {})
+        parts = fingerprint_parts(self.profile.folder, self.profile.placement, digests := dict(known))
+        if digests != known:
+            self.library.settings.set("file digests", digests)
+        return parts
+
+    def count_turn(self, question: str, answer: str) -> int:
+        return len(self.profile.prompter.turn_ids(question, answer))
+
+    def count_message(self, message: Message) -> int:
+        prompter = self.profile.prompter
+        return len(prompter.opening) + len(prompter.message_ids(message.text)) + len(prompter.begun_ids(message))
+
+    def ready_volumes(self, plan: Plan) -> list[Volume]:
+        saved = self.library.segments.saved_excerpts(plan.collection, self.fingerprint)
+        return [volume for volume in plan.volumes if volume.signature in saved]
+
+    def open(self, volume: Volume, afresh: bool = False) -> Work[OpenVolume]:
+        pool = yield from self.pool()
+        from preread.backends.local.volume import LocalVolume
+
+        return LocalVolume(pool.engine, self.profile.prompter, *(yield from pool.prepare(volume, afresh)))
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._engine is not None
+
+    def load(self) -> Work[None]:
+        yield from self.pool()
+
+    def pool(self) -> "Work[VolumePool]":
+        """Give the pool of volumes, after loading and calibrating the model where that is still to do."""
+        self._engine = self._engine or (yield from self._load_engine())
+        if self._pool is None:
+            from preread.backends.local.heads import retrieval_heads
+            from preread.backends.local.pool import VolumePool
+            from preread.engine.memory import release_memory
+
+            heads = retrieval_heads(self._engine, self.profile.prompter, self.library.settings, self.fingerprint)
+            self._pool = VolumePool(self.library, self.profile, self.fingerprint, self._engine, heads)
+            release_memory()
+        return self._pool
+
+    def _load_engine(self) -> "Work[Engine]":
+        yield Loading(self.profile.folder.name)
+        from preread.engine.engine import Engine
+        from preread.engine.paths import UnfitDevice, choose_paths
+
+        profile, settings = self.profile, self.library.settings
+        model, verdicts = (profile.config, profile.shape, profile.placement), settings.get(VERDICTS, {})
+        try:
+            paths, notices = choose_paths(*model, profile.hardware.name, verdicts, self._is_cancelled)
+        except UnfitDevice:
+            save_options(settings, saved_options(settings, device="cpu"))
+            raise
+        if verdicts != settings.get(VERDICTS):
+            settings.set(VERDICTS, verdicts)
+        yield from map(Notice, notices)
+        return Engine(self._weights(), *model, paths, self._is_cancelled)
+
+    def _weights(self) -> "Weights":
+        from preread.engine.weights import SavedWeights
+
+        if self.fingerprint != fingerprint(self._parts()):  # its caches would meet other weights
+            name = self.profile.folder.name
+            raise PrereadError(f"The files of {name} have changed since it was chosen. Start Preread again.")
+        return SavedWeights(self.profile.folder)
+
+    def unload(self) -> None:
+        """Free the device. The next question loads the model again."""
+        if self._engine is not None:
+            from preread.engine.memory import release_memory
+
+            self._engine = self._pool = None
+            gc.collect()  # a model's modules refer to each other
+            release_memory()

@@ -1,0 +1,74 @@
+"""The prompt's token ids, from the model's own chat template.
+
+system text, documents | earlier turns | focus, question, instructions
+saved on disk            kept in memory  dropped after the turn
+"""
+
+import re
+from array import array
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import xxhash
+
+from preread.backends.protocol import Message
+from preread.documents.text import Page
+from preread.errors import PrereadError, describe
+from preread.models.tokenizer import Tokenizer
+from preread.volumes.sizing import page_text, title_text
+
+SYSTEM_TEXT = (
+    "You answer questions about the documents below, using only what they say. If they do not hold the answer, say so."
+)
+EMPTY_QUESTION = "What is it?"  # where the heads look for this, they look for anything
+
+_SLOT = re.compile(r"@@(\w+)@@")
+
+
+class Prompter:
+    """The template is rendered once around placeholders, so a user's text never passes through it. Any thread's."""
+
+    def __init__(self, tokenizer: Tokenizer, model: str) -> None:
+        self.tokenizer = tokenizer
+        start, opening, to_answer, to_question, to_new_answer = map(tokenizer.markup_ids, _frame(tokenizer, model))
+        self.system_ids = [*start, *tokenizer.text_ids(SYSTEM_TEXT)]
+        self.opening = opening  # from the documents' end to the first question
+        self.end_ids = tokenizer.end_ids(to_question)
+        self._to_answer, self._to_question, self._to_new_answer = to_answer, to_question, to_new_answer
+
+    @cached_property
+    def identity(self) -> str:
+        """Two prompters with the same one give any document the same tokens."""
+        return xxhash.xxh3_64_hexdigest(f"{self.tokenizer.identity}:{self.system_ids}".encode())
+
+    def encode_document(self, name: str, pages: Iterable[Page]) -> Sequence[int]:
+        texts = [title_text(name), *(page_text(page) for page in pages if page.text)]
+        return array("I", (token for text in texts for token in self.tokenizer.text_ids(text)))
+
+    def turn_ids(self, question: str, answer: str) -> list[int]:
+        text_ids = self.tokenizer.text_ids
+        return [*text_ids(question), *self._to_answer, *text_ids(answer), *self._to_question]
+
+    def message_ids(self, text: str) -> list[int]:
+        return [*self.tokenizer.text_ids(text), *self._to_new_answer]
+
+    def begun_ids(self, message: Message) -> Sequence[int]:
+        return self.tokenizer.text_ids(message.begun) if message.begun_ids is None else message.begun_ids
+
+
+def _frame(tokenizer: Tokenizer, model: str) -> list[str]:
+    """The template's own text: before the documents, and behind them, a question, an answer and the last question."""
+    chat = [("assistant", "@@answer@@"), ("user", "@@next@@")]
+    in_system = [("system", "@@documents@@"), ("user", "@@question@@"), *chat]
+    # Some templates refuse a system message, and some move it to the last turn, where it could not be saved.
+    in_first_turn = [("user", "@@documents@@\n\n@@question@@"), *chat]
+    cause = "it does not keep a chat's messages in order"
+    for messages in (in_system, in_first_turn):
+        try:
+            parts = _SLOT.split(tokenizer.render(messages))
+        except Exception as error:  # a template may raise anything
+            cause = describe(error)
+            continue
+        if parts[1::2] == ["documents", "question", "answer", "next"]:
+            return parts[::2]
+    raise PrereadError(f"The chat template of {model} cannot be used: {cause}.")

@@ -1,0 +1,94 @@
+"""This is all that answering may ask of a model. The cut is at a volume and at text, so a server can stand here too."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preread.events import Exchange, Prepared, Work
+from preread.volumes.passages import Passage, VolumeText
+from preread.volumes.planning import Plan, Volume
+from preread.volumes.sizing import Sizing
+
+
+@dataclass(frozen=True)
+class Message:
+    """The user's last message is sent with the beginning of its answer, if that is to be written on."""
+
+    text: str
+    begun: str = ""
+    begun_ids: tuple[int, ...] | None = None  # as this back end wrote them; they then stand for `begun`
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Each passage has its share of the model's attention. A back end that cannot tell gives zeros."""
+
+    shares: NDArray[np.float32]
+    baseline: NDArray[np.float32]  # for a question that asks nothing: some sentences draw attention whatever is asked
+    cost_tokens: int = 0  # that went through the model to find it
+
+
+@dataclass(frozen=True)
+class Generation:
+    text: str  # with the message's `begun`
+    exchange: Exchange
+    prefilled_tokens: int  # of the earlier turns and the message
+
+
+class OpenVolume(Protocol):
+    """It serves one reply. Leaving it, in whatever way, leaves the volume's cache as it was."""
+
+    @property
+    def text(self) -> VolumeText: ...
+
+    @property
+    def prepared(self) -> Prepared: ...
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *exception: object) -> None: ...
+
+    def recall(self, turns: Sequence[tuple[str, str]]) -> None:
+        """Put these earlier questions and answers behind the volume."""
+
+    def question_attention(self, question: str, passages: Sequence[Passage]) -> Attention:
+        """Say where the model would look to answer it. `passages` are all of the volume's."""
+
+    def generate(self, message: Message, limit: int) -> Iterator[str]:
+        """Yield each new token's text, which may be empty, until the model ends its turn or has written `limit`."""
+
+    def generation(self) -> Generation:
+        """Give what has been generated so far."""
+
+    def answer_attention(self, start: int, end: int, passages: Sequence[Passage]) -> Attention:
+        """Say where the model looked as it wrote these characters of the generation's text."""
+
+
+class Backend(Protocol):
+    """A back end belongs to one thread."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Identify the model and its settings. Caches and token ids are good only under the same one."""
+
+    @property
+    def sizing(self) -> Sizing: ...
+
+    def obstacle(self, tokens: int) -> str | None:
+        """Say why a volume of this size cannot be opened, if so."""
+
+    def count_turn(self, question: str, answer: str) -> int: ...
+
+    def count_message(self, message: Message) -> int:
+        """Count its tokens, with all of the chat template's that belong to no earlier turn."""
+
+    def ready_volumes(self, plan: Plan) -> list[Volume]:
+        """Give those that open without a prefill."""
+
+    def load(self) -> Work[None]: ...
+
+    def open(self, volume: Volume, afresh: bool = False) -> Work[OpenVolume]:
+        """Restore or prefill the volume. With `afresh` no cache is used or saved."""

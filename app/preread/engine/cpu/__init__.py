@@ -1,0 +1,1 @@
+"""These are the CPU's kernels, which Numba compiles, and its packed weights."""

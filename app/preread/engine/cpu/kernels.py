@@ -1,0 +1,25 @@
+"""The CPU attends with torch's fused kernel, and over an exact cache with a compiled one."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from preread.engine.kernels import Kernels, Partial, batched, widening
+from preread.engine.stores import Block
+
+
+def _fused(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+    output, total = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
+        *batched(query, keys, values), 0.0, causal, scale=scale
+    )
+    return output[0], total[0]
+
+
+def _compiled(query: Tensor, sealed: Block, opened: Block, scale: float) -> Tensor:
+    from preread.engine.cpu.attention import attend_in_place  # a GPU's user never pays for importing Numba
+
+    return attend_in_place(query, sealed, opened, scale)
+
+
+COMPILED = Kernels(partial(widening, _fused), partial(widening, _fused), _compiled)

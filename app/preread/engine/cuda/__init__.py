@@ -1,0 +1,1 @@
+"""These are the card's attention kernels and its decode graph."""

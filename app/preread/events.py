@@ -1,0 +1,171 @@
+"""What the use cases tell the window and the command line as they go."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from preread.library.backups.writing import Copying
+from preread.library.cells import Cell
+from preread.library.chats import Turn
+from preread.library.documents import Document
+from preread.library.storage import Moving
+from preread.models.downloading import Downloading
+from preread.units import format_bytes, format_duration
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
+class Parsing:
+    name: str
+    number: int
+    count: int
+    pages: tuple[int, int] | None = None  # of a slow file: how many have been read, of how many
+
+
+@dataclass(frozen=True)
+class Added:
+    document: Document
+    already_there: bool
+    replaced: bool = False  # an older version has gone
+    was_locked: bool = False
+    mended: bool = False  # it was there, and damaged
+
+
+@dataclass(frozen=True)
+class Refused:
+    path: Path
+    name: str
+    reason: str
+    needs_password: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.reason}."
+
+
+@dataclass(frozen=True)
+class Loading:
+    model: str
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Where one volume stands in the reading of several."""
+
+    done_tokens: int = 0  # before it
+    later_tokens: int = 0
+    later_s: float = 0.0
+    volume: tuple[int, int] | None = None  # its number, and how many the collection has
+
+
+@dataclass(frozen=True)
+class Prefilling:
+    collection: int
+    document: Document
+    document_share: float  # how much is read of what the volume holds of that document, 0 to 1
+    done_tokens: int
+    total_tokens: int  # of those that this call must read
+    seconds_left: float
+    volume: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Measured:
+    weights_bytes: int
+    kv_bytes: int
+    total_bytes: int  # all that the process holds on the device
+
+    @property
+    def working_bytes(self) -> int:
+        return max(0, self.total_bytes - self.weights_bytes - self.kv_bytes)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    collection: int
+    tokens: int
+    prefilled_tokens: int = 0
+    restore_s: float = 0.0
+    saved_s: float = 0.0  # what prefilling the restored tokens once took
+    measured: Measured | None = None
+    prefill_s: float = 0.0
+    write_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class TextArrived:
+    text: str
+
+
+@dataclass(frozen=True)
+class Consulting:
+    """The question goes to one of several volumes."""
+
+    number: int
+    count: int
+    pages: str
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """These tokens were given to the model for one finding, and these it wrote."""
+
+    prompt_ids: tuple[int, ...]
+    answer_ids: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Answered:
+    chat: str
+    turn: Turn
+    exchanges: tuple[Exchange, ...]
+
+
+@dataclass(frozen=True)
+class CellAnswered:
+    cell: Cell
+    exchanges: tuple[Exchange, ...]
+
+
+@dataclass(frozen=True)
+class CellFailed:
+    document: Document
+    question: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f'{self.document.name}, "{self.question[:60]}": {self.reason}'
+
+
+Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Prefilling | Prepared | Moving | Copying) | (
+    Consulting | TextArrived | Answered | CellAnswered | CellFailed
+)
+
+Result = TypeVar("Result")
+Work = Generator[Event, None, Result]
+
+
+def progress_line(event: Event) -> str | None:
+    """Say in one line what is being done, if the event tells of that."""
+    match event:
+        case Loading(model):
+            return f"Loading {model}"
+        case Parsing(name, number, count, pages):
+            return f"Opening {name} ({number} of {count})" + (", page {:,} of {:,}".format(*pages) if pages else "")
+        case Downloading(model, done, total):
+            return f"Downloading {model}: {format_bytes(done)} of {format_bytes(total)}"
+        case Moving(done, total):
+            return f"Moving the caches: {format_bytes(done)} of {format_bytes(total)}"
+        case Copying(name, number, count):
+            return f"Copying {name} ({number:,} of {count:,})"
+        case Consulting(number, count, pages):
+            return f"Asking volume {number:,} of {count:,}: {pages}"
+        case Prefilling():
+            volume = " (volume {:,} of {:,})".format(*event.volume) if event.volume else ""
+            tokens = f"{event.done_tokens:,} of {event.total_tokens:,} tokens"
+            return f"Reading {event.document.name}{volume}: {tokens}, {format_duration(event.seconds_left)} left"
+    return None

@@ -1,0 +1,1 @@
+"""The library is written to one file, and restored from it."""

@@ -1,0 +1,94 @@
+"""What an answer rests on. It is kept with the turn, so a chat keeps its citations when a document goes."""
+
+import json
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    CITED = "cited"
+    UNSUPPORTED = "unsupported"
+    DECLINED = "declined"  # it says that the documents do not hold the answer
+
+
+@dataclass(frozen=True)
+class Citation:
+    digest: str  # of the document's content
+    file: str
+    page: int
+    label: str
+    quote: str  # exactly as the page's text has it
+    start: int  # where it stands in that text
+    unit: str = "page"  # or "slide" or "section"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A sentence of an answer."""
+
+    start: int  # in the answer's text
+    end: int
+    verdict: Verdict
+    citations: tuple[Citation, ...] = ()
+    missing: tuple[str, ...] = ()  # its numbers and quotations that stand nowhere in the documents
+
+
+@dataclass(frozen=True)
+class PageRun:
+    file: str
+    first: int
+    last: int
+    unit: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    pages_read: int
+    pages_total: int
+    claims: tuple[Claim, ...] = ()
+    warnings: tuple[str, ...] = ()  # of documents that were no longer what their files are
+    read: tuple[PageRun, ...] = ()
+    volumes_read: int = 1
+    volumes_total: int = 1
+    is_subset: bool = False  # only some of the collection's documents were asked, and the totals are theirs
+    is_pertinent: bool = True  # what it cites bears on the question; judged for a table's cells alone
+    last_volume: str = ""  # the signature of the one whose finding ends the answer
+    last_start: int = 0  # where that finding starts in the answer's text
+    inherited: tuple[str, ...] | None = None  # the contents behind the earlier turns that it saw; None: all of theirs
+    unread_files: tuple[str, ...] = ()  # of watched folders
+
+    @property
+    def is_partial(self) -> bool:
+        return self.volumes_read < self.volumes_total
+
+    @property
+    def citations(self) -> list[Citation]:
+        """Each once, in the order of the answer."""
+        return list(dict.fromkeys(citation for claim in self.claims for citation in claim.citations))
+
+    @property
+    def sources(self) -> set[str]:
+        """The contents that its words may come from: those cited, or all that were read if a part has no citation."""
+        is_traced = bool(self.claims) and all(claim.verdict is not Verdict.UNSUPPORTED for claim in self.claims)
+        return {citation.digest for citation in self.citations} | {run.digest for run in self.read if not is_traced}
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Evidence":
+        saved = json.loads(text)
+        claims = (
+            Claim(
+                claim["start"],
+                claim["end"],
+                Verdict(claim["verdict"]),
+                tuple(Citation(**citation) for citation in claim["citations"]),
+                tuple(claim["missing"]),
+            )
+            for claim in saved["claims"]
+        )
+        read = tuple(PageRun(**run) for run in saved["read"])
+        lists = {name: tuple(value) for name, value in saved.items() if isinstance(value, list)}
+        return cls(**saved | lists | {"claims": tuple(claims), "read": read})

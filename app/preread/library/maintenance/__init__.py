@@ -1,0 +1,1 @@
+"""The library is checked, mended, swept and erased here."""

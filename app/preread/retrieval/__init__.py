@@ -1,0 +1,1 @@
+"""Words pick the volumes and the passages that matter to a question."""

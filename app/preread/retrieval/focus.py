@@ -1,0 +1,64 @@
+"""The few sentences that matter to a question, to be said again next to it. docs/answers.md gives the reasons."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from preread.backends.protocol import Attention
+from preread.retrieval.index import PassageIndex
+from preread.retrieval.lexical import Scores, standardised
+from preread.text.terms import subject_terms, terms
+from preread.volumes.passages import Passage
+
+MOST_TOKENS = 200
+MOST_PASSAGES = 3
+LEAST_OF_BEST = 0.6  # a passage that scores less than this share of the best one would only distract
+WORD_WEIGHT = 0.75  # BM25's, against attention's
+LEAST_INTEREST = 0.03  # how much more the heads look at the text for a question that it answers than for an empty one
+LEAST_WORDS = 0.55  # or how much of the question's words must stand at the best passage
+_MOST_HEADER_CHARACTERS = 240
+_NOISE = 0.002  # smaller shares of attention mean nothing
+
+
+def attention_gain(attention: Attention) -> Scores:
+    """Rate each passage by how much more attention it draws than for a question that asks nothing."""
+    return standardised(np.log((attention.shares + _NOISE) / (attention.baseline + _NOISE)))
+
+
+def relevance(index: PassageIndex, question: str, previous: str, attention: Attention | None) -> Scores:
+    """Of each passage. The fewer words a follow-up has, the more those of the question before it count."""
+    asked = terms(question)
+    words, before = index.word_scores(asked), index.word_scores(terms(previous))
+    # Those words only choose among the passages that have the follow-up's own: "and in 2021?" is not about 2020.
+    words += before * (words / words.max() if words.any() else 1) / max(1, len(asked))
+    return np.asarray(WORD_WEIGHT * standardised(words) + (attention_gain(attention) if attention else 0), np.float32)
+
+
+def draws_attention(attention: Attention) -> bool:
+    return bool(attention.shares.sum() - attention.baseline.sum() >= LEAST_INTEREST)
+
+
+def choose(index: PassageIndex, question: str, scores: Scores, attention: Attention) -> list[int]:
+    """The best first. None where no passage stands out: a wrong focus is worse than none."""
+    ranked = [int(at) for at in np.argsort(-scores, kind="stable")[:MOST_PASSAGES]]
+    words = sorted(subject_terms(question))
+    covered = index.presence(words, nearby=1)[ranked[0]] @ index.weights(words)
+    if not draws_attention(attention) and covered < LEAST_WORDS:
+        return []
+    return [at for at in ranked if scores[at] >= LEAST_OF_BEST * scores[ranked[0]]]
+
+
+def restated(index: PassageIndex, chosen: Sequence[int]) -> str:
+    """The best stands last, nearest to the question. Among several documents each names its own."""
+    found = [index.passages[at] for at in reversed(chosen)]
+    if len(index.names) == 1:
+        return " ".join(map(_with_header, found))
+    return "\n".join(f"({index.names[passage.document]}) {_with_header(passage)}" for passage in found)
+
+
+def _with_header(passage: Passage) -> str:
+    """A table's row means little without the names of its columns."""
+    part = passage.parts[0]
+    header, rule, _ = part.page.text[: part.start].rpartition("\n\n")[2].partition("\n|---")
+    is_short = rule and len(header) < _MOST_HEADER_CHARACTERS
+    return f"\n{header}\n{passage.text}\n" if is_short and passage.text.startswith("|") else passage.text

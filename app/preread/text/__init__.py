@@ -1,0 +1,1 @@
+"""Plain text is split into sentences, terms and numbers."""

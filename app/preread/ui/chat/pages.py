@@ -1,0 +1,150 @@
+"""What the middle of the window shows while there is no chat to show."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+
+from preread.models import hub
+from preread.models.catalogue import entry_for
+from preread.shipped import resource
+from preread.ui.state.model_control import ModelControl, State
+from preread.ui.widgets import prompts
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label
+from preread.ui.widgets.progress_card import ProgressCard
+from preread.units import format_bytes, short_name
+
+
+class _Page(QScrollArea):
+    """An icon, a headline and a few lines, in the middle."""
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        column = QWidget(maximumWidth=500)
+        self._column = QVBoxLayout(column)
+        self._column.setSpacing(14)
+        self._column.addStretch(2)
+        self._column.addStretch(3)
+        icon = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        icon.setPixmap(QIcon(str(resource("icon.svg"))).pixmap(56, 56))
+        self._add(icon)
+        self.headline = self._add_text("", "headline")
+        self.text = self._add_text("", "muted")
+        page = QWidget()
+        page.setObjectName("page")
+        QHBoxLayout(page).addWidget(column)
+        self.setWidget(page)
+
+    def _add(self, widget: QWidget) -> None:
+        self._column.insertWidget(self._column.count() - 1, widget)
+
+    def _add_text(self, text: str, role: str) -> QLabel:
+        made = label(text, role)
+        made.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._add(made)
+        return made
+
+    def _add_buttons(self, *buttons: QWidget) -> QWidget:
+        holder = QWidget()
+        row = QHBoxLayout(holder)
+        row.setContentsMargins(0, 0, 0, 0)
+        row.addStretch()
+        for widget in buttons:
+            row.addWidget(widget)
+        row.addStretch()
+        self._add(holder)
+        return holder
+
+
+class WelcomePage(_Page):
+    def __init__(self, add_files: Callable[[], object], add_sample: Callable[[], object]) -> None:
+        super().__init__()
+        self.headline.setText(self.tr("Drop documents here"))
+        self.text.setText(
+            self.tr(
+                "PDFs, scans, Word, slides, e-books, web pages or text. "
+                "Preread reads them once and saves what it has read, so that answers start at once, today and after "
+                "every restart. Your documents never leave this computer."
+            )
+        )
+        self.sample_button = button(self.tr("Try the sample"), add_sample)
+        choose = button(self.tr("Choose documents…"), add_files, "primary")
+        self._add_buttons(choose, self.sample_button)
+        self.setFocusProxy(choose)
+
+
+class NewChatPage(_Page):
+    def __init__(self) -> None:
+        super().__init__()
+        self.headline.setText(self.tr("Ask your documents"))
+        self.text.setText(
+            self.tr("Each answer says which pages were read.\nIt can still be wrong: click a citation to check it.")
+        )
+
+
+class SetupPage(_Page):
+    """The first run: one recommended model, and nothing downloaded until it is asked for."""
+
+    others_asked = Signal()
+
+    def __init__(self, model: ModelControl) -> None:
+        super().__init__()
+        self._model = model
+        self.headline.setText(self.tr("Choose a model"))
+        self.problem = self._add_text("", "problem")
+        self.offer = self._add_text("", "title")
+        self.details = self._add_text("", "")
+        self.use_button = button("", lambda: model.use(model.options_for(model.offers[0])), "primary")
+        self._choices = self._add_buttons(
+            self.use_button,
+            button(self.tr("Other models…"), self.others_asked.emit),
+            button(self.tr("Use a folder…"), self._choose_folder),
+        )
+        self.progress = ProgressCard()
+        self._add(self.progress)
+        self.setFocusProxy(self.use_button)
+        model.changed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        model, hardware = self._model, self._model.hardware
+        for widget in (self.offer, self.details, self._choices, self.problem, self.progress):
+            widget.setVisible(model.state is State.NO_MODEL)
+        if hardware is None or model.state is not State.NO_MODEL:
+            self.text.setText(self.tr("Looking at what this computer can run…"))
+            return
+        where = self.tr(
+            "Preread needs a language model, which runs on this computer: on its {}, with {} of free {}, because {}."
+        )
+        self.text.setText(
+            where.format(hardware.name, format_bytes(hardware.free_bytes), hardware.memory_name, hardware.reason)
+        )
+        name = model.offers[0] if model.download is None else model.download.model
+        entry, is_here = entry_for(name), hub.is_downloaded(name)
+        size = format_bytes(entry.download_bytes) if entry is not None else ""
+        lead = self.tr("Next best: {}") if model.offer_problem else self.tr("Recommended: {}")
+        self.offer.setText(
+            short_name(name) if entry is None or name == model.options.model else lead.format(short_name(name))
+        )
+        reads = self.tr("It takes up to {:,} tokens at once. ").format(entry.context) if entry is not None else ""
+        source = (
+            self.tr("It is already on this computer.")
+            if is_here
+            else self.tr("It is downloaded once, from Hugging Face.")
+        )
+        self.details.setText(reads + source)
+        self.use_button.setText(self.tr("Use this model") if is_here else self.tr("Download {}").format(size).strip())
+        self.problem.setText(model.offer_problem)
+        self.problem.setVisible(bool(model.offer_problem))
+        self._choices.setVisible(model.download is None)
+        if model.download is None:
+            self.progress.hide()
+        else:
+            self.progress.present_download(model.download, model.downloader.jobs.cancel_all)
+
+    def _choose_folder(self) -> None:
+        title, model = self.tr("Choose a model's folder"), self._model
+        prompts.choose_paths(self, title, lambda paths: model.use(model.options_for(str(paths[0]))))

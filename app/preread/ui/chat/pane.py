@@ -1,0 +1,113 @@
+"""The middle of the window."""
+
+from collections.abc import Callable
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedWidget, QVBoxLayout
+
+from preread.ui.chat.activity import Activity
+from preread.ui.chat.composer import Composer
+from preread.ui.chat.pages import NewChatPage, SetupPage, WelcomePage
+from preread.ui.chat.transcript import Transcript
+from preread.ui.state.conversation import Conversation
+from preread.ui.state.model_control import State
+from preread.ui.state.table import Table
+from preread.ui.state.workspace import Workspace
+from preread.ui.table.page import TablePage
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label
+from preread.ui.widgets.notices import Notices
+from preread.units import format_count
+
+
+class ChatPane(QFrame):
+    def __init__(
+        self,
+        workspace: Workspace,
+        conversation: Conversation,
+        table: Table,
+        add_files: QAction,
+        edit_instructions: QAction,
+        add_sample: Callable[[], object],
+    ) -> None:
+        super().__init__()
+        self.setObjectName("page")
+        self.setMinimumWidth(420)
+        self._workspace, self._conversation, self._table = workspace, conversation, table
+        self._step: tuple[bool, bool] | None = None  # the focus moves when the thing to do next changes
+        self.title = label(role="title")
+        self.problems = Notices("problem", self.tr("Problems"))
+        self.notices = Notices("notice", self.tr("Notices"))
+        self.activity = Activity(workspace, conversation, table)
+        self.setup = SetupPage(workspace.model)
+        self.welcome = WelcomePage(add_files.trigger, add_sample)
+        self.new_chat = NewChatPage()
+        self.transcript = Transcript(conversation)
+        self.table = TablePage(table, workspace)
+        self._table_button = button("", lambda: table.show(not table.is_shown), "quiet")
+        self.composer = Composer(conversation)
+        self.pages = QStackedWidget()
+        for page in (self.welcome, self.setup, self.new_chat, self.transcript, self.table):
+            self.pages.addWidget(page)
+        self._header = QFrame()
+        header = QHBoxLayout(self._header)
+        header.setContentsMargins(0, 0, 0, 0)
+        header.addWidget(self.title, 1)
+        header.addWidget(self._table_button)
+        header.addWidget(button(self.tr("Instructions…"), edit_instructions.trigger, "quiet"))
+        header.addWidget(button(self.tr("Add documents…"), add_files.trigger, "quiet"))
+        top = QVBoxLayout()
+        top.setContentsMargins(20, 12, 20, 6)
+        top.setSpacing(8)
+        for widget in (self._header, self.problems, self.notices, self.activity):
+            top.addWidget(widget)
+        bottom = QHBoxLayout()
+        bottom.addWidget(self.composer)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(top)
+        layout.addWidget(self.pages, 1)
+        layout.addLayout(bottom)
+        self.transcript.edit_asked.connect(self.composer.edit)
+        for source in (workspace, workspace.model):
+            source.failed.connect(self.problems.add)
+            source.noticed.connect(self.notices.add)
+        for signal in (workspace.contents_changed, workspace.progressed, workspace.model.changed, conversation.changed):
+            signal.connect(self.refresh)
+        table.shown_changed.connect(self.refresh)
+        self.refresh()
+
+    def focus_next_step(self) -> None:
+        (self.pages.currentWidget() or self if self.composer.isHidden() else self.composer).setFocus()
+
+    def refresh(self) -> None:
+        workspace, conversation, model = self._workspace, self._conversation, self._workspace.model
+        collection, has_documents = workspace.current, bool(workspace.documents)
+        self.title.setText("" if collection is None else collection.name)
+        self._header.setVisible(collection is not None)
+        self._table_button.setText(self.tr("Back to the chat") if self._table.is_shown else self.tr("Ask each"))
+        self._table_button.setVisible(has_documents and model.profile is not None)
+        if model.state is State.NO_MODEL or (model.profile is None and model.options.model is None):
+            self.pages.setCurrentWidget(self.setup)
+        elif self._table.is_shown and has_documents:
+            self.pages.setCurrentWidget(self.table)
+        elif conversation.turns or conversation.shown_pending is not None:
+            self.pages.setCurrentWidget(self.transcript)
+        else:
+            self.pages.setCurrentWidget(self.new_chat if has_documents else self.welcome)
+        self.composer.setVisible(self.pages.currentWidget() in (self.transcript, self.new_chat))
+        if (step := (self.composer.isHidden(), model.state is State.NO_MODEL and model.download is None)) != self._step:
+            self._step = step
+            self.focus_next_step()
+        if model.profile is None:
+            self.composer.allow(False, self.tr("Starting…"))
+        elif not has_documents:
+            self.composer.allow(False, self.tr("Add a document to go on"))
+        elif workspace.prefills.obstacle(workspace.current_id or 0):
+            self.composer.allow(False, self.tr("This collection does not fit the memory"))
+        elif (ticked := workspace.ticked) is not None:
+            hint = self.tr("Ask the {}").format(format_count(len(ticked), "ticked document"))
+            self.composer.allow(bool(ticked), hint if ticked else self.tr("Tick a document to ask"))
+        else:
+            self.composer.allow(True, self.tr("Ask a follow-up") if conversation.turns else self.tr("Ask a question"))

@@ -1,0 +1,190 @@
+"""A chat's turns, the last of which may still be streaming."""
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+
+from preread.export.markers import coverage, with_sources
+from preread.library.chats import Finish, Turn
+from preread.ui.chat.answer_view import AnswerView
+from preread.ui.state.conversation import Conversation, Pending
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label, plain_tooltip
+from preread.ui.widgets.text_view import TextView
+from preread.units import format_count, format_duration
+
+COLUMN_WIDTH = 780
+_TURNS_AT_ONCE = 20
+
+
+class TurnView(QWidget):
+    edit_asked = Signal(int)
+    continue_asked = Signal()
+    all_asked = Signal(int)
+
+    def __init__(self, position: int) -> None:
+        super().__init__()
+        self.dropped = label(role="small")
+        self.question = TextView(self.tr("Question"))
+        self.answer = AnswerView()
+        self._copied = ""
+        self.warnings = label(role="problem")
+        self.figures = label(role="small")
+        self.copy_button = button(self.tr("Copy"), self._copy, "quiet")
+        self.edit_button = button(self.tr("Edit question"), lambda: self.edit_asked.emit(position), "quiet")
+        self.continue_button = button(self.tr("Continue"), self.continue_asked.emit, "quiet")
+        self.all_button = button(self.tr("Read all pages"), lambda: self.all_asked.emit(position), "quiet")
+        bubble = QFrame()
+        bubble.setObjectName("question")
+        inside = QVBoxLayout(bubble)
+        inside.setContentsMargins(14, 9, 14, 8)
+        inside.addWidget(self.question)
+        below = QVBoxLayout()
+        below.setContentsMargins(14, 4, 14, 0)
+        below.setSpacing(6)
+        below.addWidget(self.answer)
+        below.addWidget(self.warnings)
+        below.addWidget(self.figures)
+        buttons = QHBoxLayout()
+        buttons.setContentsMargins(7, 0, 0, 0)
+        buttons.setSpacing(4)
+        for widget in (self.copy_button, self.edit_button, self.continue_button, self.all_button):
+            buttons.addWidget(widget)
+        buttons.addStretch()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(4)
+        layout.addWidget(self.dropped)
+        layout.addWidget(bubble)
+        layout.addSpacing(4)
+        layout.addLayout(below)
+        layout.addLayout(buttons)
+
+    def show_turn(self, turn: Turn, newly_dropped: bool, is_last: bool, busy: bool) -> None:
+        stats = turn.stats
+        self.answer.show_turn(turn)
+        self._copied = with_sources(turn)
+        self._show_parts(turn.question, turn.answer, finished=True)
+        dropped = self.tr("From here on the model no longer sees this chat's first {}. It still sees the documents.")
+        self.dropped.setText(dropped.format(format_count(turn.dropped_turns, "turn")))
+        self.dropped.setVisible(newly_dropped)
+        ends = {Finish.STOPPED: self.tr("Stopped"), Finish.LENGTH: self.tr("Paused at its length limit")}
+        figures = [
+            ends.get(turn.finish, "" if turn.answer else self.tr("The model gave no answer")),
+            coverage(turn.evidence),
+            self.tr("first token in {}").format(format_duration(stats.first_token_s)),
+            self.tr("{:.1f} tokens/s").format(stats.decode_tokens_per_s) if stats.decode_tokens_per_s else "",
+            self.tr("the cache saved {} of reading").format(format_duration(stats.saved_s)) if stats.saved_s else "",
+        ]
+        self.figures.setText(" · ".join(filter(None, figures)))
+        self.figures.setToolTip(plain_tooltip(coverage(turn.evidence, None)))
+        self.figures.show()
+        self.warnings.setText("\n".join(turn.evidence.warnings))
+        self.warnings.setVisible(bool(turn.evidence.warnings))
+        self.continue_button.setVisible(is_last and turn.finish is not Finish.COMPLETE)
+        self.all_button.setVisible(turn.evidence.is_partial)
+        for widget in (self.edit_button, self.continue_button, self.all_button):
+            widget.setEnabled(not busy)
+
+    def show_pending(self, pending: Pending) -> None:
+        self.answer.show_streaming(pending.text)
+        self._show_parts(pending.question.text.strip(), pending.text, finished=False)
+        waiting = self.tr("The answer starts as soon as the documents are ready…")
+        state = self.tr("Answering…") if pending.documents_ready else waiting
+        if (consulting := pending.consulting) is not None:
+            state = self.tr("Asking volume {:,} of {:,}: {}…").format(
+                consulting.number, consulting.count, consulting.pages
+            )
+        self.figures.setText(state)
+        self.figures.setVisible(not pending.text or consulting is not None)
+        for widget in (self.dropped, self.warnings, self.continue_button, self.all_button):
+            widget.hide()
+
+    def _show_parts(self, question: str, answer: str, finished: bool) -> None:
+        self.question.show_plain(question)
+        self.answer.setVisible(bool(answer))
+        self.copy_button.setVisible(finished)
+        self.edit_button.setVisible(finished)
+
+    def _copy(self) -> None:
+        QGuiApplication.clipboard().setText(self._copied)
+        self.copy_button.setText(self.tr("Copied"))
+        QTimer.singleShot(1500, self, lambda: self.copy_button.setText(self.tr("Copy")))
+
+
+class Transcript(QScrollArea):
+    edit_asked = Signal(int)
+    citation_clicked = Signal(object, object)
+
+    def __init__(self, conversation: Conversation) -> None:
+        super().__init__(widgetResizable=True)
+        self._conversation = conversation
+        self.views: dict[int, TurnView] = {}  # by position
+        self._chat_id: str | None = None
+        self._wanted = _TURNS_AT_ONCE
+        self._follows_end = True
+        self.setAccessibleName(self.tr("Chat"))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.earlier_button = button(self.tr("Show earlier turns"), self._show_earlier, "quiet")
+        column = QWidget(maximumWidth=COLUMN_WIDTH)
+        self._turns = QVBoxLayout(column)
+        self._turns.setContentsMargins(20, 8, 20, 12)
+        self._turns.setSpacing(18)
+        self._turns.addWidget(self.earlier_button, 0, Qt.AlignmentFlag.AlignHCenter)
+        self._turns.addStretch(1)
+        page = QWidget()
+        page.setObjectName("page")
+        centred = QHBoxLayout(page)
+        centred.setContentsMargins(0, 0, 0, 0)
+        centred.addWidget(column)
+        self.setWidget(page)
+        self.verticalScrollBar().rangeChanged.connect(self._keep_at_end)
+        self.verticalScrollBar().valueChanged.connect(self._scrolled)
+        conversation.changed.connect(self.refresh)
+        conversation.streamed.connect(self._stream)
+        self.refresh()
+
+    def refresh(self) -> None:
+        conversation, pending = self._conversation, self._conversation.shown_pending
+        turns = conversation.turns if pending is None else conversation.turns[: pending.question.replaces]
+        if conversation.chat_id != self._chat_id:
+            self._chat_id, self._wanted, self._follows_end = conversation.chat_id, _TURNS_AT_ONCE, True
+        count = len(turns) + (pending is not None)
+        positions = range(max(0, count - self._wanted), count)
+        for position in set(self.views) - set(positions):
+            view = self.views.pop(position)
+            self._turns.removeWidget(view)
+            view.hide()
+            view.deleteLater()
+        for position in positions:
+            if position not in self.views:
+                self.views[position] = view = TurnView(position)
+                view.edit_asked.connect(self.edit_asked)
+                view.answer.citation_clicked.connect(self.citation_clicked)
+                view.continue_asked.connect(conversation.continue_answer)
+                view.all_asked.connect(conversation.read_all)
+                self._turns.insertWidget(1 + position - positions.start, view)
+            if position < len(turns):
+                newly_dropped = turns[position].dropped_turns > (turns[position - 1].dropped_turns if position else 0)
+                busy = conversation.pending is not None
+                self.views[position].show_turn(turns[position], newly_dropped, position == count - 1, busy)
+        self.earlier_button.setVisible(positions.start > 0)
+        self._follows_end |= pending is not None
+        self._stream()
+        self._keep_at_end()
+
+    def _stream(self) -> None:
+        if (pending := self._conversation.shown_pending) is not None:
+            self.views[max(self.views)].show_pending(pending)
+
+    def _show_earlier(self) -> None:
+        self._wanted += _TURNS_AT_ONCE
+        self._follows_end = False
+        self.refresh()
+
+    def _keep_at_end(self) -> None:
+        if self._follows_end:
+            self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
+
+    def _scrolled(self, value: int) -> None:
+        self._follows_end = value >= self.verticalScrollBar().maximum() - 4

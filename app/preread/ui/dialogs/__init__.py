@@ -1,0 +1,1 @@
+"""These pages open over the window."""

@@ -1,0 +1,131 @@
+"""The storage page: what the caches take, their limit, clearing and moving."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QDateTime, QLocale, Qt
+from PySide6.QtWidgets import QDialog, QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+
+from preread.jobs import Ending
+from preread.library.storage import Moving, Usage
+from preread.ui.state.upkeep import Task
+from preread.ui.state.window_state import WindowState
+from preread.ui.widgets import prompts
+from preread.ui.widgets.buttons import button, button_row
+from preread.ui.widgets.labels import label
+from preread.ui.widgets.progress_card import ProgressCard
+from preread.ui.widgets.stacked_bar import StackedBar
+from preread.units import format_bytes
+
+
+class StorageDialog(QDialog):
+    def __init__(self, state: WindowState, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._workspace, self._upkeep, self._disk = state.workspace, state.upkeep, state.upkeep.disk()
+        self._task: Task | None = None
+        self._is_moving = False
+        self.setWindowTitle(self.tr("Storage"))
+        self.resize(780, 480)
+        self.summary, self.bar = label(selectable=True), StackedBar(10, self.tr("Disk in use"))
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setAccessibleName(self.tr("Caches"))
+        self.table.setHeaderLabels([self.tr("Collection"), self.tr("Model"), self.tr("Size"), self.tr("Last used")])
+        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.problem, self.progress = label(role="problem", selectable=True), ProgressCard()
+        self.problem.hide()
+        self.limit = QSpinBox(maximum=100_000, suffix=self.tr(" GiB"))
+        self.limit.setSpecialValueText(self.tr("half of the free space"))
+        self.limit.setAccessibleName(self.tr("Limit"))
+        self.limit.setValue(-(-(self._disk.chosen_limit or 0) >> 30))
+        self._clear_buttons = [
+            button(
+                self.tr("Clear…"), lambda: self._clear([self._disk.caches[max(self.table.currentIndex().row(), 0)]])
+            ),
+            button(self.tr("Clear all…"), lambda: self._clear(self._disk.caches)),
+        ]
+        self._back_button = button(self.tr("Move back"), lambda: self.move_to(None))
+        self._idle_buttons = [
+            button(self.tr("Set"), lambda: self._set_limit(self.limit.value() << 30 or None)),
+            button(self.tr("Move to another drive…"), self._choose_folder),
+            self._back_button,
+        ]
+        about = self.tr("Over the limit, the caches used longest ago go first. Documents and chats always stay.")
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(16, 16, 16, 16)
+        layout.setSpacing(10)
+        for widget in (self.summary, self.bar, self.table, label(about, "muted"), self.problem, self.progress):
+            layout.addWidget(widget, widget is self.table)
+        limiting = [label(self.tr("Limit"), wrap=False), self.limit, self._idle_buttons[0]]
+        layout.addLayout(button_row(self._clear_buttons, self._idle_buttons[1:]))
+        layout.addLayout(button_row(limiting, [button(self.tr("Close"), self.accept)]))
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._disk = disk = self._upkeep.disk()
+        used, limit, free = disk.used, disk.limit, disk.free
+        text = self.tr("The caches take {} of at most {}, in {}, where {} is free.")
+        self.summary.setText(text.format(format_bytes(used), format_bytes(limit), disk.folder, format_bytes(free)))
+        self.bar.show_parts([("cache", used)], limit, self.summary.text())
+        self.table.clear()
+        for each in self._disk.caches:
+            when = QLocale().toString(QDateTime.fromSecsSinceEpoch(int(each.last_used)), QLocale.FormatType.ShortFormat)
+            item = QTreeWidgetItem(self.table, [each.collection_name, each.model, format_bytes(each.bytes), when])
+            item.setTextAlignment(2, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.table.setCurrentIndex(self.table.model().index(0, 0))
+        for widget in (*self._clear_buttons, *self._idle_buttons):
+            widget.setEnabled(self._task is None and (bool(self._disk.caches) or widget in self._idle_buttons))
+        self._back_button.setVisible(disk.is_moved)
+        self.progress.hide()
+
+    def move_to(self, target: Path | None) -> None:
+        self._run(self._upkeep.move(target), is_move=True)
+
+    def done(self, result: int) -> None:
+        if self._is_moving:
+            self._cancel()
+        self._task = None  # its end then reports to the window
+        super().done(result)
+
+    def _choose_folder(self) -> None:
+        prompts.choose_paths(self, self.tr("Move the caches to"), lambda paths: self.move_to(paths[0]))
+
+    def _set_limit(self, size: int | None) -> None:
+        self._run(self._upkeep.set_limit(size))
+
+    def _clear(self, chosen: list[Usage]) -> None:
+        size = min(sum(each.bytes for each in chosen), self._disk.used)
+        question = self.tr("Clear {} of caches?\n\nDocuments are read again when a question needs them.")
+        prompts.confirm(
+            self, question.format(format_bytes(size)), self.tr("Clear"), lambda: self._run(self._upkeep.clear(chosen))
+        )
+
+    def _run(self, task: Task, is_move: bool = False) -> None:
+        """Follow the task. Closing the page cancels only a move."""
+        self._task, self._is_moving, workspace = task, is_move, self._workspace
+
+        def moved(event: Moving) -> None:
+            if self._task is task:
+                text = self.tr("Moving: {} of {}").format(
+                    format_bytes(event.done_bytes), format_bytes(event.total_bytes)
+                )
+                self.progress.present(
+                    text, event.done_bytes / max(event.total_bytes, 1), self.tr("Cancel"), self._cancel
+                )
+
+        def ended(ending: Ending) -> None:
+            workspace.prefills.prefill_ended()
+            if self._task is task:
+                self._task = None
+                self.problem.setText(ending.error or "")
+                self.problem.setVisible(ending.error is not None)
+                self.refresh()
+            elif ending.error is not None:
+                workspace.failed.emit(ending.error)
+
+        task.happened.connect(moved)
+        task.ended.connect(ended)
+        self.refresh()
+
+    def _cancel(self) -> None:
+        if self._task is not None:
+            self._task.cancel()

@@ -1,0 +1,1 @@
+"""The memory panel shows what a collection costs."""

@@ -1,0 +1,197 @@
+"""What the open collection costs in memory, context, disk and time."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+
+from preread.backends.local.profile import Profile
+from preread.models.estimate import Estimate, fixed_state_bytes, formula, nearest_fit
+from preread.models.placement import Options
+from preread.ui.memory.what_if import WhatIf
+from preread.ui.state.workspace import Workspace
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label
+from preread.ui.widgets.stacked_bar import StackedBar
+from preread.units import format_bytes, format_duration
+
+
+class MemoryPanel(QScrollArea):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(widgetResizable=True)
+        self.setMinimumWidth(270)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._workspace = workspace
+        self._nearest: Options | None = None
+        self.setAccessibleName(self.tr("Memory"))
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.heading = label(self.tr("Memory"), "section")
+        self.summary = label()
+        self.bar = StackedBar(16, self.tr("Memory in use"))
+        self.estimated: dict[str, QLabel] = {}
+        self.measured: dict[str, QLabel] = {}
+        self.warning = label(role="problem")
+        self.fit_button = button("", self._take_nearest, "primary")
+        self.overrule_button = button(self.tr("Read it anyway"), self._overrule)
+        self.tokens = label()
+        self.token_bar = StackedBar(6, self.tr("Context in use"))
+        self.reserve = label(role="small")
+        self.volumes = label()
+        self.formula = label(selectable=True)
+        self.fixed_state = label(role="small")
+        self.disk = label()
+        self.what_if = WhatIf(workspace)
+        self._figures = QWidget()
+        figures = QVBoxLayout(self._figures)
+        figures.setContentsMargins(0, 0, 0, 0)
+        for heading, widgets in (
+            ("", [self.bar, self._table(), self.warning, self.fit_button, self.overrule_button]),
+            (self.tr("Context"), [self.volumes, self.tokens, self.token_bar, self.reserve]),
+            (self.tr("Cache"), [self.formula, self.fixed_state, self.disk]),
+            (self.tr("What if"), [self.what_if]),
+        ):
+            if heading:
+                figures.addSpacing(12)
+                figures.addWidget(label(heading, "section"))
+            for widget in widgets:
+                figures.addWidget(widget)
+        page = QFrame()
+        page.setObjectName("side")
+        layout = QVBoxLayout(page)
+        layout.setContentsMargins(16, 16, 16, 12)
+        for part in (self.heading, self.summary, self._figures):
+            layout.addWidget(part)
+        layout.addStretch(1)
+        self.setWidget(page)
+        for signal in (workspace.progressed, workspace.model.changed, self.what_if.changed):
+            signal.connect(self.refresh)
+        self.refresh()
+
+    def _table(self) -> QWidget:
+        table = QWidget()
+        grid = QGridLayout(table)
+        grid.setContentsMargins(0, 4, 0, 0)
+        grid.setVerticalSpacing(4)
+        grid.setHorizontalSpacing(8)
+        grid.setColumnStretch(1, 1)
+        right = Qt.AlignmentFlag.AlignRight
+        grid.addWidget(label(self.tr("Estimate"), "small", wrap=False), 0, 2, right)
+        grid.addWidget(label(self.tr("Measured"), "small", wrap=False), 0, 3, right)
+        names = {
+            "weights": self.tr("Weights"),
+            "cache": self.tr("Cache"),
+            "working": self.tr("Working"),
+            "total": self.tr("Total"),
+        }
+        for row, (part, name) in enumerate(names.items(), start=1):
+            role = "strong" if part == "total" else ""
+            if part != "total":
+                swatch = StackedBar(10)
+                swatch.setFixedWidth(10)
+                swatch.show_parts([(part, 1)], 1)
+                grid.addWidget(swatch, row, 0)
+            grid.addWidget(label(name, role, wrap=False), row, 1)
+            for column, cells in ((2, self.estimated), (3, self.measured)):
+                cells[part] = label(role=role, wrap=False)
+                grid.addWidget(cells[part], row, column, right)
+        return table
+
+    def refresh(self) -> None:
+        shown, hardware = self.what_if.shown(), self._workspace.model.hardware
+        self._figures.setVisible(shown is not None)
+        if hardware is not None:
+            self.heading.setText(self.tr("Memory ({})").format(hardware.memory_name))
+        if shown is None:
+            self.summary.setText(
+                self.tr("Once there is a model, this shows what your documents cost before they are read.")
+            )
+            return
+        profile, sizes = shown
+        found = profile.estimate(max(sizes, default=0))
+        self._show_memory(profile, found)
+        self._show_warning(profile, found, sizes)
+        self._show_context(profile, found, sizes)
+        self._show_cache(profile, found)
+        self._show_disk(profile, sizes)
+
+    def _show_memory(self, profile: Profile, found: Estimate) -> None:
+        summary = self.tr("{} of {} free {}").format(
+            format_bytes(found.total_bytes), format_bytes(found.free_bytes), profile.hardware.memory_name
+        )
+        self.summary.setText(summary)
+        parts = [("weights", found.weights_bytes), ("cache", found.kv_bytes), ("working", found.working_bytes)]
+        self.bar.show_parts(list(parts), found.free_bytes, summary)
+        prefills = self._workspace.prefills
+        measured = None if self.what_if.is_trying else prefills.measured(self._workspace.current_id or 0)
+        for cells, figures in ((self.estimated, found), (self.measured, measured)):
+            for part, cell in cells.items():
+                field = "kv_bytes" if part == "cache" else f"{part}_bytes"
+                cell.setText("–" if figures is None else format_bytes(getattr(figures, field)))
+
+    def _show_warning(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
+        """`found` is of the largest volume."""
+        wanted = profile.estimate(min(sum(sizes), profile.context_limit))
+        is_short = not wanted.fits_memory and (not found.fits_memory or profile.volume_limit < wanted.tokens)
+        self._nearest = (
+            nearest_fit(profile.shape, profile.hardware, profile.options, wanted.tokens) if is_short else None
+        )
+        warning = profile.caution(found.tokens) or ""
+        if not found.fits_memory:
+            warning = self.tr("This is {} more than is free.").format(
+                format_bytes(found.total_bytes - found.free_bytes)
+            )
+            warning += "" if self._nearest else self.tr(" No setting of this model fits: try a smaller one.")
+        elif is_short:
+            warning = self.tr("Reading {:,} tokens at once needs {} more than is free, so the volumes are smaller.")
+            warning = warning.format(wanted.tokens, format_bytes(wanted.total_bytes - wanted.free_bytes))
+        self.warning.setText(warning)
+        self.warning.setVisible(bool(warning))
+        if self._nearest is not None:
+            weights = self.tr("nf4 weights") if self._nearest.weights != profile.placement.weights else ""
+            bits = (
+                self.tr("{}-bit cache").format(self._nearest.kv_bits)
+                if self._nearest.kv_bits != profile.placement.kv_bits
+                else ""
+            )
+            self.fit_button.setText(self.tr("Use {}").format(", ".join(filter(None, [weights, bits]))))
+        self.fit_button.setVisible(self._nearest is not None)
+        self.overrule_button.setVisible(is_short and not profile.options.ignore_estimate)
+
+    def _show_context(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
+        placement, text = profile.placement, self.tr("{:,} tokens in {:,} volumes, read one at a time. The largest:")
+        self.volumes.setText(text.format(sum(sizes), len(sizes)))
+        self.volumes.setVisible(len(sizes) > 1)
+        self.tokens.setText(self.tr("{:,} of {:,} tokens").format(found.tokens, placement.context))
+        self.token_bar.show_parts(
+            [("cache", found.tokens), ("working", placement.reserve)], placement.context, self.tokens.text()
+        )
+        self.reserve.setText(self.tr("Another {:,} are kept for the chat.").format(placement.reserve))
+
+    def _show_cache(self, profile: Profile, found: Estimate) -> None:
+        placement = profile.placement
+        self.formula.setText(formula(profile.shape, placement.kv_bits, found.tokens))
+        fixed = fixed_state_bytes(profile.shape, placement)
+        extras = [self.tr("{} of fixed state").format(format_bytes(fixed))] if fixed else []
+        extras += [self.tr("the scales of quantisation")] if placement.kv_bits < 16 else []
+        self.fixed_state.setText(self.tr("Plus {}.").format(self.tr(" and ").join(extras)))
+        self.fixed_state.setVisible(bool(extras))
+
+    def _show_disk(self, profile: Profile, sizes: list[int]) -> None:
+        workspace, current, is_trying = self._workspace, self._workspace.current_id or 0, self.what_if.is_trying
+        saved = 0 if is_trying else workspace.prefills.disk_bytes(current)
+        if not is_trying and not workspace.prefills.unsaved(current):
+            self.disk.setText(self.tr("On disk: {}").format(format_bytes(saved)))
+        else:
+            whole = workspace.prefills.forecast(profile, sizes)
+            text = self.tr("On disk: {} of {}\nReading it all: about {}, once")
+            self.disk.setText(
+                text.format(format_bytes(saved), format_bytes(whole.disk_bytes), format_duration(whole.seconds))
+            )
+
+    def _take_nearest(self) -> None:
+        if self._nearest is not None:
+            self._workspace.model.use(self._nearest)
+
+    def _overrule(self) -> None:
+        if (shown := self.what_if.shown()) is not None:
+            self._workspace.model.use(replace(shown[0].options, ignore_estimate=True))

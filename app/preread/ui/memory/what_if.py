@@ -1,0 +1,147 @@
+"""Trying another model or precision on the estimate, before anything is loaded."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QWidget
+
+from preread.backends.local.forecast import even_sizes
+from preread.backends.local.profile import Profile
+from preread.jobs import Ending
+from preread.models import hub
+from preread.models.placement import KV_BITS_CHOICES, Options
+from preread.ui.state.workspace import Workspace
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label
+from preread.units import short_name
+from preread.volumes.planning import Plan
+
+
+class WhatIf(QWidget):
+    changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._model = workspace, workspace.model
+        self._other: tuple[Profile, Plan] | None = None  # another model than the open one, and its volumes
+        self._lacks_description = False  # of the model in the box
+        self.model_box, self.weights_box, self.bits_box = QComboBox(), QComboBox(), QComboBox()
+        self.fetch_note = label(role="muted")
+        weights = {
+            "auto": self.tr("Automatic"),
+            "16": self.tr("16-bit"),
+            "8": self.tr("8-bit"),
+            "nf4": self.tr("4-bit (nf4)"),
+        }
+        for value, text in weights.items():
+            self.weights_box.addItem(text, value)
+        for bits in KV_BITS_CHOICES:
+            self.bits_box.addItem(self.tr("{}-bit").format(bits), bits)
+        self.apply_button = button("", self._apply, "primary")
+        self.fetch_button = button(self.tr("Fetch its description"), lambda: self._look_up(may_fetch=True), "primary")
+        self.reset_button = button(self.tr("Back"), self.reset, "quiet")
+        buttons = QHBoxLayout()
+        buttons.addWidget(self.apply_button)
+        buttons.addWidget(self.fetch_button)
+        buttons.addWidget(self.reset_button)
+        buttons.addStretch()
+        layout = QFormLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for text, box in (
+            (self.tr("Model"), self.model_box),
+            (self.tr("Weights"), self.weights_box),
+            (self.tr("Cache"), self.bits_box),
+        ):
+            box.setAccessibleName(text)
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.activated.connect((lambda: self._look_up(may_fetch=False)) if box is self.model_box else self._refresh)
+            layout.addRow(label(text, wrap=False), box)
+        layout.addRow(self.fetch_note)
+        layout.addRow(buttons)
+        for signal in (self._model.model_opened, workspace.selected):
+            signal.connect(self.reset)
+        workspace.contents_changed.connect(lambda: self._other and self.reset())
+        self.reset()
+
+    def shown(self) -> tuple[Profile, list[int]] | None:
+        """The model as the boxes would hold it, and the sizes of the open collection's volumes."""
+        if self._model.profile is None:
+            return None
+        planned, plan = self._other or (self._model.profile, self._workspace.prefills.plans.get(self._collection_id))
+        chosen = replace(planned.options, weights=self.weights_box.currentData(), kv_bits=self.bits_box.currentData())
+        profile, sizes = (
+            planned if chosen == planned.options else planned.with_options(chosen),
+            plan.sizes if plan else [],
+        )
+        is_alike = profile.volume_limit == planned.volume_limit
+        return profile, sizes if is_alike else even_sizes(sum(sizes), profile.volume_limit)
+
+    @property
+    def _collection_id(self) -> int:
+        return self._workspace.current_id or 0
+
+    @property
+    def is_trying(self) -> bool:
+        return (shown := self.shown()) is not None and shown[0].options != self._model.options
+
+    def reset(self) -> None:
+        options, self._other, self._lacks_description = self._model.options, None, False
+        self.model_box.clear()
+        for listed in self._model.known_models():
+            name = short_name(listed.name)
+            self.model_box.addItem(
+                name if listed.downloaded else self.tr("{} (not downloaded)").format(name), listed.name
+            )
+        self.model_box.view().setMinimumWidth(self.model_box.view().sizeHintForColumn(0) + 32)
+        for box, value in (
+            (self.model_box, options.model),
+            (self.weights_box, options.weights),
+            (self.bits_box, options.kv_bits),
+        ):
+            box.setCurrentIndex(box.findData(value))
+        self._refresh()
+
+    def _look_up(self, may_fetch: bool) -> None:
+        """Choosing a model never uses the network: only the button does."""
+        name, hardware, collection_id = self.model_box.currentData(), self._model.hardware, self._collection_id
+        options: Options = self._model.options_for(name)
+        self._lacks_description = not may_fetch and hub.is_hub_id(name) and hub.find_model(name) is None
+        if name == self._model.options.model or hardware is None or self._lacks_description:
+            self._other = None
+            self._refresh()
+            return
+
+        def ended(ending: Ending) -> None:
+            if (name, collection_id) != (self.model_box.currentData(), self._collection_id):
+                return
+            if ending.finished:
+                self._other = ending.result
+                self._refresh()
+            else:
+                self._workspace.failed.emit(ending.error or "")
+                self.reset()
+
+        for pressed in (self.apply_button, self.fetch_button):
+            pressed.setEnabled(False)
+        self._workspace.prefills.plan_other(options, hardware, collection_id, ended)
+
+    def _refresh(self) -> None:
+        is_here = self._other is None or self._other[0].folder.has_weights()
+        self.apply_button.setText(self.tr("Apply") if is_here else self.tr("Download and apply"))
+        lacks, name = self._lacks_description, short_name(self.model_box.currentData() or "")
+        note = self.tr(
+            "The figures are still those of the model in use. Those of {} need a few megabytes from the web."
+        )
+        self.fetch_note.setText(note.format(name))
+        self.fetch_note.setVisible(lacks)
+        for shown, is_wanted in ((self.apply_button, self.is_trying and not lacks), (self.fetch_button, lacks)):
+            shown.setEnabled(True)
+            shown.setVisible(is_wanted)
+        self.reset_button.setVisible(self.is_trying or lacks)
+        self.changed.emit()
+
+    def _apply(self) -> None:
+        if (shown := self.shown()) is not None:
+            self.apply_button.setEnabled(False)
+            self._model.use(shown[0].options)

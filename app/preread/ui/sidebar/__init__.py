@@ -1,0 +1,1 @@
+"""The sidebar lists collections, documents and chats."""

@@ -1,0 +1,73 @@
+"""The open collection's chats, with a search over their questions and answers."""
+
+from PySide6.QtCore import QDateTime, QLocale, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
+
+from preread.library.chats import Chat
+from preread.ui.sidebar.rows import Row, RowList
+from preread.ui.state.conversation import Conversation
+from preread.ui.widgets import prompts
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label
+from preread.units import format_count
+
+_TITLE_CHARACTERS = 200
+
+
+class ChatList(QWidget):
+    def __init__(self, conversation: Conversation, new_chat: QAction) -> None:
+        super().__init__()
+        self._conversation = conversation
+        self.search = QLineEdit(placeholderText=self.tr("Search chats"), clearButtonEnabled=True)
+        self.search.setAccessibleName(self.tr("Search chats"))
+        self.search.setAcceptDrops(False)  # a file that lands here is the window's
+        self.list = RowList(self.tr("Chats"))
+        self._empty = label(role="muted")
+        self._empty.setContentsMargins(8, 4, 8, 0)
+        new = button(self.tr("New"), new_chat.trigger, "quiet")
+        new.setAccessibleName(self.tr("New chat"))
+        new_chat.enabledChanged.connect(new.setEnabled)
+        header = QHBoxLayout()
+        header.setContentsMargins(8, 0, 0, 0)
+        header.addWidget(label(self.tr("Chats"), "section"), 1)
+        header.addWidget(new)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 8, 8, 8)
+        layout.addLayout(header)
+        layout.addWidget(self.search)
+        layout.addWidget(self._empty)
+        layout.addWidget(self.list, 1)
+        self.delete_action = QAction(self.tr("&Delete chat…"), self)
+        self.delete_action.setShortcut(QKeySequence(Qt.Key.Key_Delete))
+        self.delete_action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.delete_action.triggered.connect(self._delete)
+        self.list.addAction(self.delete_action)
+        self.list.currentRowChanged.connect(self._chosen)
+        self.search.textChanged.connect(self.refresh)
+        conversation.chats_changed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        chats = self._conversation.chats(search := self.search.text())
+        self.list.show_rows([self._row(chat) for chat in chats], self._conversation.chat_id)
+        self._empty.setText(self.tr("No chat holds these words.") if search else self.tr("Your chats are kept here."))
+        self._empty.setVisible(not chats)
+
+    def _row(self, chat: Chat) -> Row:
+        when = QDateTime.fromSecsSinceEpoch(int(chat.updated))
+        short = QLocale.FormatType.ShortFormat
+        is_today = when.date() == QDateTime.currentDateTime().date()
+        stamp = QLocale().toString(when.time(), short) if is_today else QLocale().toString(when.date(), short)
+        return Row(
+            chat.id, chat, chat.title[:_TITLE_CHARACTERS], f"{stamp} · {format_count(chat.turn_count, 'question')}"
+        )
+
+    def _chosen(self) -> None:
+        if (row := self.list.current()) is not None:
+            self._conversation.open(row.key)
+
+    def _delete(self) -> None:
+        if (row := self.list.current()) is not None:
+            question = self.tr("Delete the chat “{}”?").format(row.title)
+            prompts.confirm(self, question, self.tr("Delete"), lambda: self._conversation.remove(row.key))

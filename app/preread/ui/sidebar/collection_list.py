@@ -1,0 +1,152 @@
+"""The collections, and under the open one its documents, each with its state."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction, QKeySequence, Qt
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QVBoxLayout, QWidget
+
+from preread.library.collections import Collection
+from preread.library.documents import Document
+from preread.ui.sidebar.rows import Row, RowList
+from preread.ui.state.workspace import Workspace
+from preread.ui.widgets import prompts
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label
+from preread.units import format_count
+
+
+class CollectionList(QWidget):
+    document_opened = Signal(object)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.list = RowList(self.tr("Collections and documents"))
+        new = button(self.tr("New"), self.create_collection, "quiet")
+        new.setAccessibleName(self.tr("New collection"))
+        header = QHBoxLayout()
+        header.setContentsMargins(8, 0, 0, 0)
+        header.addWidget(label(self.tr("Collections"), "section"), 1)
+        header.addWidget(new)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(8, 12, 8, 4)
+        layout.addLayout(header)
+        layout.addWidget(self.list)
+        self.open_action = self._action(self.tr("Show &what was read"), Qt.Key.Key_Return)
+        self.open_action.triggered.connect(self._open)
+        self.rename_action = self._action(self.tr("Re&name…"), Qt.Key.Key_F2)
+        self.rename_action.triggered.connect(self._rename)
+        self.remove_action = self._action(self.tr("&Remove…"), Qt.Key.Key_Delete)
+        self.remove_action.triggered.connect(self._remove)
+        self.tick_all_action = self._action(self.tr("&Tick all documents"), Qt.Key.Key_Plus)
+        self.tick_all_action.triggered.connect(lambda: workspace.tick(workspace.documents, True))
+        self.tick_none_action = self._action(self.tr("&Untick all documents"), Qt.Key.Key_Minus)
+        self.tick_none_action.triggered.connect(lambda: workspace.tick(workspace.documents, False))
+        self.list.tick_toggled.connect(lambda row: workspace.tick([row.subject], not row.ticked))
+        self.list.currentRowChanged.connect(self._chosen)
+        self.list.itemDoubleClicked.connect(self._open)
+        for signal in (workspace.contents_changed, workspace.selected, workspace.progressed):
+            signal.connect(self.refresh)
+        self.refresh()
+
+    def create_collection(self) -> None:
+        name = self._workspace.unused_name(self.tr("New collection"))
+        prompt = self.tr("The documents of a collection are asked as one. Name it:")
+        prompts.ask_line(self, self.tr("New collection"), prompt, name, self._workspace.create_collection)
+
+    def refresh(self) -> None:
+        workspace, rows = self._workspace, []
+        for collection in workspace.collections:
+            documents, prefill = workspace.documents_of(collection.id), workspace.prefills.progress
+            is_open = collection.id == workspace.current_id
+            busy = prefill is not None and prefill.collection == collection.id and not is_open
+            progress = prefill.done_tokens / prefill.total_tokens if prefill is not None and busy else None
+            state = format_count(len(documents), "document")
+            state += self.tr(" · watching") if workspace.watched(collection.id) else ""
+            rows.append(Row(f"c{collection.id}", collection, collection.name, state, heading=True, progress=progress))
+            rows += self._document_rows(collection.id, documents) if is_open else []
+        current = self.list.current()
+        stays = current is not None and current.indented and any(row.key == current.key for row in rows)
+        self.list.show_rows(rows, current.key if current is not None and stays else f"c{workspace.current_id}")
+        for action in (self.open_action, self.rename_action, self.remove_action):
+            action.setEnabled(bool(rows))
+
+    def _document_rows(self, collection_id: int, documents: list[Document]) -> list[Row]:
+        prefills = self._workspace.prefills
+        shares, blocked = prefills.shares(collection_id), prefills.obstacle(collection_id) is not None
+        unread = self.tr("Waiting") if self._workspace.is_queued(collection_id) else self.tr("Not read yet")
+        return [self._document_row(d, shares.get(d.id, 0.0), unread, blocked, len(documents) > 1) for d in documents]
+
+    def _document_row(self, document: Document, share: float, unread: str, blocked: bool, has_box: bool) -> Row:
+        prefill, progress = self._workspace.prefills.progress, None
+        if prefill is not None and prefill.document.id == document.id:
+            progress = share
+            state = self.tr("Reading, {:.0%}").format(progress)
+        elif share == 1:
+            state, blocked = self.tr("Ready"), False
+        elif blocked:
+            state = self.tr("Does not fit")
+        else:
+            state = self.tr("{:.0%} read").format(min(share, 0.99)) if share else unread
+        pages = format_count(document.page_count, document.unit)
+        if document.pages_with_text < document.page_count:
+            pages = self.tr("text on {:,} of {}").format(document.pages_with_text, pages)
+        pages += f" · {format_count(len(document.warnings), 'warning')}" if document.warnings else ""
+        return Row(
+            f"d{document.id}",
+            document,
+            document.name,
+            f"{state} · {pages}",
+            indented=True,
+            problem=blocked,
+            progress=progress,
+            details="\n".join(filter(None, [document.title, *document.warnings])),
+            ticked=document.ticked if has_box else None,
+        )
+
+    def _action(self, text: str, key: Qt.Key) -> QAction:
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(key))
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.list.addAction(action)
+        return action
+
+    def _subject(self) -> Collection | Document | None:
+        row = self.list.current()
+        return row.subject if row is not None and isinstance(row.subject, Collection | Document) else None
+
+    def _chosen(self) -> None:
+        if isinstance(subject := self._subject(), Collection):
+            self._workspace.select(subject.id)
+
+    def _open(self) -> None:
+        subject = self._subject()
+        if document := subject if isinstance(subject, Document) else next(iter(self._workspace.documents), None):
+            self.document_opened.emit(document)
+
+    def _rename(self) -> None:
+        if (subject := self._subject()) is not None:
+            prompt = self.tr("New name (nothing is read again):")
+            prompts.ask_line(
+                self, self.tr("Rename"), prompt, subject.name, lambda name: self._workspace.rename(subject, name)
+            )
+
+    def _remove(self) -> None:
+        if (subject := self._subject()) is None:
+            return
+        if isinstance(subject, Collection):
+            question = self.tr(
+                "Remove “{}” with its documents, chats and cache?\n\nYour original files stay as they are."
+            )
+        else:
+            question = self.tr(
+                "Remove “{}”?\n\nDocuments behind it in its volume are read again. Your original file stays as it is."
+            )
+
+        workspace = self._workspace
+        quoting = workspace.quoting_chats(subject) if isinstance(subject, Document) else 0
+        chats = QCheckBox(self.tr("Also delete {} with words from it").format(format_count(quoting, "chat")))
+        box = prompts.confirm(
+            self, question.format(subject.name), self.tr("Remove"), lambda: workspace.remove(subject, chats.isChecked())
+        )
+        if quoting:
+            box.setCheckBox(chats)

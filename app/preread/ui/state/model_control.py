@@ -1,0 +1,234 @@
+"""The chosen model as the window sees it: choosing, downloading, loading and unloading."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from preread.api.facade import Facade
+from preread.backends.local.backend import LocalBackend
+from preread.backends.local.options import other_models, remember_model, save_options, saved_options
+from preread.backends.local.profile import Profile, describe_model, fetch_model
+from preread.events import Loading, Notice, Prefilling, Prepared
+from preread.jobs import Ending, Job, Rank
+from preread.library.library import Library
+from preread.models import hub
+from preread.models.catalogue import recommendations
+from preread.models.downloading import Downloading
+from preread.models.hardware import Hardware, detect_hardware
+from preread.models.installed import Listed, delete_model, list_models, save_token
+from preread.models.placement import Options
+from preread.ui.state.worker import Worker
+
+
+class State(Enum):
+    STARTING = auto()
+    NO_MODEL = auto()
+    UNLOADED = auto()
+    LOADING = auto()
+    READY = auto()
+
+
+class ModelControl(QObject):
+    changed = Signal()  # the state, the offer or a download
+    model_opened = Signal()  # another model, or another precision
+    happened = Signal(object)  # an event of any job of the model's thread
+    noticed = Signal(str)
+    failed = Signal(str)
+    token_needed = Signal()  # `offer_problem` says why
+
+    def __init__(self, library: Library, overrides: dict[str, Any], parent: QObject) -> None:
+        super().__init__(parent)
+        self._settings = library.settings
+        self.options = saved_options(library.settings, **overrides)
+        self.state = State.STARTING
+        self.hardware: Hardware | None = None
+        self.profile: Profile | None = None
+        self.fingerprint = ""
+        self.offers: list[str] = []  # for the first run: the first is on offer, the others stand behind it
+        self.offer_problem = ""
+        self.download: Downloading | None = None
+        self.worker = Worker(library.folder, self)  # the one thread that owns the model
+        self.downloader = Worker(library.folder, self)
+        self._backend: LocalBackend | None = None  # the worker's; this thread only asks whether it is loaded
+        self._gated: tuple[str, Callable[[], None]] | None = None
+        self._idle = QTimer(self, singleShot=True)
+        self._idle.timeout.connect(self._unload_if_idle)
+
+    def start(self) -> None:
+        options = self.options
+
+        def detected(ending: Ending) -> None:
+            if ending.error is not None:  # the chosen card is not there
+                self.failed.emit(ending.error)
+                if options.device != "cpu":
+                    self.options = replace(options, device="cpu")
+                    self.start()
+                return
+            self.hardware = ending.result
+            self.offers = [entry.id for entry in recommendations(ending.result)]
+            if options.model is not None and (hub.is_downloaded(options.model) or not hub.is_hub_id(options.model)):
+                self._open(options, save=saved_options(self._settings).model is None)
+            else:
+                self.offers = list(dict.fromkeys(filter(None, [options.model, *self.offers])))
+                self._set_state(State.NO_MODEL)
+
+        self.worker.submit(lambda facade: detect_hardware(options.device), detected)
+
+    def known_models(self) -> list[Listed]:
+        return list_models([*other_models(self._settings), *filter(None, [self.options.model])])
+
+    def options_for(self, model: str) -> Options:
+        return (
+            self.options
+            if model == self.options.model
+            else replace(self.options, model=model, context=None, reserve=None)
+        )
+
+    def use(self, options: Options) -> None:
+        """Switch to these options, downloading their model first where it is missing."""
+        model = options.model or ""
+        if hub.is_folder(model) or hub.is_downloaded(model):
+            self._open(options, save=True)
+        else:
+            self.fetch(model, then=lambda: self._open(options, save=True))
+
+    def fetch(self, model: str, then: Callable[[], None] = lambda: None) -> None:
+        hardware, options = self.hardware, self.options_for(model)
+        if hardware is None or self.download is not None:
+            self.failed.emit(self.tr("Another download or the start is still under way. Try again when it has ended."))
+            return
+
+        def progressed(event: Downloading) -> None:
+            before, self.download = self.download, event
+            if before is None or before.done_bytes >> 20 != event.done_bytes >> 20 or not before.total_bytes:
+                self.changed.emit()
+
+        def ended(ending: Ending) -> None:
+            self.download = None
+            if ending.finished:
+                remember_model(self._settings, model)
+                then()
+            elif ending.error is not None:
+                if isinstance(ending.exception, hub.ModelUnavailable | hub.GatedModel) and self.offers[:1] == [model]:
+                    self.offers = self.offers[1:] or [entry.id for entry in recommendations(hardware)]
+                self._report(ending.error)
+                if isinstance(ending.exception, hub.GatedModel):
+                    self._gated = model, then
+                    self.token_needed.emit()
+            self.changed.emit()
+
+        self.download, self.offer_problem = Downloading(model, 0, 0), ""
+        self.downloader.submit(lambda facade: fetch_model(options, model, hardware, True), ended, progressed)
+        self.changed.emit()
+
+    def give_token(self, token: str) -> None:
+        """Save it, and go on with the download that asked for it."""
+        if (gated := self._gated) is not None:
+            self.downloader.submit(lambda facade: save_token(token), self._then(lambda: self.fetch(*gated)))
+
+    def delete(self, model: str) -> None:
+        self.downloader.submit(lambda facade: delete_model(model), self._then(self.changed.emit))
+
+    def submit(
+        self,
+        work: Callable[[Facade], Any],
+        on_end: Callable[[Ending], None],
+        on_event: Callable[[Any], None] = lambda event: None,
+        rank: Rank = Rank.AWAITED,
+    ) -> Job[Facade]:
+        """Run `work` in the model's thread."""
+
+        def happened(event: object) -> None:
+            if isinstance(event, Notice):
+                self.noticed.emit(event.text)
+            elif isinstance(event, Loading | Prefilling | Prepared):
+                self._set_state(State.LOADING if isinstance(event, Loading) else State.READY)
+            self.happened.emit(event)
+            on_event(event)
+
+        def ended(ending: Ending) -> None:
+            self._set_state(State.READY if self._backend is not None and self._backend.is_loaded else State.UNLOADED)
+            self._restart_idle_timer()
+            if ending.error is not None:
+                self.failed.emit(ending.error)
+            on_end(ending)
+
+        return self.worker.submit(work, ended, happened, rank)
+
+    def load(self) -> None:
+        self.submit(lambda facade: facade.backend.load(), lambda ending: None)
+
+    def unload(self) -> None:
+        self.worker.jobs.cancel_all()
+        self.submit(Facade.unload, lambda ending: None)
+
+    @property
+    def idle_minutes(self) -> float:
+        """After this long without work the model is unloaded; 0 is never."""
+        return float(self._settings.get("idle minutes", 0))
+
+    def set_idle_minutes(self, minutes: float) -> None:
+        self._settings.set("idle minutes", minutes)
+        self._restart_idle_timer()
+
+    def shut_down(self) -> None:
+        """Only once the model's thread has ended."""
+        self._idle.stop()
+        self._backend = None
+
+    def _open(self, options: Options, save: bool) -> None:
+        def work(facade: Facade) -> LocalBackend:
+            folder = hub.fetch_description(options.model or "")
+            return facade.use(describe_model(options, folder, detect_hardware(options.device)))
+
+        def ended(ending: Ending) -> None:
+            if ending.finished:
+                self._backend = backend = ending.result
+                self.profile, self.fingerprint = backend.profile, backend.fingerprint
+                self.options, self.hardware = backend.profile.options, backend.profile.hardware
+                remember_model(self._settings, backend.profile.folder.name)
+                if save:
+                    save_options(self._settings, self.options)
+                self._set_state(State.UNLOADED)
+                self.model_opened.emit()
+            elif self.profile is None:
+                self._set_state(State.NO_MODEL)
+            if ending.error is not None:
+                self._report(ending.error)
+
+        self.worker.jobs.cancel_all()
+        self.worker.submit(work, ended)
+        if self.profile is None:
+            self._set_state(State.STARTING)
+
+    def _then(self, action: Callable[[], None]) -> Callable[[Ending], None]:
+        def ended(ending: Ending) -> None:
+            if ending.error is not None:
+                self._report(ending.error)
+            elif ending.finished:
+                action()
+
+        return ended
+
+    def _report(self, error: str) -> None:
+        self.offer_problem = error
+        if self.profile is not None:
+            self.failed.emit(error)
+        self.changed.emit()
+
+    def _restart_idle_timer(self) -> None:
+        self._idle.stop()
+        if self.idle_minutes and self.state is State.READY:
+            self._idle.start(round(self.idle_minutes * 60_000))
+
+    def _unload_if_idle(self) -> None:
+        if self.worker.jobs.is_idle():
+            self.unload()
+
+    def _set_state(self, state: State) -> None:
+        if state is not self.state:
+            self.state = state
+            self.changed.emit()

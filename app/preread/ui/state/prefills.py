@@ -1,0 +1,147 @@
+"""Each collection's plan of volumes, and its reading ahead of any question."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+
+from preread.api.facade import Facade
+from preread.backends.local.forecast import Forecast, forecast
+from preread.backends.local.profile import Profile, describe_model
+from preread.events import Measured, Prefilling, Prepared
+from preread.jobs import Ending, Job, Rank
+from preread.library.library import Library
+from preread.models import hub
+from preread.models.hardware import Hardware
+from preread.models.placement import Options
+from preread.ui.state.model_control import ModelControl, State
+from preread.ui.state.worker import Worker
+from preread.volumes.planning import Plan, Volume
+
+
+class Prefills(QObject):
+    changed = Signal()  # a plan, `progress`, the measurement, or what is read
+    failed = Signal(str)
+
+    def __init__(self, library: Library, model: ModelControl, planning: Worker, parent: QObject) -> None:
+        super().__init__(parent)
+        self._library, self._model, self._planning = library, model, planning
+        self.plans: dict[int, Plan] = {}  # by collection, once made
+        self.progress: Prefilling | None = None
+        self.prepared: Prepared | None = None
+        self._jobs: dict[Job[Facade], int] = {}
+        model.model_opened.connect(self._model_opened)
+        model.happened.connect(self._model_event)
+
+    def measured(self, collection_id: int) -> Measured | None:
+        """Only while it is of the collection's largest volume, which the panel shows."""
+        prepared, plan = self.prepared, self.plans.get(collection_id)
+        if prepared is None or plan is None or self._model.state is not State.READY:
+            return None
+        is_shown = (prepared.collection, prepared.tokens) == (collection_id, max(plan.sizes, default=0))
+        return prepared.measured if is_shown else None
+
+    def obstacle(self, collection_id: int) -> str | None:
+        profile, plan = self._model.profile, self.plans.get(collection_id)
+        return profile.obstacle(max(plan.sizes)) if profile is not None and plan and plan.volumes else None
+
+    def unsaved(self, collection_id: int) -> list[Volume]:
+        plan, saved = self.plans.get(collection_id), self._saved(collection_id)
+        return [volume for volume in (plan.volumes if plan else ()) if volume.signature not in saved]
+
+    def disk_bytes(self, collection_id: int) -> int:
+        return self._library.segments.disk_bytes(collection_id, self._model.fingerprint)
+
+    def forecast(self, profile: Profile, sizes: list[int]) -> Forecast:
+        return forecast(profile, self._library.settings, [range(size) for size in sizes])
+
+    def shares(self, collection_id: int) -> dict[int, float]:
+        """How much of each document is read, 0 to 1."""
+        plan, saved, prefill = self.plans.get(collection_id), self._saved(collection_id), self.progress
+        done, whole = Counter[int](), Counter[int]()
+        for excerpt in (excerpt for volume in (plan.volumes if plan else ()) for excerpt in volume.excerpts):
+            document, tokens = excerpt.document.id, excerpt.cut.tokens
+            whole[document] += tokens
+            if excerpt.signature in saved:
+                done[document] += tokens
+            elif prefill is not None and prefill.document.id == document:
+                done[document], prefill = done[document] + int(tokens * prefill.document_share), None
+        return {document: done[document] / tokens for document, tokens in whole.items()}
+
+    def _saved(self, collection_id: int) -> set[str]:
+        return self._library.segments.saved_excerpts(collection_id, self._model.fingerprint)
+
+    def is_queued(self, collection_id: int) -> bool:
+        return collection_id in self._jobs.values()
+
+    def plan_and_prefill(self, collection_id: int, prefill: bool = True) -> None:
+        """The panel shows the cost before any prefill starts."""
+        profile, fingerprint = self._model.profile, self._model.fingerprint
+        if profile is None:
+            return
+
+        def ended(ending: Ending) -> None:
+            if ending.error is not None:
+                self.failed.emit(ending.error)
+            elif ending.finished and profile is self._model.profile:
+                self.plans[collection_id] = ending.result
+                if prefill and ending.result.volumes and not self.obstacle(collection_id):
+                    self._prefill(collection_id)
+                self.changed.emit()
+
+        self._planning.submit(lambda facade: facade.plan_for(profile, collection_id, fingerprint), ended)
+
+    def plan_other(
+        self, options: Options, hardware: Hardware, collection_id: int, ended: Callable[[Ending], None]
+    ) -> None:
+        """Describe a model that is not in use and plan the collection for it. The result holds both."""
+
+        def work(facade: Facade) -> tuple[Profile, Plan]:
+            profile = describe_model(options, hub.fetch_description(options.model or ""), hardware)
+            return profile, facade.plan_for(profile, collection_id)
+
+        self._planning.submit(work, ended)
+
+    def _prefill(self, collection_id: int) -> None:
+        if any(
+            target == collection_id and self._model.worker.jobs.is_waiting(job) for job, target in self._jobs.items()
+        ):
+            return
+
+        def ended(ending: Ending) -> None:
+            del self._jobs[job]
+            self.prefill_ended()
+
+        job = self._model.submit(lambda facade: facade.make_ready(collection_id), ended, rank=Rank.AHEAD)
+        self._jobs[job] = collection_id
+
+    def pause(self) -> None:
+        """Until the user resumes, across restarts. Finished segments stay saved."""
+        for collection_id in {*self._jobs.values(), *([self.progress.collection] if self.progress else [])}:
+            self._library.collections.set_paused(collection_id, True)
+            self.stop(collection_id)
+
+    def stop(self, collection_id: int) -> None:
+        for job in [job for job, target in self._jobs.items() if target == collection_id]:
+            self._model.worker.jobs.cancel(job)
+
+    def forget(self, collection_id: int) -> None:
+        """Its documents change, so its plan is void."""
+        self.stop(collection_id)
+        self.plans.pop(collection_id, None)
+
+    def prefill_ended(self) -> None:
+        self.progress = None
+        self.changed.emit()
+
+    def _model_opened(self) -> None:
+        self.plans.clear()
+        self.prepared = None
+
+    def _model_event(self, event: object) -> None:
+        if isinstance(event, Prefilling):
+            self.progress = event
+            self.changed.emit()
+        elif isinstance(event, Prepared):
+            self.prepared = event
+            self.prefill_ended()

@@ -1,0 +1,46 @@
+"""This is all that one window knows, from its opening of the library to its end."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject
+
+from preread.api.facade import Facade
+from preread.errors import PrereadError
+from preread.library.inbox import Inbox
+from preread.ui.state.conversation import Conversation
+from preread.ui.state.model_control import ModelControl
+from preread.ui.state.originals import Originals
+from preread.ui.state.table import Table
+from preread.ui.state.upkeep import Upkeep
+from preread.ui.state.workspace import Workspace
+
+
+class WindowState(QObject):
+    def __init__(self, data_dir: Path, overrides: dict[str, Any]) -> None:
+        self._facade = facade = Facade(data_dir)
+        super().__init__()
+        library = facade.library
+        self.notices, self.inbox = library.notices, Inbox(library.directory)
+        self.preference, self.set_preference = library.settings.get, library.settings.set
+        self.model = ModelControl(library, overrides, self)
+        self.workspace = Workspace(facade, self.model, self)
+        self.conversation = Conversation(library, self.workspace, self)
+        self.table = Table(library, self.workspace, self)
+        self.originals = Originals(library, self.workspace)
+        self.upkeep = Upkeep(library, self.workspace)
+        self.workers = self.model.worker, self.model.downloader, self.workspace.parser, self.originals.converter
+
+    def close(self, geometry: str) -> None:
+        """Work stops within one layer of the model; finished segments and the answer so far are kept."""
+        self.workspace.stop_timers()
+        for worker in self.workers:
+            worker.jobs.close()
+        for worker in self.workers:
+            worker.jobs.wait()
+        self.model.shut_down()
+        with suppress(PrereadError):  # a full disk must not keep the window from closing
+            self.set_preference("geometry", geometry)
+            self._facade.library.keep_snapshot()
+        self._facade.close()

@@ -1,0 +1,1 @@
+"""The table shows each document's answers to the same questions."""

@@ -1,0 +1,1 @@
+"""The viewer shows a document beside the chat."""

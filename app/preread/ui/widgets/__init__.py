@@ -1,0 +1,1 @@
+"""These parts are shared by the window's panes, and know none of its state."""

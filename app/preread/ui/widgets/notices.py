@@ -1,0 +1,41 @@
+"""Messages that stay until they are dismissed."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea
+
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.text_view import TextView
+
+_MOST_HEIGHT = 120
+
+
+class Notices(QFrame):
+    def __init__(self, kind: str, accessible_name: str) -> None:
+        """`kind` is "notice" or "problem"."""
+        super().__init__()
+        self.setObjectName(kind)
+        self.messages: list[str] = []
+        self._view = TextView(accessible_name, scale=1.0)
+        self._scroll = QScrollArea(widgetResizable=True)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroll.viewport().setObjectName("clear")
+        self._scroll.setWidget(self._view)
+        self._view.height_changed.connect(self._fit)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(14, 8, 8, 8)
+        layout.addWidget(self._scroll, 1)
+        layout.addWidget(button(self.tr("Dismiss"), self.dismiss, "quiet"), 0, Qt.AlignmentFlag.AlignTop)
+        self.hide()
+
+    def add(self, message: str) -> None:
+        if message not in self.messages:
+            self.messages.append(message)
+            self._view.show_plain("\n".join(self.messages))
+        self.show()
+
+    def dismiss(self) -> None:
+        self.messages.clear()
+        self.hide()
+
+    def _fit(self, height: int) -> None:
+        self._scroll.setFixedHeight(min(height, _MOST_HEIGHT))

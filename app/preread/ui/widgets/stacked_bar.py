@@ -1,0 +1,42 @@
+"""Amounts side by side, against a capacity."""
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from preread.ui.widgets.theme import colours
+
+_LEAST_WIDTH = 3.0  # a part that is there stays visible
+
+
+class StackedBar(QWidget):
+    def __init__(self, height: int, accessible_name: str = "") -> None:
+        super().__init__()
+        self.parts: list[tuple[str, float]] = []  # the name of a colour, and an amount
+        self.capacity = 1.0
+        self.setFixedHeight(height)
+        self.setAccessibleName(accessible_name)
+
+    def show_parts(self, parts: list[tuple[str, float]], capacity: float, description: str = "") -> None:
+        self.parts, self.capacity = parts, max(capacity, 1)
+        self.setAccessibleDescription(description)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colour, box = colours(), QRectF(self.rect())
+        total = sum(amount for _, amount in self.parts)
+        scale = box.width() / max(self.capacity, total)
+        outline = QPainterPath()
+        outline.addRoundedRect(box, 3, 3)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setClipPath(outline)
+            painter.fillRect(box, colour["line"])
+            left = 0.0
+            for name, amount in self.parts:
+                width = max(amount * scale, _LEAST_WIDTH) if amount else 0
+                painter.fillRect(QRectF(left, 0, width, box.height()), colour[name])
+                left += width
+            if total > self.capacity:  # frame what lies past the capacity
+                painter.setPen(QPen(colour["problem"], 2))
+                painter.drawRect(box.adjusted(self.capacity * scale, 1, -1, -1))

@@ -1,0 +1,147 @@
+"""Cutting a document that is longer than a volume: at a chapter, else at a page, else inside one."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from preread.documents.text import Heading, Page
+from preread.errors import PrereadError
+from preread.library.places import Cut
+from preread.text.quotes import wording
+from preread.volumes.sizing import Sizing, page_text, title_text
+
+LEAST_FILL = 0.6  # a cut at a chapter leaves a volume at least this full
+MOST_OVERLAP = 0.2  # of a volume: a longer page overlaps with its end alone, by half of this
+_TOP_CHARACTERS = 24  # what may stand before a chapter's title on a page that it opens, such as "Chapter 4"
+_PAUSES = (r"\n\n", r"[.!?。]\s", r"\n", r"\s")
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """A page, or a part of one."""
+
+    page: Page
+    start: int
+    end: int
+    tokens: int
+
+
+def pages_of(pages: Sequence[Page], cut: Cut) -> list[Page]:
+    """Those of `pages` that the cut holds, shortened where it starts or ends inside one."""
+    return [
+        _part(page, cut.start if page.number == cut.first else 0, cut.end if page.number == cut.last else None)
+        for page in pages
+        if cut.first <= page.number <= cut.last
+    ]
+
+
+def _part(page: Page, start: int, end: int | None) -> Page:
+    return page if start == 0 and end is None else replace(page, text=page.text[start:end], offset=start)
+
+
+def cut_document(
+    sizing: Sizing, name: str, pages: Sequence[Page], outline: Sequence[Heading], limit: int
+) -> tuple[Cut, ...]:
+    """Each cut fits a volume of `limit` tokens by itself, and together they hold every character."""
+    title = sizing.count_tokens(title_text(name))
+    cutter = _Cutter(sizing, name, limit, limit - sizing.system_tokens - title)
+    whole = [cutter.piece(page, 0, len(page.text)) for page in pages if page.text]
+    chapters: dict[int, Heading] = {}
+    for heading in outline:
+        if heading.page not in chapters or heading.depth < chapters[heading.page].depth:
+            chapters[heading.page] = heading
+    return tuple(
+        Cut(
+            run[0].page.number,
+            run[0].start,
+            run[-1].page.number,
+            None if run[-1].end == len(run[-1].page.text) else run[-1].end,
+            len(run),
+            title + sum(piece.tokens for piece in run),
+        )
+        for run in cutter.runs(whole, chapters)
+    )
+
+
+class _Cutter:
+    def __init__(self, sizing: Sizing, name: str, limit: int, room: int) -> None:
+        self._sizing, self._name, self._limit, self._room = sizing, name, limit, room
+
+    def piece(self, page: Page, start: int, end: int) -> _Piece:
+        return _Piece(page, start, end, self._sizing.count_tokens(page_text(_part(page, start, end))))
+
+    def runs(self, pages: list[_Piece], chapters: dict[int, Heading]) -> Iterator[list[_Piece]]:
+        """`pages` is used up."""
+        has_overlap = False  # the first of `pages` stood in the last run too
+        while pages:
+            sums = list(accumulate(piece.tokens for piece in pages[: self._room]))
+            count = bisect_right(sums, self._room)
+            if count == len(pages):
+                yield pages
+                return
+            if count <= has_overlap:
+                run, rest = self._cut_inside(pages[:count], pages[count])
+                yield run
+                pages[: count + 1], has_overlap = [rest], False
+                continue
+            end, is_clean = self._best_end(pages, chapters, count, sums, has_overlap)
+            yield pages[:end]
+            overlap = [] if is_clean else self._overlap(pages[end - 1])
+            pages[:end], has_overlap = overlap, bool(overlap)
+
+    def _best_end(
+        self, pages: list[_Piece], chapters: dict[int, Heading], most: int, sums: list[int], has_overlap: bool
+    ) -> tuple[int, bool]:
+        """How many pages to take, and whether a chapter then opens the next one."""
+        ends = []  # the shallowest heading is best, then the latest
+        for end in range(1 + has_overlap, most + 1):
+            if sums[end - 1] < LEAST_FILL * self._room:
+                continue
+            if (following := chapters.get(pages[end].page.number)) and _opens(following, pages[end].page):
+                ends.append((-following.depth, True, end))
+            elif (last := chapters.get(pages[end - 1].page.number)) and not _opens(last, pages[end - 1].page):
+                ends.append((-last.depth, False, end))  # the page that two chapters share goes to both
+        _, is_clean, end = max(ends, default=(0, False, most))
+        return end, is_clean
+
+    def _overlap(self, last: _Piece) -> list[_Piece]:
+        if last.tokens > MOST_OVERLAP * self._room:
+            last = self.piece(last.page, self._back(last), last.end)
+        return [last] if last.tokens <= MOST_OVERLAP * self._room and last.start < last.end else []
+
+    def _back(self, piece: _Piece) -> int:
+        """Where the overlap with the piece's end starts."""
+        length = int((piece.end - piece.start) * min(0.5, MOST_OVERLAP / 2 * self._room / piece.tokens))
+        return _pause(piece.page.text, piece.end - length, piece.end - length // 2, last=False)
+
+    def _cut_inside(self, before: list[_Piece], long: _Piece) -> tuple[list[_Piece], _Piece]:
+        """A run that ends inside a page, and the rest of that page."""
+        room, head = self._room - sum(piece.tokens for piece in before), long
+        while head.tokens > room:
+            length = min(int((head.end - head.start) * room / head.tokens), head.end - head.start - 1)
+            if length < 1:
+                raise PrereadError(
+                    f"{self._name} cannot be read: volumes of {self._limit:,} tokens have no room for its text. "
+                    "Use a longer context."
+                )
+            end = _pause(long.page.text, long.start + (length + 1) // 2, long.start + length, last=True)
+            head = self.piece(long.page, long.start, end)
+        return [*before, head], self.piece(long.page, self._back(head), long.end)
+
+
+def _pause(text: str, low: int, high: int, last: bool) -> int:
+    """The strongest between two places."""
+    for pattern in _PAUSES:
+        if found := [match.end() for match in re.compile(pattern).finditer(text, low, high)]:
+            return found[-1 if last else 0]
+    return high if last else low
+
+
+def _opens(heading: Heading, page: Page) -> bool:
+    return (
+        0
+        <= wording(page.text[: 4 * _TOP_CHARACTERS + len(heading.title)]).find(wording(heading.title))
+        <= _TOP_CHARACTERS
+    )

@@ -1,0 +1,108 @@
+import pytest
+
+from preread.backends.local import heads
+from preread.library.settings import FOCUS
+from preread.retrieval.question_kinds import is_about_the_whole, needs_every_volume
+from preread.shipped import resource
+from tests.tiny import KINDS, assert_greedy, stock_model
+
+PAGES = [
+    "The mill ground 300 tons in 2020. The river froze that winter. Barges came from upstream farms.",
+    "The school opened in 2021. Pupils walked there daily. A bell rang at noon. Nobody was ever late.",
+    "The bridge was painted green. Swans nested below it. Anglers stood on top. The mill ground 450 tons in 2021.",
+]
+
+
+def focus_of(desk, answered):
+    prompt = desk.profile.prompter.tokenizer.decode(answered.exchanges[0].prompt_ids[desk.tokens() :])
+    return prompt.partition("Context: ")[2].partition("\n\nQuestion: ")[0]
+
+
+@pytest.mark.parametrize("family", [*KINDS, "mistral-sliding"])
+def test_the_key_sentence_is_said_again_behind_the_whole_document(open_desk, tiny, family):
+    desk = open_desk(tiny(family))
+    desk.add("a.pdf", *PAGES)
+    desk.prepare()
+    answered = desk.ask("Which swans nested below the bridge?")
+    assert "Swans nested below it." in focus_of(desk, answered)
+    assert list(answered.exchanges[0].prompt_ids[: desk.tokens()]) == desk.document_ids()
+    assert_greedy(stock_model(tiny(family)), answered)
+    plain = desk.ask("Which swans nested below the bridge?", focus=False)
+    assert (focus_of(desk, plain), plain.turn.stats.focus_tokens, plain.turn.stats.focus_s) == ("", 0, 0)
+    assert answered.turn.stats.prefilled_tokens - plain.turn.stats.prefilled_tokens == answered.turn.stats.focus_tokens
+
+
+def test_the_setting_turns_it_off_and_several_documents_are_named(desk):
+    desk.add("a.pdf", *PAGES)
+    desk.add("b.pdf", "The orchard sells cider.")
+    assert "(b.pdf) The orchard sells cider." in focus_of(desk, desk.ask("Which orchard sells cider?"))
+    desk.library.settings.set(FOCUS, False)
+    assert focus_of(desk, desk.ask("Which orchard sells cider?")) == ""
+
+
+def test_focus_gives_way_where_the_context_is_full(desk, tiny):
+    desk.add("a.pdf", *PAGES)
+    context = len(desk.ask("Was the bridge green?", focus=False).exchanges[0].prompt_ids) + 8 + 10
+    desk.restart(tiny(), context=context, reserve=64)
+    answered = desk.ask("Was the bridge green?")
+    assert (focus_of(desk, answered), len(answered.turn.answer_ids)) == ("", 8)
+
+
+def test_heads_are_calibrated_once_for_a_model(desk, monkeypatch, tiny):
+    desk.engine()
+    monkeypatch.setattr(heads, "_calibrate", lambda *_: 1 / 0)
+    desk.restart()
+    desk.engine()
+    desk.restart(tiny(seed=1))
+    with pytest.raises(ZeroDivisionError):
+        desk.engine()
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Summarise the lease", True),
+        ("What are the main points?", True),
+        ("この文書を要約して", True),
+        ("What is this document about?", True),
+        ("What is the outline font size?", False),
+        ("When does work resume?", False),
+        ("Who moved for summary judgment?", False),
+    ],
+)
+def test_questions_about_the_whole(question, expected):
+    assert is_about_the_whole(question) == expected
+
+
+def test_with_real_weights_it_finds_other_words_and_follow_ups_and_leaves_the_whole_alone(open_desk, smol):
+    desk = open_desk(smol)
+    desk.add_paths(resource("sample.pdf"))
+    assert "lasts about four years" in focus_of(
+        desk, desk.ask("What is the lifespan of the accumulator?", max_tokens=1)
+    )
+    for question in ("Summarise the warranty and the care.", "Who painted the Mona Lisa?"):
+        assert focus_of(desk, desk.ask(question, max_tokens=1)) == ""
+    answered = desk.ask("Where is the service centre?", max_tokens=30)
+    assert [(c.file, c.page, c.quote) for c in answered.turn.evidence.citations] == [
+        ("sample.pdf", 3, "Returns are\nhandled by the service centre in Rotterdam.")
+    ]
+    desk.add("mill.pdf", *PAGES)
+    first = desk.ask("How many tons did the mill grind in 2020?", max_tokens=20)
+    assert focus_of(desk, desk.ask("And in 2021?", chat=first.chat, max_tokens=1)).endswith("450 tons in 2021.")
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Is there any penalty clause?", True),
+        ("Does the manual mention asbestos?", True),
+        ("Which papers use dropout?", True),
+        ("List all deadlines", True),
+        ("Write a short summary in three sentences.", True),
+        ("Does the contract have a termination clause?", True),
+        ("When does the lease end?", False),
+        ("Which company built it?", False),
+    ],
+)
+def test_which_questions_need_every_volume(question, expected):
+    assert needs_every_volume(question) == expected

@@ -1,0 +1,92 @@
+"""This back end says what a test tells it to, and counts a token for each character."""
+
+import numpy as np
+
+from preread.backends.protocol import Attention, Generation
+from preread.events import Exchange, Prepared
+from preread.volumes.passages import text_of
+from preread.volumes.sizing import Sizing, page_text, title_text
+
+SYSTEM = "s" * 120
+FACTS = [
+    "The boiler was inspected in March.",
+    "The lease ends in 2031.",
+    "The harbour crane lifts 40 tonnes.",
+    "The orchard grows plums.",
+    "The violin was made in Cremona.",
+]
+DECLINING = "The documents do not say."
+
+
+class ScriptedBackend:
+    fingerprint = "scripted"
+
+    def __init__(self, library, context=8192):
+        self._library = library
+        limit = context - context // 4
+        self.sizing = Sizing("characters", len, len(SYSTEM), context, context // 4, limit, limit)
+        self.replies = {}  # by a word of a volume's text: what is said in it, or raised
+        self.looks_at = None  # a word of the passage that draws the attention, or what is raised on the way
+        self.opened = []
+
+    def obstacle(self, tokens):
+        return None
+
+    def count_turn(self, question, answer):
+        return len(question + answer)
+
+    def count_message(self, message):
+        return len(message.text + message.begun)
+
+    def ready_volumes(self, plan):
+        return list(plan.volumes)
+
+    def load(self):
+        yield from ()
+
+    def open(self, volume, afresh=False):
+        self.opened.append(
+            ScriptedVolume(self, text_of(self._library, volume), Prepared(volume.collection, volume.tokens))
+        )
+        yield self.opened[-1].prepared
+        return self.opened[-1]
+
+
+class ScriptedVolume:
+    def __init__(self, backend, text, prepared):
+        self._backend, self.text, self.prepared = backend, text, prepared
+        self.documents = "".join(title_text(name) + "".join(map(page_text, pages)) for name, pages in text)
+        self.chat = self.said = ""
+        self.is_open = False
+
+    def __enter__(self):
+        self.is_open = True
+        return self
+
+    def __exit__(self, *exception):
+        self.is_open = False
+
+    def recall(self, turns):
+        self.chat = "".join(question + answer for question, answer in turns)
+
+    def generate(self, message, limit):
+        reply = next((said for word, said in self._backend.replies.items() if word in self.documents), DECLINING)
+        if isinstance(reply, BaseException):
+            raise reply
+        self.chat, self.said = self.chat + message.text + message.begun, message.begun
+        for character in reply.removeprefix(message.begun)[:limit]:
+            self.said += character
+            yield character
+
+    def generation(self):
+        prompt, answer = (tuple(map(ord, text)) for text in (SYSTEM + self.documents + self.chat, self.said))
+        return Generation(self.said.strip(), Exchange(prompt, answer), len(self.chat))
+
+    def question_attention(self, question, passages):
+        return self.answer_attention(0, 0, passages)
+
+    def answer_attention(self, start, end, passages):
+        if isinstance(word := self._backend.looks_at, BaseException):
+            raise word
+        shares = np.array([bool(word) and word in passage.text for passage in passages], np.float32)
+        return Attention(shares, np.zeros_like(shares))
