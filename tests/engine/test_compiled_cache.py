@@ -21,7 +21,7 @@ def test_a_changed_helper_leaves_no_stale_kernel(tmp_path):
     engine.mkdir(parents=True)
     for folder in (engine.parent, engine):
         (folder / "__init__.py").touch()
-    shutil.copy(Path(preread.__file__).parent / "engine" / "vectors.py", engine)
+    shutil.copy(Path(preread.__file__).parent / "engine" / "cpu" / "vectors.py", engine)
     (engine / "kernel.py").write_text(KERNEL)
     command = [sys.executable, "-B", "-c", "from preread.engine.kernel import kernel; print(kernel())"]
     for value in (1, 2):
