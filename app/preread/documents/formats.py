@@ -5,7 +5,7 @@ import zipfile
 from enum import StrEnum
 from pathlib import Path
 
-from preread.documents.flowing.decoding import wide_encoding
+from preread.documents.flowing.decoding import best_decoding
 from preread.documents.text import UnreadableFile
 from preread.units import format_bytes
 
@@ -44,9 +44,9 @@ TEXTUAL = (Format.HTML, Format.CSV, Format.TEXT)
 _KNOWN = "Preread reads PDF, DOCX, PPTX, EPUB, HTML, Markdown, text, CSV, PNG, JPEG and TIFF"
 _IMAGES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _HTML = re.compile(
-    r"\W*(?:<\?xml.*?\?>\s*|<!--.*?-->\s*)*<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE | re.DOTALL
+    rb"\W*(?:<\?xml.*?\?>\s*|<!--.*?-->\s*)*<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE | re.DOTALL
 )
-_BINARY = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_BINARY = re.compile(b"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def named_format(path: Path) -> Format | None:
@@ -64,12 +64,12 @@ def format_of(path: Path) -> Format:
         return Format.PDF
     if start.startswith((b"\xd0\xcf\x11\xe0", b"{\\rtf")):
         raise UnreadableFile("it is an older or password-protected Office file; save it as DOCX, PPTX or PDF first")
-    text = start.decode(wide_encoding(start) or "latin-1", "replace")
     if named is not None and named not in TEXTUAL:  # as when a download has saved an error page
         raise UnreadableFile(f"it is not {_a(named)} file, though its name says so")
-    if len(_BINARY.findall(text)) > max(2, 0.01 * len(text)):
+    # UTF-16 and UTF-32 look binary until they are decoded.
+    if _is_binary(start) and ((text := best_decoding(start)) is None or _is_binary(text.output())):
         raise UnreadableFile(f"its format is unknown; {_KNOWN}")
-    return Format.HTML if _HTML.match(text.removeprefix("ï»¿")) else named or Format.TEXT
+    return Format.HTML if _HTML.match(start.replace(b"\0", b"")) else named or Format.TEXT
 
 
 def check_page_count(count: int) -> None:
@@ -80,6 +80,10 @@ def check_page_count(count: int) -> None:
 def check_size(size: int, limit: int, what: str = "it is") -> None:
     if size > limit:
         raise UnreadableFile(f"{what} {format_bytes(size)}, and the limit is {format_bytes(limit)}")
+
+
+def _is_binary(content: bytes) -> bool:
+    return len(_BINARY.findall(content)) > max(2, 0.01 * len(content))
 
 
 def _a(kind: Format) -> str:

@@ -37,7 +37,7 @@ def read_epub(path: Path) -> DocumentText:
             if name in locked:
                 raise UnreadableFile("the book is copy-protected (DRM)")
             if name in names:
-                html, own = decode(archive.read(name), is_markup=True)
+                html, own = decode(archive.read(name))
                 blocks += blocks_of(parse(html))
                 warnings += [f"{place}: {warning}" for warning in own]
             else:

@@ -58,7 +58,7 @@ def parse(html: str) -> Any:
 
 
 def read_html(path: Path) -> DocumentText:
-    html, warnings = text_of(path, is_markup=True)
+    html, warnings = text_of(path)
     root = parse(html)
     title = one_line(root.findtext(".//title") or "")
     _remove_clutter(root)

@@ -16,9 +16,9 @@ _DELIMITERS = "\t;|,"  # of equals the first: a comma may be a decimal one
 _SNIFFED_CHARACTERS = 65536
 
 
-def text_of(path: Path, is_markup: bool = False) -> tuple[str, list[str]]:
+def text_of(path: Path) -> tuple[str, list[str]]:
     check_size(path.stat().st_size, MOST_MARKUP_BYTES, "its text is")
-    return decode(path.read_bytes(), is_markup)
+    return decode(path.read_bytes())
 
 
 def read_text(path: Path) -> DocumentText:
