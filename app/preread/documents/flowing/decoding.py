@@ -6,14 +6,15 @@ from preread.documents.cleaning import clean
 from preread.documents.text import UnreadableFile
 
 _CERTAIN = ["ascii", "utf_8", "utf_16", "utf_32"]
-# Windows-1250 and Windows-1257 are left out: Western text would often be taken for them.
-_GUESSED = ["cp1252", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "koi8_r", "cp866"]
+# Of equally good decodings the first in the alphabet wins, so cp1250 and cp1251 would spoil much Western text.
+# kz1048 has cp1251's Russian letters.
+_GUESSED = ["cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "kz1048", "koi8_r", "cp866"]
 _GUESSED += ["cp932", "euc_jp", "gb18030", "big5", "cp949", "utf_16_le", "utf_16_be"]
-_SAMPLES = 100  # with the usual five, one table or drawing can make sound UTF-8 look like noise
 
 
 def best_decoding(content: bytes) -> CharsetMatch | None:
-    return from_bytes(content, steps=_SAMPLES, cp_isolation=_CERTAIN + _GUESSED).best()
+    # With the default steps and threshold, one table or drawing makes sound UTF-8 look like noise.
+    return from_bytes(content, steps=100, threshold=0.25, cp_isolation=_CERTAIN + _GUESSED).best()
 
 
 def decode(content: bytes) -> tuple[str, list[str]]:
