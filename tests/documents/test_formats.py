@@ -122,6 +122,28 @@ def test_html_without_clutter(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ("<p>1. a_b * <b>c</b> <a href='u'>[d]</a> <img alt='e'>\\&nbsp; &lt;f&gt;", "1. a_b * c [d] \\ <f>"),
+        ("<p>a<br><br>b</p><center>c</center><a><div>d</div><div>e</div></a>", "a\nb\n\nc\n\nd\n\ne"),
+        ("<ol type='a'><li>One<li><li value='4'><p>Two<p>More</ol>", "a. One\nd. Two\n  More"),
+        ("<pre>a\n\n\n  b</pre>", "```\na\n\n\n  b\n```"),
+        ("<s>5</s> <input type='checkbox' checked>Paid <input type='radio'>Due", "~~5~~ [x] Paid [ ] Due"),
+        ("<math><mfrac><mn>3</mn><mn>8</mn></mfrac></math>", "3/8"),
+        (
+            "<table><tr><td>5<td>5<td style='visibility: hidden'>6<td><h2>7</table>",
+            "| 5 | 5 | | 7 |\n|---|---|---|---|",
+        ),
+        ("<table><tr><td><h2>Terms</h2><td><table><tr><td>a<td>b</table></table>", "## Terms\n\n| a | b |\n|---|---|"),
+        ("<p>a<textarea/><span hidden/>b</p></body></html>c", "ab\n\nc"),
+    ],
+)
+def test_html_keeps_its_meaning_and_gains_no_signs(tmp_path, html, expected):
+    (tmp_path / "a.html").write_text(html)
+    assert whole(tmp_path / "a.html") == expected
+
+
 def test_docx_with_numbers_tables_and_tracked_changes(tmp_path):
     def run(text, tag="t"):
         return f'<w:r><w:{tag} xml:space="preserve">{text}</w:{tag}></w:r>'
