@@ -94,6 +94,11 @@ def test_sections_follow_headings_stay_short_and_lose_nothing(tmp_path):
     assert pages[-1].with_heading().startswith(f"[Section {len(pages)}]")
 
 
+def test_a_fence_ends_only_at_one_of_its_own_kind(tmp_path):
+    (tmp_path / "a.md").write_text("````\n```\n# Code\n````\n# Rent\n# Keys\nTwo.\n\nPets\n====\n\n    # Code")
+    assert [heading.title for heading in read_file(tmp_path / "a.md").outline] == ["Rent", "Keys", "Pets"]
+
+
 def test_each_section_of_a_long_table_has_its_head(tmp_path):
     (tmp_path / "a.csv").write_text("Parts list\nid,name\n" + "".join(f"{n},a|b\n" for n in range(900)))
     title, *rest = whole(tmp_path / "a.csv").split("\n\n")

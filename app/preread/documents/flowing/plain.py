@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
+
+from markdown_it import MarkdownIt
 
 from preread.documents.flowing.decoding import decode
 from preread.documents.flowing.sections import in_sections, markdown_table
@@ -14,6 +16,7 @@ from preread.documents.text import DocumentText
 
 _DELIMITERS = "\t;|,"  # of equals the first: a comma may be a decimal one
 _SNIFFED_CHARACTERS = 65536
+_MARKDOWN = MarkdownIt("zero").enable(["code", "fence", "heading"]).disable("inline")
 
 
 def text_of(path: Path) -> tuple[str, list[str]]:
@@ -26,19 +29,14 @@ def read_text(path: Path) -> DocumentText:
     return in_sections(_blocks(text), warnings=warnings)
 
 
-def _blocks(text: str) -> Iterator[str]:
-    """Blank lines and headings part them, outside code."""
-    lines: list[str] = []
-    in_code = False
-    for line in (line.rstrip() for line in text.split("\n")):
-        in_code ^= line.lstrip().startswith(("```", "~~~"))
-        is_heading = not in_code and re.match("#{1,6} ", line)
-        if is_heading or not (line or in_code):
-            yield from ("\n".join(lines), line)
-            lines = []
-        else:
-            lines.append(line)
-    yield "\n".join(lines)
+def _blocks(text: str) -> list[str]:
+    """Part the text at blank lines and around headings, except inside fenced code."""
+    lines = [line.rstrip() for line in text.split("\n")]
+    spans = [(token.type, range(*token.map)) for token in _MARKDOWN.parse(text) if token.map]
+    fenced = {number for kind, span in spans if kind == "fence" for number in span}
+    headings = {span.start: span for kind, span in spans if kind == "heading_open"}
+    runs = groupby(range(len(lines)), lambda number: headings.get(number) or number in fenced or lines[number] != "")
+    return ["\n".join(lines[number] for number in run) for _, run in runs]
 
 
 def read_csv(path: Path) -> DocumentText:

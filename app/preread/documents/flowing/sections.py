@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from markdown_it import MarkdownIt
+
 from preread.documents.cleaning import one_line
 from preread.documents.formats import check_page_count
 from preread.documents.text import DocumentText, Heading, Page, Unit
 
 SECTION_CHARACTERS = 3000  # about a page
 _LABEL_CHARACTERS = 80
-_HEADING = re.compile(r"(#{1,6}) +(.+?)[ #]*|(.+)\n(={3,}|-{3,})")
+_HEADINGS = MarkdownIt("zero").enable(["code", "heading", "lheading"]).disable("inline")
 
 
 def in_sections(blocks: Iterable[str], title: str = "", author: str = "", warnings: Sequence[str] = ()) -> DocumentText:
@@ -18,13 +20,14 @@ def in_sections(blocks: Iterable[str], title: str = "", author: str = "", warnin
     outline: list[Heading] = []
     label, length, has_text = "", 0, False
     for block in (piece for whole in blocks if whole.strip() for piece in _pieces(whole)):
-        heading = _HEADING.fullmatch(block)
+        tokens = _HEADINGS.parse(block) if block.count("\n") < 2 else []  # a rule under a paragraph makes no heading
+        heading = len(tokens) == 3 and tokens[0].type == "heading_open" and tokens[1].content
         if not sections or (has_text and (heading or length + len(block) > SECTION_CHARACTERS)):
             sections.append((label, []))
             length, has_text = 0, False
         if heading:
-            label = one_line(heading[2] or heading[3]).strip("*_ ")[:_LABEL_CHARACTERS]
-            outline.append(Heading(label, len(sections), len(heading[1] or "#") - 1))
+            label = one_line(heading).strip("*_ ")[:_LABEL_CHARACTERS]
+            outline.append(Heading(label, len(sections), int(tokens[0].tag[1]) - 1))
         sections[-1] = label, [*sections[-1][1], block]
         length, has_text = length + len(block), has_text or not heading
     check_page_count(len(sections))
