@@ -102,11 +102,10 @@ def test_a_fence_ends_only_at_one_of_its_own_kind(tmp_path):
 def test_each_section_of_a_long_table_has_its_head(tmp_path):
     (tmp_path / "a.csv").write_text("Parts list\nid,name\n" + "".join(f"{n},a|b\n" for n in range(900)))
     title, *rest = whole(tmp_path / "a.csv").split("\n\n")
-    assert (title, len(rest) > 2, all(part.startswith("| id | name |\n|---|---|\n") for part in rest)) == (
-        "Parts list",
-        True,
-        True,
-    )
+    assert title == "Parts list"
+    assert len(rest) > 2
+    for part in rest:
+        assert part.startswith("| id | name |\n|---|---|\n")
     assert [row for part in rest for row in part.split("\n")[2:]] == [f"| {n} | a\\|b |" for n in range(900)]
 
 

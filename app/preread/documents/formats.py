@@ -1,4 +1,4 @@
-"""What a file is, by its content; and the limits on what is read."""
+"""Tell a file's format by its content, and set the limits on what is parsed."""
 
 import re
 import zipfile
@@ -54,7 +54,7 @@ def named_format(path: Path) -> Format | None:
 
 
 def format_of(path: Path) -> Format:
-    """Raises, with the cause, for what cannot be read. The name decides only between kinds of text."""
+    """Give the file's format, or raise with the cause. The name decides only between kinds of text."""
     start, named = _start_of(path), named_format(path)
     if start.startswith(b"PK"):
         return _archive_format(path, named)
@@ -111,7 +111,7 @@ def _start_of(path: Path) -> bytes:
 
 
 def _archive_format(path: Path, named: Format | None) -> Format:
-    """A zip file gives no more than the sizes that it declares, so they bound what is unpacked."""
+    """Give the zip file's format, and check the sizes that it declares: it unpacks to no more than those."""
     try:
         with zipfile.ZipFile(path) as archive:
             sizes = {entry.filename: entry.file_size for entry in archive.infolist()}

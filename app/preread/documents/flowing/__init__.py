@@ -1,1 +1,1 @@
-"""Readers for formats that have no fixed pages."""
+"""Parse the formats that have no fixed pages."""

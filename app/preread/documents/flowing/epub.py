@@ -1,4 +1,4 @@
-"""EPUB: a zip file of HTML chapters, in the order of its spine."""
+"""Parse an EPUB, which is a zip file of HTML chapters, in the order of its spine."""
 
 import posixpath
 import zipfile

@@ -128,7 +128,7 @@ def _replace_table(table: Element) -> None:
         cell.attrs["colspan"] = str(min(_number(cell, "colspan", 1), _MOST_SPAN))
     if any(_length(cell) >= _LAYOUT_CELL for cell in cells) or not any(row[1:] and any(row) for row in table.rows()):
         return
-    for heading in table.find_all(_HEADINGS):
+    for heading in table.select(", ".join(_HEADINGS)):
         heading.tag = "p"
     texts = {"": ""}
     for place, cell in enumerate(cells):

@@ -1,4 +1,4 @@
-"""Word's automatic numbers, such as a contract's "4.2 (b)": the file holds only the rules for them."""
+"""Work out Word's automatic numbers, such as a contract's "4.2 (b)": the file holds only the rules for them."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ def _value(element: Any, path: str, default: str = "") -> str:
 
 
 class Numbering:
-    """Give it a document's paragraphs in order."""
+    """A numbering counts as it labels, so it must be given a document's paragraphs in order."""
 
     def __init__(self, numbering: Any, styles: Any) -> None:
         self._lists = {element.get(f"{W}numId"): element for element in numbering.iter(f"{W}num")}

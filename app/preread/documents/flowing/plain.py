@@ -1,4 +1,4 @@
-"""Text, Markdown and CSV."""
+"""Parse plain text, Markdown and CSV."""
 
 import csv
 import io
@@ -43,7 +43,7 @@ def read_csv(path: Path) -> DocumentText:
     text, warnings = text_of(path)
     if named := re.match(r"sep=(.)\n", text, re.IGNORECASE):  # Excel's hint
         delimiter, text = named[1], text[named.end() :]
-    else:
+    else:  # csv.Sniffer and clevercsv are misled by a title line, ragged rows or commas in prose
         delimiter = max(_DELIMITERS, key=lambda each: _regularity(text[:_SNIFFED_CHARACTERS], each))
     try:
         rows = _rows(text, delimiter, strict=True)
@@ -56,7 +56,7 @@ def read_csv(path: Path) -> DocumentText:
 
 
 def _rows(text: str, delimiter: str, **dialect: int) -> list[list[str]]:
-    """Without empty rows, or empty cells at a row's end."""
+    """Give the rows that hold text, without the empty cells at their ends."""
     csv.field_size_limit(MOST_MARKUP_BYTES)
     rows = []
     for row in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, **dialect):  # type: ignore[arg-type]
@@ -67,6 +67,6 @@ def _rows(text: str, delimiter: str, **dialect: int) -> list[list[str]]:
 
 
 def _regularity(text: str, delimiter: str) -> int:
-    """How many rows have the commonest number of cells, if that is several."""
+    """Count the rows that have the commonest number of cells, of those that have several."""
     counts = Counter(len(row) for row in csv.reader(io.StringIO(text), delimiter=delimiter) if len(row) > 1)
     return max(counts.values(), default=0)

@@ -1,4 +1,4 @@
-"""Markdown blocks as sections: what stands in for pages where a format has none."""
+"""Group Markdown blocks into sections, which stand in for pages where a format has none."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ _HEADINGS = MarkdownIt("zero").enable(["code", "heading", "lheading"]).disable("
 
 
 def in_sections(blocks: Iterable[str], title: str = "", author: str = "", warnings: Sequence[str] = ()) -> DocumentText:
-    """A section starts at each heading that follows text, and wherever one has grown to a page's length."""
+    """Start a section at each heading that follows text, and wherever one has grown to a page's length."""
     sections: list[tuple[str, list[str]]] = []
     outline: list[Heading] = []
     label, length, has_text = "", 0, False
@@ -36,7 +36,7 @@ def in_sections(blocks: Iterable[str], title: str = "", author: str = "", warnin
 
 
 def _pieces(block: str) -> Iterator[str]:
-    """A long block is parted at a line's end, else a sentence's. A table's pieces each repeat its head."""
+    """Part a long block at a line's end, or else a sentence's. Each piece of a table repeats its head."""
     head = match[0] if (match := re.match(r"\|.{0,1500}\n\|[-:| ]+\n", block)) else ""
     start = len(head)
     while len(block) - start > SECTION_CHARACTERS:

@@ -1,4 +1,4 @@
-"""PPTX, through python-pptx: each slide's text, tables, charts and notes."""
+"""Parse each slide's text, tables, charts and notes with python-pptx."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,7 +36,7 @@ def read_slides(path: Path, on_page: OnPage) -> DocumentText:
 
 
 def _blocks(shapes: Any) -> Iterator[str | None]:
-    """None for a shape whose content is not read."""
+    """Give each shape's text, or None for a shape whose content is not parsed."""
     # A layout's own order pairs each heading with its list.
     for shape in sorted(shapes, key=lambda s: (0, 0, 0) if s.is_placeholder else (1, s.top or 0, s.left or 0)):
         if shape.is_placeholder and shape.placeholder_format.type in _RUNNING:

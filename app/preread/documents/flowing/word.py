@@ -1,4 +1,4 @@
-"""DOCX, through mammoth. Tracked deletions are left out, and insertions read."""
+"""Parse a DOCX with mammoth. Tracked deletions are left out, and insertions are kept."""
 
 import io
 import re
@@ -50,7 +50,7 @@ def read_word(path: Path) -> DocumentText:
 
 
 def _prepared(document: Any, numbering: Any, styles: Any) -> bytes:
-    """With what mammoth would lose as plain text: automatic numbers, fields, moved text, breaks and formulas."""
+    """Write as plain text what mammoth would lose: automatic numbers, fields, moved text, breaks and formulas."""
     etree.strip_elements(document, f"{W}moveFrom", with_tail=False)
     for run in document.xpath("//w:r[w:rPr/w:vanish[not(@w:val='0' or @w:val='false')]]", namespaces={"w": W[1:-1]}):
         run.clear()
