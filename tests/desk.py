@@ -11,7 +11,7 @@ from preread.backends.local.backend import LocalBackend
 from preread.backends.local.chain import chain_of
 from preread.backends.local.profile import describe_model
 from preread.child import run_out
-from preread.documents.reading import read_file
+from preread.documents.dispatch import parse_file
 from preread.events import CellAnswered, Notice, Prepared
 from preread.importing.adding import add_files
 from preread.library.library import Library
@@ -25,7 +25,7 @@ from tests.scripted import ScriptedBackend
 class InProcessParser:
     def parsing(self, path, password):
         yield from ()
-        return read_file(path, password)
+        return parse_file(path, password)
 
 
 def profile_of(model, **options):

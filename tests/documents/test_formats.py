@@ -7,15 +7,16 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from preread.documents import formats, images
+from preread.documents.cleaning import clean
+from preread.documents.dispatch import parse_file
 from preread.documents.flowing.sections import SECTION_CHARACTERS
-from preread.documents.reading import read_file
 from preread.documents.text import UnreadableFile
 from tests.pdfs import filler, write_pdf
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 WESTERN = "Zoë’s café – “5 €”… “éé”"
+IN_A_SENTENCE = "The tenant shall pay the rent on the first day of each month at Zoë’s café – “5 €”… and keep a receipt"
 GUESSED = ("cp1252", "utf-16-be", "utf-16-le")
-TOO_FEW_WORDS = pytest.mark.xfail(reason="too few words for charset-normalizer, which guesses wrong", strict=True)
 SAMPLES = {
     "a.txt": (f"{WESTERN}\nline two\n\nend\n", f"{WESTERN}\nline two\n\nend"),
     "a.md": (f"# Menu\n{WESTERN}\n", f"# Menu\n\n{WESTERN}"),
@@ -38,19 +39,18 @@ def zipped(path, parts):
 
 
 def whole(path):
-    return "\n\n".join(page.text for page in read_file(path).pages)
+    return "\n\n".join(page.text for page in parse_file(path).pages)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252"])
 @pytest.mark.parametrize("name", SAMPLES)
-def test_every_encoding_and_line_ending_gives_the_same_text(tmp_path, request, name, encoding):
-    if encoding == "cp1252" or (encoding in GUESSED and name in ("a.txt", "a.md")):
-        request.applymarker(TOO_FEW_WORDS)
-    content, expected = SAMPLES[name]
+def test_every_encoding_and_line_ending_gives_the_same_text(tmp_path, name, encoding):
+    words = IN_A_SENTENCE if encoding in GUESSED else WESTERN  # a guess needs words
+    content, expected = (text.replace(WESTERN, words) for text in SAMPLES[name])
     for ending in ("\n", "\r\n", "\r"):
         (tmp_path / name).write_bytes(content.replace("\n", ending).encode(encoding))
         assert whole(tmp_path / name) == expected
-        assert len(read_file(tmp_path / name).warnings) == (1 if encoding in GUESSED else 0)
+        assert len(parse_file(tmp_path / name).warnings) == (1 if encoding in GUESSED else 0)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_every_encoding_and_line_ending_gives_the_same_text(tmp_path, request, n
 def test_a_guessed_encoding_is_named(tmp_path, encoding, text):
     (tmp_path / "a.txt").write_bytes(text.encode(encoding))
     assert whole(tmp_path / "a.txt") == text
-    assert {"cp1251": "kz1048"}.get(encoding, encoding) in read_file(tmp_path / "a.txt").warnings[0]
+    assert {"cp1251": "kz1048"}.get(encoding, encoding) in parse_file(tmp_path / "a.txt").warnings[0]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
@@ -76,9 +76,14 @@ def test_a_page_without_a_name_is_known_in_any_unicode(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [b"\x1b[32mAll is well\x1b[0m", b"All is\0well", pytest.param(b"\x1b[32mAll is\0well\x1b[0m", marks=TOO_FEW_WORDS)],
+    ("text", "encoding"), [(WESTERN, "cp1252"), ("Ana,👩‍💻 dev", "utf-8"), ("\x1b[32mAll is\0well\x1b[0m", "ascii")]
 )
+def test_a_few_words_that_are_hard_to_tell_are_never_wrong_without_a_warning(tmp_path, text, encoding):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert whole(tmp_path / "a.txt") == clean(text) or "save it as UTF-8" in parse_file(tmp_path / "a.txt").warnings[0]
+
+
+@pytest.mark.parametrize("content", [b"\x1b[32mAll is well\x1b[0m", b"All is\0well"])
 def test_stray_control_codes_cost_no_text(tmp_path, content):
     (tmp_path / "a.txt").write_bytes(content)
     assert whole(tmp_path / "a.txt") == "All is well"
@@ -87,7 +92,7 @@ def test_stray_control_codes_cost_no_text(tmp_path, content):
 def test_sections_follow_headings_stay_short_and_lose_nothing(tmp_path):
     content = f"Intro\n# Lease\n## Rent\n{filler(2000)}\n\n```\n# no heading\n\n```\n## Keys\nTwo."
     (tmp_path / "a.md").write_text(content)
-    pages = read_file(tmp_path / "a.md").pages
+    pages = parse_file(tmp_path / "a.md").pages
     assert [page.label for page in pages] == ["1", *["Rent"] * (len(pages) - 2), "Keys"]
     assert " ".join(page.text for page in pages).split() == content.split()
     assert max(len(page.text) for page in pages) < SECTION_CHARACTERS + 100
@@ -96,7 +101,7 @@ def test_sections_follow_headings_stay_short_and_lose_nothing(tmp_path):
 
 def test_a_fence_ends_only_at_one_of_its_own_kind(tmp_path):
     (tmp_path / "a.md").write_text("````\n```\n# Code\n````\n# Rent\n# Keys\nTwo.\n\nPets\n====\n\n    # Code")
-    assert [heading.title for heading in read_file(tmp_path / "a.md").outline] == ["Rent", "Keys", "Pets"]
+    assert [heading.title for heading in parse_file(tmp_path / "a.md").outline] == ["Rent", "Keys", "Pets"]
 
 
 def test_each_section_of_a_long_table_has_its_head(tmp_path):
@@ -195,7 +200,7 @@ def test_pptx(tmp_path):
     slide.shapes.add_group_shape().shapes.add_textbox(0, 100, 9, 9).text = "Up again"
     deck.slides.add_slide(deck.slide_layouts[6])
     deck.save(tmp_path / "a.pptx")
-    text = read_file(tmp_path / "a.pptx")
+    text = parse_file(tmp_path / "a.pptx")
     assert text.pages[0].with_heading().split("\n\n") == [
         "[Slide 1]\n# Results",
         "Up again",
@@ -214,12 +219,12 @@ def test_epub_follows_its_spine_and_names_what_is_missing_or_locked(tmp_path):
         "book/a 1.xhtml": '<?xml version="1.0"?><html><head><title/></head><body><h1>Two</h1>End</body></html>',
         "book/b 1.xhtml": "<html><body><h1>One</h1><p>Début</p></body></html>",
     }
-    text = read_file(zipped(tmp_path / "a.epub", parts))
+    text = parse_file(zipped(tmp_path / "a.epub", parts))
     assert [(page.label, page.text) for page in text.pages] == [("One", "# One\n\nDébut"), ("Two", "# Two\n\nEnd")]
     assert text.warnings == ("The chapter c 1.xhtml is missing from the file.",)
     parts["META-INF/encryption.xml"] = '<encryption><CipherReference URI="book/a%201.xhtml"/></encryption>'
     with pytest.raises(UnreadableFile, match="DRM"):
-        read_file(zipped(tmp_path / "a.epub", parts))
+        parse_file(zipped(tmp_path / "a.epub", parts))
 
 
 @pytest.mark.parametrize("name", ["A.PDF", "no extension", "Договор 1.pdf", "合同.pdf", "a.docx", "a.txt"])
@@ -241,7 +246,7 @@ def test_content_decides_the_format(tmp_path, name):
 def test_bad_files_name_their_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UnreadableFile, match=cause):
-        read_file(tmp_path / name)
+        parse_file(tmp_path / name)
 
 
 def test_limits_refuse_before_any_work(tmp_path, monkeypatch):
@@ -261,4 +266,4 @@ def test_limits_refuse_before_any_work(tmp_path, monkeypatch):
     }
     for name, cause in causes.items():
         with pytest.raises(UnreadableFile, match=cause):
-            read_file(tmp_path / name)
+            parse_file(tmp_path / name)

@@ -4,10 +4,10 @@ import pytest
 from pypdf.annotations import Text
 from pypdf.generic import ArrayObject, NameObject, RectangleObject, TextStringObject
 
+from preread.documents.dispatch import parse_file
 from preread.documents.flowing.sections import markdown_table
 from preread.documents.layout.fragments import in_logical_order
 from preread.documents.layout.geometry import Word
-from preread.documents.reading import read_file
 from tests.drawn import HEIGHT, WIDTH, column, drawn_writer, entries, saved
 from tests.pdfs import filler
 
@@ -19,7 +19,7 @@ MARKDOWN = (
 
 @pytest.fixture
 def read(tmp_path):
-    return lambda *pages, **more: read_file(saved(drawn_writer(*pages, **more), tmp_path / "a.pdf")).pages
+    return lambda *pages, **more: parse_file(saved(drawn_writer(*pages, **more), tmp_path / "a.pdf")).pages
 
 
 @pytest.mark.parametrize("count", [2, 3])
@@ -41,7 +41,7 @@ def test_tables_keep_rows_columns_and_empty_cells(tmp_path, drawing):
     texts = [(60, 170, filler(15)), *(sorted(cells) if drawing == "by columns" else cells), (60, 280, filler(15, 1))]
     writer = drawn_writer(texts, rules=across + down if drawing == "ruled" else ())
     writer.pages[0].rotate(90 * (drawing == "rotated"))
-    [page] = read_file(saved(writer, tmp_path / "a.pdf")).pages
+    [page] = parse_file(saved(writer, tmp_path / "a.pdf")).pages
     assert page.text.split("\n\n") == [filler(15), MARKDOWN, filler(15, 1)]
 
 
@@ -196,7 +196,7 @@ def test_filled_fields_stand_by_their_labels_and_comments_follow(tmp_path):
     fields = [writer.add_annotation(0, field).indirect_reference for field in (name, tick)]
     writer.root_object[NameObject("/AcroForm")] = entries(Fields=ArrayObject(fields))
     writer.add_annotation(0, Text(rect=(300, 500, 320, 520), text="Check the date", title_bar="Ann"))
-    text = read_file(saved(writer, tmp_path / "a.pdf")).pages[0].text
+    text = parse_file(saved(writer, tmp_path / "a.pdf")).pages[0].text
     assert text == "Tenant: [Zoë Lind]\n[x] Pets allowed\nSigned in Oslo.\n\n[Comment by Ann: Check the date]"
 
 

@@ -1,8 +1,8 @@
 import pypdfium2
 import pytest
 
+from preread.documents.dispatch import parse_file
 from preread.documents.parser import Parser
-from preread.documents.reading import read_file
 from preread.documents.text import Heading, PasswordNeeded, UnreadableFile
 from tests.pdfs import filler, pdf_writer, write_pdf
 
@@ -27,12 +27,12 @@ def test_pages_labels_outline_and_metadata(tmp_path):
 
 
 def test_pages_without_text_are_named(tmp_path):
-    text = read_file(write_pdf(tmp_path / "a.pdf", "one", "", "", "four", ""))
+    text = parse_file(write_pdf(tmp_path / "a.pdf", "one", "", "", "four", ""))
     assert text.warnings == ("Pages 2-3, 5: no text found (blank, or only a picture).",)
 
 
 def test_a_word_broken_at_a_line_end_is_joined(tmp_path):
-    text = read_file(write_pdf(tmp_path / "a.pdf", "the termi-\nnation of the Anglo-\nSaxon lease"))
+    text = parse_file(write_pdf(tmp_path / "a.pdf", "the termi-\nnation of the Anglo-\nSaxon lease"))
     assert " ".join(text.pages[0].text.split()) == "the termination of the Anglo-Saxon lease"
 
 
@@ -41,7 +41,7 @@ def test_pypdf_stands_in_where_pdfium_fails(tmp_path, monkeypatch):
         raise pypdfium2.PdfiumError("Data format error")
 
     monkeypatch.setattr(pypdfium2, "PdfDocument", refuse)
-    assert [page.text for page in read_file(write_pdf(tmp_path / "a.pdf", "one", "two")).pages] == ["one", "two"]
+    assert [page.text for page in parse_file(write_pdf(tmp_path / "a.pdf", "one", "two")).pages] == ["one", "two"]
 
 
 @pytest.mark.parametrize("share", [0.05, 0.5, 0.9, 0.98])
@@ -49,26 +49,26 @@ def test_a_cut_off_file_is_refused_not_read_in_part(tmp_path, share):
     path = write_pdf(tmp_path / "a.pdf", *(filler(100, seed) for seed in range(6)))
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
     with pytest.raises(UnreadableFile, match="cut off"):
-        read_file(path)
+        parse_file(path)
 
 
 def test_a_cut_behind_an_earlier_end_mark_is_found(tmp_path):
     path = write_pdf(tmp_path / "a.pdf", "first draft")
     path.write_bytes(path.read_bytes() + b"\n9 0 obj\n<< /Length 900 >>\nstream\nBT")
     with pytest.raises(UnreadableFile, match="cut off"):
-        read_file(path)
+        parse_file(path)
 
 
 def test_padding_around_a_file_is_no_cut(tmp_path):
     path = write_pdf(tmp_path / "a.pdf", "whole")
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes() + bytes(5000))
-    assert read_file(path).pages[0].text == "whole"
+    assert parse_file(path).pages[0].text == "whole"
 
 
 def test_a_file_with_no_page_that_opens(tmp_path):
     (tmp_path / "a.pdf").write_bytes(b"%PDF-1.4\nnonsense\n%%EOF\n")
     with pytest.raises(UnreadableFile, match="damaged"):
-        read_file(tmp_path / "a.pdf")
+        parse_file(tmp_path / "a.pdf")
 
 
 def test_passwords(tmp_path):
@@ -77,9 +77,9 @@ def test_passwords(tmp_path):
         writer.encrypt(password, "owner", algorithm="AES-256")
         writer.write(tmp_path / name)
     with pytest.raises(PasswordNeeded, match="needs a password"):
-        read_file(tmp_path / "locked.pdf")
+        parse_file(tmp_path / "locked.pdf")
     with pytest.raises(PasswordNeeded, match="wrong"):
-        read_file(tmp_path / "locked.pdf", "other")
+        parse_file(tmp_path / "locked.pdf", "other")
     for name, password in (("locked.pdf", "sesame"), ("open.pdf", None), ("open.pdf", "sesame")):
-        text = read_file(tmp_path / name, password)
+        text = parse_file(tmp_path / name, password)
         assert (text.pages[0].text, text.was_locked) == ("secret", name == "locked.pdf")

@@ -3,8 +3,8 @@ import unicodedata
 
 from rapidfuzz import fuzz
 
+from preread.documents.dispatch import parse_file
 from preread.documents.ocr.tesseract import installed_scripts
-from preread.documents.reading import read_file
 
 TRUTHS = {"book-geotopo-de.pdf": "GeoTopo-book.txt", "scan-brochure-2col.pdf": "linn.txt"}
 
@@ -17,7 +17,7 @@ def folded(text):
 def test_real_documents_give_their_phrases_on_the_right_pages_and_match_their_ground_truth(real_documents):
     missed, ratios, sought = [], [], 0
     for entry in map(json.loads, (real_documents / "MANIFEST.jsonl").read_text("utf-8").splitlines()):
-        pages = read_file(real_documents / entry["file"], entry["password"]).pages
+        pages = parse_file(real_documents / entry["file"], entry["password"]).pages
         whole = " ".join(page.text for page in pages)
         assert entry["pages"] in (None, len(pages))
         for phrase in entry["expect"]:

@@ -6,8 +6,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from pypdf import Transformation
 
+from preread.documents.dispatch import parse_file
 from preread.documents.ocr import rapid, tesseract
-from preread.documents.reading import read_file
 from tests.drawn import column, drawn_writer, picture_of, saved, scan_writer, scanned_page
 
 LINES = [
@@ -37,7 +37,7 @@ def test_only_the_scanned_page_is_read_by_ocr_and_without_network(tmp_path, scan
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was tried"))
     writer = drawn_writer([(60, 200, "A typed page.")], [])
     writer.insert_page(scanned_page(scan), 1)
-    text = read_file(saved(writer, tmp_path / "a.pdf"))
+    text = parse_file(saved(writer, tmp_path / "a.pdf"))
     assert [(page.text, page.ocr) for page in text.pages] == [
         ("A typed page.", False),
         ("\n".join(LINES), True),
@@ -53,7 +53,7 @@ def test_skewed_and_rotated_scans_keep_their_words_places(tmp_path, scan, angle)
     ImageDraw.Draw(marked).rectangle((90, 152, 156, 180), "red")  # "Keys"
     turned, marked = (i.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white") for i in (scan, marked))
     turned.save(tmp_path / "a.png")
-    [page] = read_file(tmp_path / "a.png").pages
+    [page] = parse_file(tmp_path / "a.png").pages
     assert page.text.split("\n") == LINES
     [box] = page.places(at := page.text.index("Keys"), at + 4)
     middle = (box[0] + box[2]) / 2 * marked.width, (box[1] + box[3]) / 2 * marked.height
@@ -69,15 +69,15 @@ def test_jpeg_tiff_and_transparent_png(tmp_path, scan):
     clear.putalpha(scan.convert("L").point(lambda value: 255 - value))
     clear.save(tmp_path / "clear.png")
     for name, blank in (("photo", 0), ("fax.tif", 1), ("clear.png", 0)):
-        assert [page.text for page in read_file(tmp_path / name).pages] == ["\n".join(LINES), *[""] * blank]
+        assert [page.text for page in parse_file(tmp_path / name).pages] == ["\n".join(LINES), *[""] * blank]
 
 
 def test_a_garbage_layer_is_read_from_the_picture_and_code_is_not(tmp_path):
     writer = drawn_writer(column(60, 200, LINES), meaning=lambda c: chr(ord(c) + 128) if c.isalpha() else c)
-    [page] = read_file(saved(writer, tmp_path / "a.pdf")).pages
+    [page] = parse_file(saved(writer, tmp_path / "a.pdf")).pages
     assert (page.text.split("\n"), page.ocr) == (LINES, True)
     code = ["getValue(myList) setName(theUser) readFile", "parseInput(rawText) writeLog(newEntry) isReady"]
-    [page] = read_file(saved(drawn_writer(column(60, 200, code)), tmp_path / "a.pdf")).pages
+    [page] = parse_file(saved(drawn_writer(column(60, 200, code)), tmp_path / "a.pdf")).pages
     assert (page.text.split("\n"), page.ocr) == (code, False)
 
 
@@ -87,14 +87,14 @@ def test_text_in_a_picture_is_read_in_its_place_and_a_broken_picture_costs_nothi
     broken = scanned_page(Image.new("RGB", (3, 3)))
     next(iter(broken["/Resources"]["/XObject"].values())).get_object()._data = codecs.decode("ffd8ff00", "hex")
     writer.pages[1].merge_page(broken)
-    first, second = read_file(saved(writer, tmp_path / "a.pdf")).pages
+    first, second = parse_file(saved(writer, tmp_path / "a.pdf")).pages
     assert first.text.split("\n\n") == ["Before the figure.", "\n".join(LINES), "After the figure."]
     assert second.text == "Before the figure.\nAfter the figure."
 
 
 def test_a_script_that_no_engine_knows_gets_a_warning_and_no_garbage(tmp_path, monkeypatch):
     monkeypatch.setattr(tesseract, "installed_scripts", list)
-    text = read_file(saved(scan_writer(drawn_with_font(RUSSIAN)), tmp_path / "a.pdf"))
+    text = parse_file(saved(scan_writer(drawn_with_font(RUSSIAN)), tmp_path / "a.pdf"))
     assert text.pages[0].text == ""
     assert "Page 1: some text could not be read" in text.warnings[0]
     assert "install Tesseract" in text.warnings[0]
@@ -108,11 +108,11 @@ def test_tesseract_reads_the_other_scripts(tmp_path, language, lines, angle):
     if not any(language in languages for languages in tesseract.installed_scripts()):
         pytest.skip(f"needs Tesseract with {language}")
     drawn_with_font(lines).rotate(angle).save(tmp_path / "a.png")
-    text = read_file(tmp_path / "a.png")
+    text = parse_file(tmp_path / "a.png")
     assert (text.pages[0].text.split("\n"), text.warnings) == (lines, ())
 
 
 def test_a_picture_without_text_is_no_error(tmp_path):
     assert rapid.find_lines(Image.linear_gradient("L").convert("RGB")) == []
     Image.new("RGB", (1, 1)).save(tmp_path / "a.png")
-    assert read_file(tmp_path / "a.png").warnings == ("Page 1: no text found (blank, or only a picture).",)
+    assert parse_file(tmp_path / "a.png").warnings == ("Page 1: no text found (blank, or only a picture).",)

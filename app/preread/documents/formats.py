@@ -5,7 +5,7 @@ import zipfile
 from enum import StrEnum
 from pathlib import Path
 
-from preread.documents.flowing.decoding import best_decoding
+from preread.documents.decoding import best_decoding
 from preread.documents.text import UnreadableFile
 from preread.units import format_bytes
 

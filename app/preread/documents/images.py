@@ -15,7 +15,7 @@ from preread.documents.text import NO_TEXT, DocumentText, OnPage, UnreadableFile
 _READ_PIXELS, _SHOWN_PIXELS = 3300, 2000  # along the longer side
 
 
-def read_image(path: Path, on_page: OnPage) -> DocumentText:
+def parse_image(path: Path, on_page: OnPage) -> DocumentText:
     from preread.documents.ocr.scans import read_picture
 
     drafts = []

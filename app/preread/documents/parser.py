@@ -38,7 +38,7 @@ class Parser(Child):
 
 
 def _read(path: Path, password: str | None, beat: Callable[[tuple[int, int]], None]) -> DocumentText:
-    from preread.documents.reading import read_file
+    from preread.documents.dispatch import parse_file
 
     last = time.monotonic()
 
@@ -50,4 +50,4 @@ def _read(path: Path, password: str | None, beat: Callable[[tuple[int, int]], No
 
     gc.set_threshold(50_000)  # a page makes thousands of small objects, and no cycles
     logging.disable()  # pypdf logs every oddity that it works around
-    return read_file(path, password, on_page)
+    return parse_file(path, password, on_page)

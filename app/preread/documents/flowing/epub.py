@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from lxml import etree
 
 from preread.documents.cleaning import one_line
-from preread.documents.flowing.decoding import decode
+from preread.documents.decoding import decode
 from preread.documents.flowing.markup import blocks_of, parse
 from preread.documents.flowing.sections import in_sections
 from preread.documents.text import DocumentText, UnreadableFile
@@ -21,7 +21,7 @@ def xml_part(archive: zipfile.ZipFile, name: str) -> Any:
     )
 
 
-def read_epub(path: Path) -> DocumentText:
+def parse_epub(path: Path) -> DocumentText:
     with zipfile.ZipFile(path) as archive:
         names, blocks, warnings = set(archive.namelist()), list[str](), []
         contents = xml_part(archive, "META-INF/container.xml").find(".//{*}rootfile").get("full-path")

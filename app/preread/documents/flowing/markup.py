@@ -43,7 +43,7 @@ _PILE = 10  # open elements of one tag
 _BREAK, _BLANK_LINE = "\r", "\0"  # they stand in until the blocks are parted; no parsed text holds either
 
 
-def read_html(path: Path) -> DocumentText:
+def parse_html(path: Path) -> DocumentText:
     html, warnings = text_of(path)
     page = parse(html)
     title = one_line(found.text) if (found := page.select_one("title")) else ""

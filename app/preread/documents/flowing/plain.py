@@ -9,7 +9,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from preread.documents.flowing.decoding import decode
+from preread.documents.decoding import decode
 from preread.documents.flowing.sections import in_sections, markdown_table
 from preread.documents.formats import MOST_MARKUP_BYTES, check_size
 from preread.documents.text import DocumentText
@@ -39,7 +39,7 @@ def _blocks(text: str) -> list[str]:
     return ["\n".join(lines[number] for number in run) for _, run in runs]
 
 
-def read_csv(path: Path) -> DocumentText:
+def parse_csv(path: Path) -> DocumentText:
     text, warnings = text_of(path)
     if named := re.match(r"sep=(.)\n", text, re.IGNORECASE):  # Excel's hint
         delimiter, text = named[1], text[named.end() :]

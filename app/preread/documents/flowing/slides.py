@@ -16,7 +16,7 @@ _RUNNING = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.D
 _UNREAD = "the text was read, but not what the pictures or diagrams beside it show"
 
 
-def read_slides(path: Path, on_page: OnPage) -> DocumentText:
+def parse_slides(path: Path, on_page: OnPage) -> DocumentText:
     with path.open("rb") as file:
         deck = Presentation(file)
     check_page_count(len(deck.slides))

@@ -20,7 +20,7 @@ _STYLES = "comment-reference => sup\np[style-name='Title'] => h1:fresh"
 _MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 
 
-def read_word(path: Path) -> DocumentText:
+def parse_word(path: Path) -> DocumentText:
     prepared, pictures = io.BytesIO(), []
     with zipfile.ZipFile(path) as archive, zipfile.ZipFile(prepared, "w") as copy:
         names = archive.namelist()

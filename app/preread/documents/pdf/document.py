@@ -23,7 +23,7 @@ from preread.errors import describe
 T = TypeVar("T")
 
 
-def read_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText:
+def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText:
     if _is_cut_off(path):
         raise UnreadableFile("the file is cut off before its end; download or copy it again")
     with ExitStack() as stack:

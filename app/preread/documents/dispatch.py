@@ -10,7 +10,7 @@ from preread.documents.text import WHOSE_FAULT, DocumentText, OnPage, Unreadable
 from preread.errors import describe
 
 
-def read_file(path: Path, password: str | None = None, on_page: OnPage = lambda done, count: None) -> DocumentText:
+def parse_file(path: Path, password: str | None = None, on_page: OnPage = lambda done, count: None) -> DocumentText:
     kind = format_of(path)
     try:
         return replace(_read(kind, path, password, on_page), format=kind)
@@ -25,30 +25,30 @@ def read_file(path: Path, password: str | None = None, on_page: OnPage = lambda 
 def _read(kind: Format, path: Path, password: str | None, on_page: OnPage) -> DocumentText:
     match kind:
         case Format.PDF:
-            from preread.documents.pdf.reader import read_pdf
+            from preread.documents.pdf.document import parse_pdf
 
-            return read_pdf(path, password, on_page)
+            return parse_pdf(path, password, on_page)
         case Format.IMAGE:
-            from preread.documents.images import read_image
+            from preread.documents.images import parse_image
 
-            return read_image(path, on_page)
+            return parse_image(path, on_page)
         case Format.DOCX:
-            from preread.documents.flowing.word import read_word
+            from preread.documents.flowing.word import parse_word
 
-            return read_word(path)
+            return parse_word(path)
         case Format.PPTX:
-            from preread.documents.flowing.slides import read_slides
+            from preread.documents.flowing.slides import parse_slides
 
-            return read_slides(path, on_page)
+            return parse_slides(path, on_page)
         case Format.EPUB:
-            from preread.documents.flowing.epub import read_epub
+            from preread.documents.flowing.epub import parse_epub
 
-            return read_epub(path)
+            return parse_epub(path)
         case Format.HTML:
-            from preread.documents.flowing.markup import read_html
+            from preread.documents.flowing.markup import parse_html
 
-            return read_html(path)
+            return parse_html(path)
         case Format.CSV | Format.TEXT:
-            from preread.documents.flowing.plain import read_csv, read_text
+            from preread.documents.flowing.plain import parse_csv, read_text
 
-            return read_csv(path) if kind is Format.CSV else read_text(path)
+            return parse_csv(path) if kind is Format.CSV else read_text(path)
