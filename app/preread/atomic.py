@@ -1,4 +1,4 @@
-"""The one way that Preread writes a file: a reader finds all of it or none."""
+"""Preread writes every file in one way, so that whoever opens it finds all of it or none."""
 
 import os
 import re
@@ -15,7 +15,7 @@ _RENAME_PAUSES_S = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
 
 
 def make_private_folder(path: Path, parents: bool = False) -> None:
-    """On Windows it inherits its parent's rights: 0o700 there, used as administrator, would lock the user out."""
+    """Make the folder. On Windows it inherits its rights: 0o700, used as administrator, would lock the user out."""
     path.mkdir(mode=0o777 if sys.platform == "win32" else 0o700, parents=parents, exist_ok=True)
 
 
@@ -33,7 +33,7 @@ def rename(source: Path, target: Path) -> None:
 
 @contextmanager
 def temporary_path(folder: Path) -> Iterator[Path]:
-    """A name whose file does not outlast the block. After a crash, the library's sweep knows it by `PARTIAL`."""
+    """Give a name whose file does not outlast the block. After a crash, the library's sweep knows it by `PARTIAL`."""
     temporary = folder / f".{uuid.uuid4().hex}.partial"
     try:
         yield temporary
@@ -44,7 +44,7 @@ def temporary_path(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def atomic_path(path: Path, private: bool = False) -> Iterator[Path]:
-    """Gives a temporary name to write to; then syncs it, renames it and syncs the folder."""
+    """Give a temporary name to write to; then sync it, rename it and sync the folder."""
     with temporary_path(path.parent) as temporary:
         try:
             if private:

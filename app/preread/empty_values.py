@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 def refuse_empty_values(parser: argparse.ArgumentParser) -> None:
-    """It holds for every argument without a type and every path. One that may be empty says `type=str`."""
+    """Guard every argument without a type, and every path. One that may be empty says `type=str`."""
     parser.register("type", None, _filled)
     parser.register("type", Path, lambda given: Path(_filled(given)))
 

@@ -1,11 +1,11 @@
-"""The one exception family that carries a failure to the window and the command line."""
+"""One exception family carries a failure to the window and the command line."""
 
 import traceback
 from collections.abc import Callable
 
 
 class PrereadError(Exception):
-    """A failure whose message tells the user what happened and what to do next."""
+    """Its message tells the user what happened and what to do next."""
 
 
 class Cancelled(BaseException):
@@ -13,7 +13,7 @@ class Cancelled(BaseException):
 
 
 IsCancelled = Callable[[], bool]
-"""Says whether the job in hand has been cancelled. What outlives a job asks this in place of holding its token."""
+"""It says whether the job in hand has been cancelled. What outlives a job asks this in place of holding its token."""
 
 
 def never() -> bool:
@@ -21,12 +21,12 @@ def never() -> bool:
 
 
 def details_of(error: BaseException) -> str:
-    """The traceback of an error that is Preread's own fault; empty for any other."""
+    """Give the traceback of an error that is Preread's own fault, and nothing for any other."""
     return "" if isinstance(error, PrereadError | OSError) else "".join(traceback.format_exception(error))
 
 
 def describe(error: BaseException) -> str:
-    """One plain line for any failure."""
+    """Put any failure in one plain line."""
     if isinstance(error, PrereadError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

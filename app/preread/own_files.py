@@ -1,4 +1,4 @@
-"""Which files are Preread's own. No export lands on one, and no folder's scan takes one for a document."""
+"""Some files are Preread's own. No export lands on one, and no folder's scan takes one for a document."""
 
 import os
 import re

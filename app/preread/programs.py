@@ -1,4 +1,4 @@
-"""Finding and starting other programs."""
+"""Find and start other programs."""
 
 import os
 import shutil
@@ -11,11 +11,11 @@ NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def search_path() -> list[Path]:
-    """The folders of PATH that do not depend on the current one."""
+    """Give the folders of PATH that do not depend on the current one."""
     return [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
 
 
 def find_program(name: str, folders: Iterable[Path]) -> str | None:
-    """Given a bare name, Windows and `shutil.which` there would look in the current folder first."""
+    """Look in these folders alone. Given a bare name, Windows and `shutil.which` there try the current one first."""
     file = f"{name}.exe" if sys.platform == "win32" else name
     return next(filter(None, (shutil.which(str(folder / file)) for folder in folders)), None)

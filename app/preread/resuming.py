@@ -1,4 +1,4 @@
-"""A download that goes on from the byte where it stopped. It needs no library, because the set-up has none yet."""
+"""A download goes on from the byte where it stopped. It needs no library, because the set-up has none yet."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ PAUSES_S = (1.0, 2.0, 4.0)  # before each further try
 _TICK_S = 0.1
 
 Opener = Callable[[int], AbstractContextManager[tuple[bool, Iterable[bytes]]]]
-"""Asks for the bytes from a position on. It gives whether the server starts there, and not at 0, and the blocks."""
+"""It asks for the bytes from a position on, and gives whether the server starts there, not at 0, and the blocks."""
 
 
 def held_bytes(partial: Path) -> int:
@@ -19,19 +19,19 @@ def held_bytes(partial: Path) -> int:
 
 
 def may_pass(status: int) -> bool:
-    """Whether a later try may get another answer than this HTTP status."""
+    """Say whether a later try may get another answer than this HTTP status."""
     return status in (408, 429) or status >= 500
 
 
 def pause(seconds: float) -> Iterator[None]:
-    """It yields as it waits, so that the caller can cancel."""
+    """Yield while waiting, so that the caller can cancel."""
     for _ in range(round(seconds / _TICK_S)):
         yield
         time.sleep(_TICK_S)
 
 
 def download(partial: Path, size: int, open_at: Opener, is_passing: Callable[[Exception], bool]) -> Iterator[int]:
-    """Yield how many bytes are held. A try that got further than any before does not count against the tries."""
+    """Yield how many bytes have arrived. A try that got further than any before does not count against the tries."""
     failures, furthest = 0, held_bytes(partial)
     while (held := held_bytes(partial)) < size:
         try:

@@ -1,4 +1,4 @@
-"""Where the files of `resources/` lie."""
+"""The files of `resources/` lie inside an installed package, or at the top of a checkout."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What the process sets, once, before any library that reads it is imported; and how a failed start is seen."""
+"""The process is configured once, before the libraries concerned are imported, and a failed start is shown."""
 
 import ctypes
 import io
@@ -35,7 +35,7 @@ def configure_process() -> None:
 
 
 def run_visibly(start: Callable[[], int]) -> int:
-    """Under pythonw there is no stderr, so the end of what a failed start has said there is shown in a box."""
+    """Run `start`. Under pythonw there is no stderr, so show the end of what a failure said there in a box."""
     if sys.stderr is not None:
         return start()
     sys.stderr = said = io.StringIO()
@@ -52,7 +52,7 @@ def run_visibly(start: Callable[[], int]) -> int:
 
 
 def _show_error(text: str) -> None:
-    """It uses the system's own box, because Qt may be what has failed."""
+    """Use the system's message box, because Qt may be what has failed."""
     if sys.platform == "win32":
         ctypes.windll.user32.MessageBoxW(None, text, "Preread cannot start", 0x10)  # MB_ICONERROR
 

@@ -1,4 +1,4 @@
-"""Text that SQLite, JSON and the tokenizer will all take."""
+"""Make text that SQLite, JSON and the tokenizer will all take."""
 
 
 def well_formed(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Sizes, times, counts and names in a user's words."""
+"""Sizes, times, counts and names are put in a user's words."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def format_bytes(size: float) -> str:
 
 
 def parse_bytes(text: str) -> int:
-    """20GB and 20GiB are both 20 x 1024^3, as sizes are shown."""
+    """Take both 20GB and 20GiB for 20 x 1024^3, as sizes are shown."""
     if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])I?B?|B)", text.strip().upper())):
         raise PrereadError(f'"{text}" is not a size. Give one with its unit, such as 500MB or 20GB.')
     return round(float(match[1]) * (1 << 10 * " KMGT".index(match[2] or " ")))
@@ -51,7 +51,7 @@ def format_names(names: Sequence[str], most: int = 10) -> str:
 
 
 def format_ranges(numbers: Sequence[int]) -> str:
-    """Rising numbers with their runs joined: 1, 3-5."""
+    """Write rising numbers with their runs joined: 1, 3-5."""
     runs: list[list[int]] = []
     for number in numbers:
         if runs and number == runs[-1][1] + 1:

@@ -1,1 +1,1 @@
-"""From a file to pages of text. No Qt, no torch."""
+"""Files are parsed into pages of text. This package imports neither Qt nor torch."""

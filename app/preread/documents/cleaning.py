@@ -1,4 +1,4 @@
-"""One spelling for what files spell in many ways."""
+"""What files spell in many ways gets one spelling."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ _INVISIBLE = re.compile("\x1b\\[[\\d;]*m|[\u00ad\u200b\u200e\u200f\u202a-\u202e\
 
 
 def clean(text: str) -> str:
-    """Lines end in a line feed alone, ligatures are opened, and nothing invisible is left."""
+    """End lines in a line feed alone, open ligatures, and remove what is invisible."""
     if text.isascii() and text.isprintable():
         return text
     text = _INVISIBLE.sub("", re.sub("\r\n?|[\u2028\u2029]", "\n", well_formed(text)))

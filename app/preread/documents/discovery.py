@@ -1,4 +1,4 @@
-"""From what the user dropped to the files to read."""
+"""Find the files to parse among what the user has dropped."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _IN_THE_CLOUD_ON_MACOS = 0x40000000  # SF_DATALESS
 
 
 class Passed(StrEnum):
-    """Why a folder's scan leaves an entry alone."""
+    """A folder's scan leaves an entry alone for one of these reasons."""
 
     OTHER_FORMAT = "in other formats"
     OWN = "of Preread's own"
@@ -45,7 +45,7 @@ def display_name(path: Path) -> str:
 
 
 def is_in_the_cloud(path: Path) -> bool:
-    """Whether it is only a placeholder, as OneDrive and iCloud leave them. Asking does not fetch it."""
+    """Say whether it is only a placeholder, as OneDrive and iCloud leave them. Asking does not fetch it."""
     try:
         status = path.lstat()
     except OSError:
@@ -55,7 +55,7 @@ def is_in_the_cloud(path: Path) -> bool:
 
 
 def find_files(paths: Iterable[Path]) -> Found:
-    """Open folders recursively. A path that gives nothing to read is kept, so that it fails by name."""
+    """Open folders recursively. A path that gives nothing to parse is kept, so that it fails by name."""
     files: list[Path] = []
     passed_over: dict[Passed, list[Path]] = defaultdict(list)
     for path in paths:
@@ -90,12 +90,12 @@ def _walk(root: Path) -> Iterator[Path]:
 
 
 def _natural_order(path: Path) -> str:
-    """Chapter 2 before chapter 10."""
+    """Sort chapter 2 before chapter 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), str(path).casefold())
 
 
 def _is_hidden(path: Path) -> bool:
-    """Programs and systems keep their own files so, as do macOS and Word beside the real ones."""
+    """Say whether it is a program's or a system's file, such as macOS and Word keep beside the real ones."""
     return path.name.startswith((".", "~$")) or path.name.casefold() in _OF_THE_SYSTEM
 
 
@@ -104,7 +104,7 @@ def _is_own(path: Path) -> bool:
 
 
 def _why_not(path: Path) -> Passed | None:
-    """Text counts only under a document's name: a folder's scripts and settings are text too."""
+    """Give the reason to pass it over. Text needs a document's name, since scripts and settings are text too."""
     if _is_own(path):
         return Passed.OWN
     if _is_hidden(path):

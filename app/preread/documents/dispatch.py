@@ -1,4 +1,4 @@
-"""From a file of any format to its text. It runs in the parser's child, and loads only the reader that it needs."""
+"""Parse a file of any format. This runs in the parser's child, and imports only the parser that it needs."""
 
 import zipfile
 import zlib

@@ -1,4 +1,4 @@
-"""PNG, JPEG and TIFF files, as scans."""
+"""Parse PNG, JPEG and TIFF files as scans."""
 
 import io
 import warnings
@@ -28,7 +28,7 @@ def parse_image(path: Path, on_page: OnPage) -> DocumentText:
 
 
 def as_pdf(path: Path) -> bytes:
-    """For the viewer."""
+    """Give the image as a PDF, which the viewer can show."""
     content = io.BytesIO()
     for number, image in enumerate(_frames(path, _SHOWN_PIXELS)):
         image.save(content, "PDF", append=number > 0, resolution=max(image.size) / 11, quality=85)
@@ -36,7 +36,7 @@ def as_pdf(path: Path) -> bytes:
 
 
 def _frames(path: Path, longest: int) -> Iterator[Image.Image]:
-    """Upright, in RGB on white."""
+    """Give each frame upright, in RGB on white."""
     Image.MAX_IMAGE_PIXELS = None  # Preread's own limit gives the clearer message
     with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PNG", "JPEG", "TIFF"]) as file:
         check_page_count(count := getattr(file, "n_frames", 1) if file.format == "TIFF" else 1)

@@ -1,4 +1,4 @@
-"""Runs the readers in a child process, so that a file that crashes or hangs one fails alone."""
+"""The parsers run in a child process, so that a file that crashes or hangs one fails alone."""
 
 import gc
 import logging
@@ -16,7 +16,7 @@ _PROGRESS_S = 0.5
 
 
 class Parser(Child):
-    """One child for many files: starting it costs more than reading a short PDF."""
+    """One child serves many files: starting it costs more than parsing a short PDF."""
 
     def __init__(self, is_cancelled: IsCancelled = never) -> None:
         super().__init__(PAGE_TIMEOUT_S, is_cancelled, MOST_MEMORY_BYTES)
@@ -25,7 +25,7 @@ class Parser(Child):
         return run_out(self.parsing(path, password))
 
     def parsing(self, path: Path, password: str | None = None) -> Generator[tuple[int, int], None, DocumentText]:
-        """Now and then gives how many pages have been read, of how many."""
+        """Yield now and then how many pages have been parsed, of how many."""
         try:
             text: DocumentText = yield from self.follow(_read, path, password)
         except UnreadableFile:

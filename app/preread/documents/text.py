@@ -1,4 +1,4 @@
-"""What a reader makes of a file."""
+"""A parser makes pages of text from a file."""
 
 import struct
 from collections import defaultdict
@@ -10,7 +10,7 @@ from preread.errors import PrereadError
 from preread.units import format_ranges
 
 Box = tuple[float, float, float, float]
-"""Left, top, right and bottom."""
+"""A box gives its left, top, right and bottom."""
 
 BOX = struct.Struct("<IIHHHH")  # a word's start and end in the text, and its box in parts of `BOX_SCALE`
 BOX_SCALE = 65535
@@ -19,7 +19,7 @@ WHOSE_FAULT = "if it opens in other programs, the fault is Preread's"
 
 
 OnPage = Callable[[int, int], None]
-"""Told how many pages have been read, of how many."""
+"""It is told how many pages have been parsed, of how many."""
 
 
 class Unit(StrEnum):
@@ -39,12 +39,12 @@ class Page:
     offset: int = field(default=0, repr=False)  # where `text` starts on a page that a volume holds only part of
 
     def with_heading(self) -> str:
-        """As the model reads it."""
+        """Give the text as it stands in the prompt."""
         printed = f", numbered {self.label}" if self.unit is Unit.PAGE and self.label != str(self.number) else ""
         return f"[{self.unit.title()} {self.number}{printed}]\n{self.text}"
 
     def places(self, start: int, end: int) -> list[Box]:
-        """Of the words in this span of the text, as shares of the page as it is shown."""
+        """Give the boxes of the words in this span of the text, as shares of the page as it is shown."""
         found = []
         for first, last, *edges in BOX.iter_unpack(self.boxes):
             if first < end and last > start:
@@ -84,7 +84,7 @@ class DocumentText:
 
 
 def page_warnings(problems: Iterable[tuple[int, str]], unit: Unit = Unit.PAGE) -> tuple[str, ...]:
-    """One line for each cause, from pairs of a page's number and a cause."""
+    """Give one line for each cause, from pairs of a page's number and a cause."""
     by_cause = defaultdict(list)
     for number, cause in problems:
         by_cause[cause].append(number)

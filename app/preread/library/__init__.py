@@ -1,1 +1,1 @@
-"""The user's data: SQLite and the files beside it. No Qt, no torch."""
+"""The user's data lies in SQLite and the files beside it. This package imports neither Qt nor torch."""

@@ -1,4 +1,4 @@
-"""The answers of single documents, which make up a collection's table."""
+"""The answers of single documents make up a collection's table."""
 
 from dataclasses import dataclass
 
@@ -18,13 +18,13 @@ class Cell:
 
 
 class Cells:
-    """One for each document and question: a new answer replaces the old."""
+    """Each document and question has one cell: a new answer replaces the old."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def of(self, documents: list[Document]) -> dict[tuple[int, str], Cell]:
-        """By document and question."""
+        """Give the cells by document id and question."""
         statement = f"SELECT {TURN_COLUMNS} FROM cells WHERE document = ?"
         cells = (Cell(d, turn_from_row(row)) for d in documents for row in self._database.run(statement, d.id))
         return {(cell.document.id, cell.turn.question): cell for cell in cells}

@@ -1,4 +1,4 @@
-"""Chats and their turns."""
+"""A chat has turns."""
 
 import json
 import time
@@ -75,7 +75,7 @@ class Chats:
         self._database = database
 
     def of(self, collection_id: int, search: str = "") -> list[Chat]:
-        """Newest first. Each word of `search` must stand in one of the chat's questions or answers."""
+        """Give the chats, newest first. Each word of `search` must stand in one of a chat's questions or answers."""
         words = search.casefold().split()
         said = "casefold(CAST(question || ' ' || answer AS BLOB))"
         holds = f" AND EXISTS (SELECT 1 FROM turns WHERE chat = id AND instr({said}, ?))"
@@ -102,7 +102,7 @@ class Chats:
         return chat_id
 
     def quoting(self, collection_id: int, digests: Set[str]) -> list[Chat]:
-        """Those with an answer that may hold words of one of these contents."""
+        """Give the chats with an answer that may hold words of one of these contents."""
         named = "collection = ? AND id IN (SELECT chat FROM turns, json_each(?) WHERE instr(grounds, value))"
         chats = self._where(named, collection_id, json.dumps(list(digests)))
         return [chat for chat in chats if any(digests & turn.evidence.sources for turn in self.turns(chat.id))]

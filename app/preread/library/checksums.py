@@ -1,4 +1,4 @@
-"""The checksums inside the database, which has none of its own. docs/storage.md gives their definition."""
+"""SQLite has no checksums, so Preread keeps them inside the database. docs/storage.md gives their definition."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,12 +11,12 @@ _UNSUMMED = ("checksums", "pages")  # a page has a checksum of its own, so that 
 
 
 def checksum(*values: object) -> int:
-    """It has 63 bits, to fit SQLite's integers."""
+    """Give a hash of 63 bits, which fits SQLite's integers."""
     return xxh3_64_intdigest(ascii(values).encode()) >> 1
 
 
 def page_checksum(digest: str, number: int, label: str, text: str, unit: str, ocr: int, boxes: bytes) -> int:
-    """Damage can give a value another type, and that must not raise."""
+    """Hash a page's row. Damage can give a value another type, and that must not raise."""
     long = [xxh3_64_intdigest(text.encode() if isinstance(text, str) else ascii(text).encode())]
     long += [xxh3_64_intdigest(boxes if isinstance(boxes, bytes) else ascii(boxes).encode())]
     return checksum(digest, number, label, unit, ocr, *long)
@@ -27,7 +27,7 @@ def is_whole_page(row: Sequence[Any]) -> bool:
 
 
 class _TableSum:
-    """The exclusive or of the rows' checksums: a row can be put in or taken out without reading the others."""
+    """The sum is the exclusive or of the rows' checksums, so a row is put in or taken out without the others."""
 
     def __init__(self) -> None:
         self._sum = 0
@@ -60,7 +60,7 @@ def sum_query(table: str, columns: Sequence[str]) -> str:
 
 
 def triggers(table: str, columns: Sequence[str]) -> Iterator[str]:
-    """They are temporary, so the file needs none of Preread's functions to be read."""
+    """Give the triggers that keep the sum. They are temporary, so the file can be read without Preread's functions."""
     for event, rows in (("INSERT", ["new"]), ("DELETE", ["old"]), ("UPDATE", ["old", "new"])):
         total = "CAST(value AS INTEGER)"
         for row in rows:

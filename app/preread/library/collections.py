@@ -1,4 +1,4 @@
-"""Named, ordered sets of documents."""
+"""A collection is a named, ordered set of documents."""
 
 from dataclasses import dataclass
 
@@ -66,14 +66,14 @@ class Collections:
         self._database.run(f"DELETE FROM collections WHERE id = ? AND id NOT IN ({used})", collection.id)
 
     def detach(self, collection: Collection) -> None:
-        """From now on the collection is the user's own, and follows no file."""
+        """Make the collection the user's own, so that it follows no file."""
         self._database.run("UPDATE collections SET source = NULL WHERE id = ?", collection.id)
 
     def set_paused(self, collection_id: int, paused: bool) -> None:
         self._database.run("UPDATE collections SET paused = ?1 WHERE id = ?2 AND paused != ?1", paused, collection_id)
 
     def questions(self, collection_id: int) -> str:
-        """The columns of its table, one a line."""
+        """Give the columns of its table, one a line."""
         return "".join(self._database.column("SELECT questions FROM collections WHERE id = ?", collection_id))
 
     def set_questions(self, collection_id: int, text: str) -> None:

@@ -1,4 +1,4 @@
-"""The library's copy of each file, and the note beside it from which it finds its place should the database be lost."""
+"""The library keeps a copy of each file, and a note from which the copy finds its place if the database is lost."""
 
 import hashlib
 import json
@@ -16,7 +16,7 @@ from preread.library.database import Database
 from preread.library.directory import Directory
 
 Names = list[tuple[str, str]]
-"""Each collection that holds a file, and the name that it was added under there."""
+"""Each pair is a collection that holds a file, and the name that the file was added under there."""
 
 _SAMPLED_BYTES = 16 << 20
 
@@ -31,7 +31,7 @@ def damaged_copy_notice(name: str) -> str:
 
 
 def names_from(note: bytes) -> Names:
-    """A damaged note gives none."""
+    """Give the names in the note, or none if it is damaged."""
     try:
         return [(str(collection), str(name)) for collection, name in json.loads(note)]
     except (ValueError, TypeError):
@@ -80,7 +80,7 @@ class Copies:
         return sorted(damaged)
 
     def store(self, content: IO[bytes], digest: str) -> None:
-        """`digest` is what the content was when its text was read. A damaged copy is replaced."""
+        """Store the content, or replace a damaged copy. `digest` is what the content was when it was parsed."""
         if self.is_sound(digest):
             return
         with atomic_path(self.path(digest), private=True) as copy:

@@ -1,4 +1,4 @@
-"""The SQLite file: its version, its transactions, and its errors in a user's words."""
+"""The SQLite file has a version and transactions, and its errors are put in a user's words."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,7 +32,7 @@ class Unwritable(Unavailable):
 
 
 def suspicion_path(path: Path) -> Path:
-    """This file is there from when a query met damage until the next start has looked into it."""
+    """Give the file that is there from when a query met damage until the next start has looked into it."""
     return path.with_name(f"{path.name}-suspect")
 
 
@@ -41,7 +41,7 @@ def _casefold(text: bytes) -> str:
 
 
 class Database:
-    """One connection, for the thread that made it."""
+    """A database is one connection, and belongs to the thread that made it."""
 
     def __init__(self, path: Path | None, is_copy: bool = False) -> None:
         """Without a path it lies in memory. A copy is read as far as it can be, and leaves no other file behind."""
@@ -89,14 +89,14 @@ class Database:
             self.sum_tables()
 
     def sum_tables(self) -> None:
-        """Whatever the tables hold now counts as right from here on."""
+        """Record the tables' checksums: whatever they hold now counts as right from here on."""
         if "checksums" in (tables := self.tables()):
             for table in filter(checksums.is_summed, tables):
                 total = checksums.sum_query(table, tables[table])
                 self.run(f"INSERT OR REPLACE INTO checksums VALUES (?, ({total}))", table)
 
     def migrate(self) -> None:
-        """Foreign keys and checksums are kept only from here on: a step may rebuild a table that others name."""
+        """Upgrade, and only then keep foreign keys and checksums: a step may rebuild a table that others name."""
         if self.version() < len(schema.MIGRATIONS):
             self.build(len(schema.MIGRATIONS))
         self.run("PRAGMA foreign_keys = ON")
@@ -122,7 +122,7 @@ class Database:
         self.run("PRAGMA query_only = ON")
 
     def forbids_writing(self) -> bool:
-        """Whether SQLite will not even begin to write to the file, which its header can cause."""
+        """Say whether SQLite will not even begin to write to the file, which its header can cause."""
         self.run("PRAGMA busy_timeout = 0")
         try:
             self._connection.execute("BEGIN")
@@ -139,7 +139,7 @@ class Database:
             return self._connection.execute(statement, values).fetchall()
 
     def rows(self, statement: str) -> Iterator[Any]:
-        """For more rows than should be in memory at once."""
+        """Give the rows one by one, where they are too many to be in memory at once."""
         with self._explained():
             yield from self._connection.execute(statement)
 
@@ -148,7 +148,7 @@ class Database:
             self._connection.executemany(statement, rows)
 
     def revision(self) -> tuple[int, int, bool]:
-        """Changes whenever this connection or any other has written, or a transaction has ended."""
+        """Give a value that changes whenever any connection has written, or a transaction has ended."""
         return self.column("PRAGMA data_version")[0], self._connection.total_changes, self._connection.in_transaction
 
     def column(self, statement: str, *values: object) -> list[Any]:
@@ -156,7 +156,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing. One inside another is part of the outer one."""
+        """Commit all of the block or nothing. A transaction inside another is part of the outer one."""
         if self._connection.in_transaction:
             yield
             return

@@ -1,4 +1,4 @@
-"""The data directory's layout, its privacy, and the lock that keeps its files in step with the database."""
+"""The data directory is private, and a lock keeps its files in step with the database."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _ALWAYS = ("documents", "names", *CACHE_KINDS)
 
 
 class Directory:
-    """Belongs to one thread, as its locks do. `own_files` must know each name that it gives."""
+    """A directory belongs to one thread, as its locks do. `own_files` must know each name that it gives."""
 
     def __init__(self, path: Path, is_cancelled: IsCancelled = never) -> None:
         """Cancelling ends a wait for a lock."""
@@ -47,11 +47,11 @@ class Directory:
             raise PrereadError(f"The data directory {path} cannot be used: {error.strerror}.") from error
 
     def writing(self, patience_s: float = PATIENCE_S) -> AbstractContextManager[None]:
-        """Held while a file and its row change together. Take it before a transaction, never inside one."""
+        """Hold the lock while a file and its row change together. Take it before a transaction, never inside one."""
         return self._holding(self._write_lock, patience_s)
 
     def snapshotting(self, patience_s: float = PATIENCE_S) -> AbstractContextManager[None]:
-        """Held while copies of the database are made or erased. Never take `writing` inside it."""
+        """Hold the lock while copies of the database are made or erased. Never take `writing` inside it."""
         return self._holding(self._snapshot_lock, patience_s)
 
     @contextmanager
@@ -70,7 +70,7 @@ class Directory:
             lock.release()
 
     def make_room_to_delete(self) -> None:
-        """Deleting rows needs a journal, at worst as large as the database. On a full disk the snapshot gives way."""
+        """Give up the snapshot on a full disk: deleting rows needs a journal, at worst as large as the database."""
         if self.snapshot.exists() and shutil.disk_usage(self.path).free < self.database.stat().st_size:
             self.snapshot.unlink(missing_ok=True)
 
@@ -81,7 +81,7 @@ class Directory:
                 make_private_folder(made)
 
     def handed_back(self, digest: str) -> Path:
-        """The folder of a recovered file that could not be added again."""
+        """Give the folder for a recovered file that could not be added again."""
         return self.set_aside / "files" / digest[:12]
 
     def stored_digests(self) -> set[str]:

@@ -1,4 +1,4 @@
-"""Imported files and their text. One content is stored once, however many collections hold it."""
+"""A document is an imported file with its text. One content is stored once, however many collections hold it."""
 
 import json
 import os
@@ -47,7 +47,7 @@ class Documents:
         self._listed: dict[int, list[Document]] = {}
 
     def of(self, collection_id: int) -> list[Document]:
-        """Read again only after a write: the window asks at every repaint."""
+        """Give the documents. They are read again only after a write, since the window asks at every repaint."""
         if (revision := self._database.revision()) != self._revision:
             self._revision, self._listed = revision, {}
         if collection_id not in self._listed:
@@ -55,7 +55,6 @@ class Documents:
         return list(self._listed[collection_id])
 
     def like(self, collection_id: int, digest: str, origin: Path) -> list[Document]:
-        """Those with this content, or from this file."""
         return self._where("collection = ? AND (digest = ? OR origin = ?)", collection_id, digest, stored_path(origin))
 
     def with_content(self, collection_id: int, digest: str) -> Document | None:
@@ -92,7 +91,7 @@ class Documents:
         ]
 
     def pages(self, document: Document, first: int = 1, last: int | None = None) -> tuple[Page, ...]:
-        """Without their words' positions, which are several times the size of the text."""
+        """Give the pages without their words' positions, which are several times the size of the text."""
         return self._pages(document, first, last or document.page_count, with_boxes=False)
 
     def outline(self, document: Document) -> list[Heading]:
@@ -100,7 +99,6 @@ class Documents:
         return [Heading(**heading) for outline in saved for heading in json.loads(outline)]
 
     def text(self, document: Document) -> DocumentText:
-        """As its reader gave it."""
         [author] = self._database.column("SELECT author FROM contents WHERE digest = ?", document.digest)
         pages, outline = self._pages(document, 1, document.page_count, with_boxes=True), tuple(self.outline(document))
         return DocumentText(pages, document.title, author, outline, document.warnings, document.format)
@@ -112,7 +110,7 @@ class Documents:
         return self._pages(document, number, number, with_boxes=True)[0]
 
     def _pages(self, document: Document, first: int, last: int, with_boxes: bool) -> tuple[Page, ...]:
-        """Every page's text passes its checksum here before it reaches the model or the user."""
+        """Check every page's text against its checksum, before it reaches the model or the user."""
         statement = "SELECT * FROM pages WHERE digest = ? AND number BETWEEN ? AND ? ORDER BY number"
         rows = self._database.run(statement, document.digest, first, last)
         if not all(map(is_whole_page, rows)):
@@ -135,7 +133,7 @@ class Documents:
         return unused_name(checked_name(name), set(names))
 
     def add(self, collection_id: int, name: str, digest: str, text: DocumentText, imported_as: str) -> Document:
-        """Put a file that has been stored last."""
+        """Put a file that has been stored at the end of the collection."""
         with self._database.transaction():
             if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
                 self._database.run("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", digest, *_facts(text))
@@ -161,7 +159,7 @@ class Documents:
         return digests
 
     def replace_text(self, digest: str, text: DocumentText) -> bool:
-        """Say whether the pages that were there are the same in this text. A newer reader may give another."""
+        """Say whether the pages that were there are the same in this text. A newer parser may give another."""
         before = set(self._database.column("DELETE FROM pages WHERE digest = ? RETURNING checksum", digest))
         [count] = self._database.column("SELECT page_count FROM contents WHERE digest = ?", digest)
         self._database.run(
@@ -172,7 +170,7 @@ class Documents:
         return before <= self._store_pages(digest, text) and count == len(text.pages)
 
     def _store_pages(self, digest: str, text: DocumentText) -> set[int]:
-        """Give their checksums."""
+        """Store the pages, and give their checksums."""
         rows = [(digest, p.number, p.label, p.text, p.unit.value, int(p.ocr), p.boxes) for p in text.pages]
         summed = [(*row, page_checksum(*row)) for row in rows]
         self._database.run_each("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", summed)
@@ -180,7 +178,7 @@ class Documents:
 
 
 def _facts(text: DocumentText) -> tuple[object, ...]:
-    """As the table of contents has them."""
+    """Give the values in the order of the columns of `contents`."""
     outline, with_text = [asdict(heading) for heading in text.outline], sum(bool(page.text) for page in text.pages)
     described = str(text.format), text.title, text.author, json.dumps(outline), json.dumps(text.warnings)
     return *described, len(text.pages), with_text

@@ -1,4 +1,4 @@
-"""What an answer rests on. It is kept with the turn, so a chat keeps its citations when a document goes."""
+"""An answer rests on evidence. It is kept with the turn, so a chat keeps its citations when a document goes."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -24,7 +24,7 @@ class Citation:
 
 @dataclass(frozen=True)
 class Claim:
-    """A sentence of an answer."""
+    """A claim is a sentence of an answer."""
 
     start: int  # in the answer's text
     end: int
@@ -64,12 +64,12 @@ class Evidence:
 
     @property
     def citations(self) -> list[Citation]:
-        """Each once, in the order of the answer."""
+        """Give each citation once, in the order of the answer."""
         return list(dict.fromkeys(citation for claim in self.claims for citation in claim.citations))
 
     @property
     def sources(self) -> set[str]:
-        """The contents that its words may come from: those cited, or all that were read if a part has no citation."""
+        """Give the contents that its words may come from: those cited, or all those consulted if a part cites none."""
         is_traced = bool(self.claims) and all(claim.verdict is not Verdict.UNSUPPORTED for claim in self.claims)
         return {citation.digest for citation in self.citations} | {run.digest for run in self.read if not is_traced}
 

@@ -1,4 +1,4 @@
-"""Which document a user means by a name or a path."""
+"""Find the document that a user means by a name or a path."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ _HANDLE_CHARACTERS = 8
 
 
 def find_document(collection: Collection, documents: list[Document], given: str) -> Document:
-    """Never guess: what fits two documents is refused, with a way to name each."""
+    """Find the one document. What fits two is refused, with a way to name each."""
     found = [document for document in documents if given == _handle(document)] or _fitting(documents, given)
     if len(found) == 1:
         return found[0]
@@ -36,7 +36,7 @@ def _fitting(documents: list[Document], given: str) -> list[Document]:
 
 
 def _at_path(documents: list[Document], path: Path) -> list[Document]:
-    """Those that were added from there, else the one with that file's content."""
+    """Give the documents that were added from there, or else the one with that file's content."""
     # A link and its target can each have been added, so links are followed only if the path as written fits nothing.
     for spelling in (os.path.abspath, os.path.realpath):
         place = os.path.normcase(spelling(path))

@@ -1,4 +1,4 @@
-"""One window for a data directory: a second launch leaves its files here, and the first takes them. No socket."""
+"""A data directory has one window: a second launch leaves its files here for the first. No socket is opened."""
 
 import json
 import time
@@ -21,7 +21,7 @@ class Inbox:
         self._lock = directory.window_lock
 
     def claim(self, files: Sequence[Path]) -> bool:
-        """Whether this process is to show the window. If not, the open one has the files, or will take them."""
+        """Say whether this process is to show the window. If not, the open one has the files, or will take them."""
         if self._try_lock():
             return True
         make_private_folder(self._folder)
@@ -40,7 +40,7 @@ class Inbox:
         self._lock.release(force=True)
 
     def take(self) -> list[list[Path]]:
-        """The files of each later launch; one without any only asks to see the window."""
+        """Give the files of each later launch. One without any only asks to see the window."""
         launches = []
         for letter in sorted(self._folder.glob("*.json")):
             with suppress(FileNotFoundError):

@@ -1,4 +1,4 @@
-"""The data directory as one object."""
+"""The library is the data directory as one object."""
 
 import os
 import shutil
@@ -41,7 +41,7 @@ def default_data_dir() -> Path:
 
 
 class Library:
-    """Belongs to the thread that opened it; each thread opens its own."""
+    """A library belongs to the thread that opened it; each thread opens its own."""
 
     def __init__(self, folder: Path, is_first: bool = True, is_cancelled: IsCancelled = never) -> None:
         """A process's first one mends damage and sweeps up after a crash. `notices` is what to say of that."""
@@ -113,7 +113,7 @@ class Library:
         text: DocumentText | None,
         replacing: Sequence[Document] = (),
     ) -> Document:
-        """Content that is there already is mended where it is damaged. Without `text`, it must be there.
+        """Add the file, or mend its content if that is there already. Without `text`, it must be there.
 
         Another process may have added the content meanwhile, or taken the name.
         """
@@ -159,7 +159,7 @@ class Library:
         return self.chats.quoting(document.collection, self.documents.versions(document) - others)
 
     def remove_document(self, document: Document, with_chats: bool = False) -> None:
-        """`with_chats` deletes those that quote it. `purge` must follow; the next start does that otherwise."""
+        """Remove it, and `with_chats` those that quote it. `purge` must follow; else the next start does that."""
         with self._removing():
             for chat in self.quoting_chats(document) if with_chats else ():
                 self.chats.remove(chat.id)
@@ -179,7 +179,7 @@ class Library:
                 recovered.withdraw_from(collection.name)
 
     def remove_chat(self, chat_id: str) -> None:
-        """It touches no file, and so waits for no lock."""
+        """Remove the chat. That touches no file, and so waits for no lock."""
         with self._all_or_nothing_removed(), self.database.transaction():
             self.chats.remove(chat_id)
             ask_for_purge(self.settings, BESIDE_THE_TEXT)
@@ -205,7 +205,7 @@ class Library:
 
     @contextmanager
     def _deleting_unused(self) -> Iterator[None]:
-        """What the block leaves unused goes in the same transaction, and its files afterwards."""
+        """Delete what the block leaves unused in the same transaction, and its files afterwards."""
         with self.database.transaction():
             yield
             keys, digests = self.segments.drop_unused(), self.documents.drop_unused()
@@ -216,7 +216,7 @@ class Library:
                 shutil.rmtree(left, ignore_errors=True)
 
     def purge(self) -> None:
-        """After a document's removal, it takes as long as copying the database a few times."""
+        """Erase the traces of a removal. For a document that takes as long as copying the database a few times."""
         try:
             purge(self.database, self.directory)
         except (PrereadError, OSError) as error:
@@ -226,7 +226,7 @@ class Library:
             ) from error
 
     def stamps(self) -> tuple[object, object, object]:
-        """Of collections and documents, of chats, and of caches: each changes when they do."""
+        """Give three values, which change when the collections and documents, the chats, and the caches do."""
         statement = (
             "SELECT (SELECT group_concat(id || ':' || name) FROM collections) || '/' || "
             "(SELECT count(*) || ':' || total(id) FROM documents), "

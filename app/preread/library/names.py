@@ -1,4 +1,4 @@
-"""Names of collections and documents."""
+"""Collections and documents have names that are neither empty nor taken."""
 
 from collections.abc import Container
 from itertools import count
@@ -15,7 +15,7 @@ def checked_name(name: str) -> str:
 
 
 def unused_name(name: str, taken: Container[str]) -> str:
-    """`name`, or the first of "name (2).pdf", "name (3).pdf" ... that is free."""
+    """Give `name`, or the first of "name (2).pdf", "name (3).pdf" ... that is free."""
     suffix = PurePath(name).suffix
     numbered = (f"{name.removesuffix(suffix)} ({number}){suffix}" for number in count(2))
     return next(candidate for candidate in numbered if candidate not in taken) if name in taken else name

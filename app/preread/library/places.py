@@ -1,4 +1,4 @@
-"""Where each document was cut, and in which volume it stands. Kept, so that a change moves no other volume."""
+"""Each document's cuts and volume are kept, so that a change moves no other volume."""
 
 import json
 from dataclasses import astuple, dataclass
@@ -8,7 +8,7 @@ from preread.library.database import Database
 
 @dataclass(frozen=True)
 class Cut:
-    """A run of a document's pages. Where a page is cut too, the run starts or ends inside it."""
+    """A cut is a run of a document's pages. Where a page is cut too, the run starts or ends inside it."""
 
     first: int
     start: int  # the character of the first page at which it starts
@@ -31,7 +31,7 @@ class Places:
         self._database = database
 
     def of(self, collection_id: int, scheme: str) -> dict[int, Place]:
-        """By document."""
+        """Give the places by document id."""
         statement = (
             "SELECT document, volume, cuts FROM places JOIN documents ON id = document "
             "WHERE collection = ? AND layout = ?"
@@ -42,7 +42,7 @@ class Places:
         }
 
     def save(self, scheme: str, places: dict[int, Place]) -> None:
-        """A document that has been removed meanwhile is passed over."""
+        """Save the places, passing over a document that has been removed meanwhile."""
         with self._database.transaction():
             for document, place in places.items():
                 self._database.run(

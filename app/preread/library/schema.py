@@ -1,4 +1,4 @@
-"""The database's tables, as numbered migrations. A released one never changes: docs/storage.md says how to add one."""
+"""Numbered migrations make the tables. A released one never changes: docs/storage.md says how to add one."""
 
 _TURN = """
     question TEXT NOT NULL,

@@ -1,4 +1,4 @@
-"""The life of saved segments and checkpoints: who uses each, and when it goes. The engine owns their bytes."""
+"""The library records who uses each saved segment and checkpoint, and when it goes. The engine owns their bytes."""
 
 import json
 import time
@@ -20,7 +20,7 @@ _OF_COLLECTION = "key IN (SELECT key FROM segment_uses JOIN documents ON id = do
 
 
 class Scope(IntEnum):
-    """What a volume was planned for. Each is a bit: one segment can end a volume of each."""
+    """A volume is planned for a scope. Each is a bit: one segment can end a volume of each."""
 
     COLLECTION = 1
     ALONE = 2
@@ -29,7 +29,7 @@ class Scope(IntEnum):
 
 @dataclass(frozen=True)
 class Link:
-    """A segment's place in a chain."""
+    """A link is a segment's place in a chain."""
 
     key: str
     parent: str  # the key before it; for the first, the model's fingerprint
@@ -56,7 +56,7 @@ class Segments:
         return self.folder / "checkpoints" / f"{key}.safetensors"
 
     def prefill_seconds(self, key: str) -> float | None:
-        """The seconds that computing the segment took; None if it has not been saved."""
+        """Give the seconds that the segment's prefill took, or None if it has not been saved."""
         return next(iter(self._database.column("SELECT read_s FROM segments WHERE key = ?", key)), None)
 
     def has_checkpoint(self, key: str) -> bool:
@@ -106,14 +106,14 @@ class Segments:
             self.checkpoint_path(key).unlink(missing_ok=True)
 
     def saved_excerpts(self, collection_id: int, fingerprint: str) -> set[str]:
-        """The signatures of those that this model has read to their end."""
+        """Give the signatures of the excerpts that this model has prefilled to their end."""
         return set(self._uses("ends_excerpt", collection_id, fingerprint)) - {""}
 
     def memory_limits(self, collection_id: int, fingerprint: str) -> set[int]:
         return set(self._uses("memory_limit", collection_id, fingerprint))
 
     def keys_up_to(self, fingerprint: str, signatures: Sequence[str]) -> set[str]:
-        """Of the chains that end with these excerpts."""
+        """Give the keys of the chains that end with these excerpts."""
         statement = (
             "WITH RECURSIVE chain (key, parent) AS (SELECT key, parent FROM segments JOIN segment_uses USING (key) "
             "WHERE fingerprint = ? AND ends_excerpt IN (SELECT value FROM json_each(?)) "
@@ -133,7 +133,7 @@ class Segments:
         return set(self._database.column(f"SELECT fingerprint FROM segments WHERE {_OF_COLLECTION}", collection_id))
 
     def disk_bytes(self, collection_id: int, fingerprint: str | None = None) -> int:
-        """Under one model, or under all."""
+        """Give the size of the collection's cache under one model, or under all."""
         statement = (
             "SELECT total(segments.bytes) + total(checkpoints.bytes) FROM segments LEFT JOIN checkpoints USING (key) "
             f"WHERE {_OF_COLLECTION} AND fingerprint = coalesce(?, fingerprint)"
@@ -163,7 +163,7 @@ class Segments:
             self.unlink(keys)
 
     def delete(self, keys: Sequence[str]) -> None:
-        """With all that follow them: `release_from` finds a document's traces along unbroken chains."""
+        """Delete them with all that follow them: `release_from` finds a document's traces along unbroken chains."""
         statement = (
             "WITH RECURSIVE gone (key) AS (SELECT value FROM json_each(?) "
             "UNION SELECT segments.key FROM segments JOIN gone ON parent = gone.key) "
@@ -176,7 +176,7 @@ class Segments:
                 self.unlink(gone)
 
     def forget_missing(self) -> None:
-        """Those whose files are gone, so that their volumes count as unread."""
+        """Forget the segments whose files are gone, so that their volumes count as not prefilled."""
         self.delete([key for key in self._database.column("SELECT key FROM segments") if not self.path(key).exists()])
 
     def unlink(self, keys: Iterable[str]) -> None:

@@ -1,4 +1,4 @@
-"""Small remembered values, as JSON by name."""
+"""Small remembered values are stored as JSON by name."""
 
 import json
 from typing import Any

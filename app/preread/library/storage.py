@@ -1,4 +1,4 @@
-"""What the caches take on disk: the limit, eviction, clearing and moving. None of it touches documents or chats."""
+"""The caches on disk are limited, evicted, cleared and moved. None of that touches documents or chats."""
 
 import json
 import shutil
@@ -29,7 +29,7 @@ class NoRoom(PrereadError):
 
 @dataclass(frozen=True)
 class Usage:
-    """One collection's cache under one model. Collections that begin alike share bytes, and each counts them."""
+    """A usage is one collection's cache under one model. Collections that begin alike each count shared bytes."""
 
     collection: int
     collection_name: str
@@ -62,7 +62,7 @@ class Storage:
         return int(self._database.column(f"SELECT total(size) FROM ({_SIZES})")[0])
 
     def free_bytes(self) -> int:
-        """0 while the caches' drive is not there."""
+        """Give the free space, which is 0 while the caches' drive is not there."""
         return shutil.disk_usage(self.folder).free if self.folder.is_dir() else 0
 
     @property
@@ -75,14 +75,14 @@ class Storage:
         return round(DEFAULT_SHARE * (self.free_bytes() + self.used_bytes())) if chosen is None else chosen
 
     def set_limit(self, size: int | None) -> None:
-        """None is the default. What exceeds the limit goes at once."""
+        """Set the limit, or the default for None. What exceeds it goes at once."""
         self._directory.make_room_to_delete()
         self._settings.set(_LIMIT, size)
         if self.folder.is_dir():
             self._segments.delete(self._oldest(self.used_bytes() - self.limit(), ())[0])
 
     def describe_model(self, fingerprint: str, name: str, parts: dict[str, str]) -> None:
-        """`parts` are what the fingerprint was made of."""
+        """Remember the model's name, and the `parts` that its fingerprint was made of."""
         if self._settings.get(f"model:{fingerprint}") != (known := {"name": name, "parts": parts}):
             self._settings.set(f"model:{fingerprint}", known)
 
@@ -110,7 +110,7 @@ class Storage:
             )
 
     def make_room(self, size: int, spared: Container[str]) -> int:
-        """Evicts what was used longest ago, under any model, and gives its size. Where that cannot do, nothing goes."""
+        """Evict what was used longest ago, under any model, and give its size. Where that cannot do, nothing goes."""
         used, free, limit = self.used_bytes(), self.free_bytes(), self.limit()
         keys, freed = self._oldest(max(used + size - limit, size - free), spared)
         if size > free + freed:
@@ -127,7 +127,7 @@ class Storage:
         return freed
 
     def _oldest(self, size: int, spared: Container[str]) -> tuple[list[str], int]:
-        """A chain goes from its end, since a segment is of no use without those before it."""
+        """Choose what to evict. A chain goes from its end, since a segment is of no use without those before it."""
         rows = self._database.run(_SIZES) if size > 0 else []
         parents = {key: parent for key, parent, *_ in rows}
         ranks = {key: (last_used, 0) for key, _, _, last_used, _ in rows}  # then how far its chain goes on
@@ -142,7 +142,7 @@ class Storage:
         return keys, freed
 
     def clear(self, collection_id: int | None = None, fingerprint: str | None = None) -> int:
-        """Gives the bytes that were freed. What another collection shares stays."""
+        """Delete the caches, and give the bytes that were freed. What another collection shares stays."""
         chosen = (
             "document IN (SELECT id FROM documents WHERE collection = ifnull(?1, collection)) "
             "AND key IN (SELECT key FROM segments WHERE fingerprint = ifnull(?2, fingerprint))"
@@ -159,7 +159,7 @@ class Storage:
             return before - self.used_bytes()
 
     def move(self, target: Path | None) -> Generator[Moving, None, None]:
-        """Into a new folder inside `target`; None is the data directory. The old files stay until all are copied."""
+        """Move to a new folder in `target`, or for None to the data directory. Old files stay until all are copied."""
         old, total = self.folder, self.used_bytes()
         new = self._home if target is None else target.expanduser().resolve() / f"preread-cache-{uuid.uuid4().hex[:8]}"
         if new == old:
@@ -192,7 +192,7 @@ class Storage:
             done += path.stat().st_size
 
     def empty_left_folders(self) -> None:
-        """Of a move's two folders, the one that is not in use. One whose drive is away waits for its return."""
+        """Empty the one of a move's two folders that is not in use. One whose drive is away waits for its return."""
         left = [Path(name) for name in self._settings.get(_LEFT, [])]
         away = [str(folder) for folder in left if not folder.is_dir()]
         for folder in (folder for folder in left if folder.resolve() != self.folder.resolve()):
@@ -212,6 +212,6 @@ def _former_folders(directory: Directory) -> list[str]:
 
 
 def remember_former_folders(settings: Settings, directory: Directory) -> None:
-    """After the loss of the settings, which knew where the caches lay."""
+    """Note where the caches lay, after the loss of the settings that knew it."""
     if former := _former_folders(directory):
         settings.set(_LEFT, former)

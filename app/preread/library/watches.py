@@ -1,4 +1,4 @@
-"""The folders that a collection follows, and the state in which each of their files was last seen."""
+"""A collection follows folders, and remembers the state in which each of their files was last seen."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,7 @@ from preread.unicode import well_formed
 
 
 def stamp_of(path: Path) -> str:
-    """Changes when the file does. Empty where there is none."""
+    """Give a value that changes when the file does, or nothing where there is no file."""
     try:
         status = path.stat()
     except OSError:
@@ -17,7 +17,7 @@ def stamp_of(path: Path) -> str:
 
 
 def stored_path(path: Path) -> bytes:
-    """As bytes, since a name need not be valid text."""
+    """Give the path as bytes, since a name need not be valid text."""
     return os.fsencode(os.path.abspath(path))  # noqa: PTH100 (it drops "..", and keeps a link inside its folder)
 
 
@@ -49,7 +49,7 @@ class Watches:
         return {Path(os.fsdecode(path)): stamp for path, stamp in rows}
 
     def note(self, collection_id: int, path: Path, stamp: str, digest: str = "", problem: str = "") -> None:
-        """Added, or refused for a problem: either way the file is not tried again until it changes."""
+        """Note a file as added, or as refused for a problem. Either way it is not tried again until it changes."""
         if self.covers(collection_id, path):
             statement = "INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, ?)"
             self._database.run(statement, collection_id, stored_path(path), stamp, digest, well_formed(problem))
@@ -59,5 +59,5 @@ class Watches:
         return {Path(os.fsdecode(path)): problem for path, problem in self._database.run(statement, collection_id)}
 
     def forget(self, collection_id: int, digest: str) -> None:
-        """Other files with this content are looked at again."""
+        """Have the other files with this content looked at again."""
         self._database.run("DELETE FROM seen WHERE collection = ? AND digest = ?", collection_id, digest)

@@ -1,4 +1,4 @@
-"""Where each term stands in each document, so that a question is routed without opening any."""
+"""The index says where each term stands in each document, so that a question is routed without opening any."""
 
 import re
 from collections import defaultdict
@@ -18,12 +18,12 @@ _SPACE = re.compile(r"\s")
 
 
 def block_at(page: int, character: int | None) -> int:
-    """Blocks are numbered in the order of the text. None is the page's end."""
+    """Give the block's number, which rises in the order of the text. None is the page's end."""
     return page << BLOCK_BITS | ((1 << BLOCK_BITS) - 1 if character is None else character // BLOCK_CHARACTERS)
 
 
 def blocks_by_term(pages: Iterable[Page]) -> dict[str, list[int]]:
-    """A block for each time that the term occurs."""
+    """Give a block for each time that a term occurs."""
     found = defaultdict(list)
     for page in pages:
         start = 0
@@ -37,7 +37,7 @@ def blocks_by_term(pages: Iterable[Page]) -> dict[str, list[int]]:
 
 
 class WordIndex:
-    """Plain rows, not FTS5: rarity is then the collection's own, and a deleted row is gone from the file at once."""
+    """The index is plain rows, not FTS5: rarity is then the collection's, and a deleted row leaves the file at once."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -52,7 +52,7 @@ class WordIndex:
         self.add(digest, blocks)
 
     def blocks(self, collection_id: int, term: str) -> dict[int, NDArray[np.int64]]:
-        """By document."""
+        """Give the term's blocks by document id."""
         statement = (
             "SELECT documents.id, blocks FROM words CROSS JOIN contents ON contents.id = content "
             "CROSS JOIN documents USING (digest) WHERE term = ? AND collection = ?"

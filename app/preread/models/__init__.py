@@ -1,1 +1,1 @@
-"""The catalogue, downloads, hardware and the memory estimate. No Qt; torch only inside the functions that need it."""
+"""Models are listed, downloaded and fitted to the hardware. Qt is never imported, and torch only inside functions."""

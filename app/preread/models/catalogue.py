@@ -1,4 +1,4 @@
-"""The models that Preread offers, and which suit a machine."""
+"""The catalogue lists the models that Preread offers, and says which suit a machine."""
 
 import tomllib
 from dataclasses import dataclass
@@ -42,5 +42,5 @@ def entry_for(model: str) -> Entry | None:
 
 
 def recommendations(hardware: Hardware) -> list[Entry]:
-    """The best first; each of the others is the fallback for the one before. Never empty."""
+    """Give at least one entry, the best first. Each of the others is the fallback for the one before."""
     return [entry for entry in catalogue() if entry.suits(hardware)]

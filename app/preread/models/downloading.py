@@ -1,4 +1,4 @@
-"""A download's progress, apart from the hub's library, which is slow to import."""
+"""A download's progress is defined apart from the hub's library, which is slow to import."""
 
 from dataclasses import dataclass
 

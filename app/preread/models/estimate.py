@@ -1,4 +1,4 @@
-"""Memory, disk and time, from a model's shape alone. docs/memory.md derives each term."""
+"""Estimate memory, disk and time from a model's shape alone. docs/memory.md derives each term."""
 
 from dataclasses import dataclass, replace
 from math import ceil, prod
@@ -97,7 +97,6 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
 
 
 def nearest_fit(shape: Shape, hardware: Hardware, options: Options, tokens: int) -> Options | None:
-    """The setting that fits in memory and gives up the least, if this model has one."""
     current = place(shape, hardware, options)
     for weights, bits in _FROM_BEST:
         tried = replace(options, weights=weights or current.weights, kv_bits=min(bits, current.kv_bits))
@@ -107,13 +106,12 @@ def nearest_fit(shape: Shape, hardware: Hardware, options: Options, tokens: int)
 
 
 def kv_bytes_per_token(shape: Shape, bits: int) -> int:
-    """2 x layers x KV heads x head size x bytes, over the layers whose cache grows."""
+    """Give 2 x layers x KV heads x head size x bytes, over the layers whose cache grows."""
     growing = shape.growing_layers().items()
     return sum(2 * count * layer.kv_heads * layer.head_size * bits // 8 for layer, count in growing)
 
 
 def formula(shape: Shape, bits: int, tokens: int) -> str:
-    """The cache's formula with this model's numbers in it."""
     terms = [
         f"2 × {count} layers × {layer.kv_heads} KV heads × {layer.head_size} head size"
         f" × {tokens:,} tokens × {bits / 8:g} {'byte' if bits == 8 else 'bytes'}"
@@ -123,7 +121,7 @@ def formula(shape: Shape, bits: int, tokens: int) -> str:
 
 
 def fixed_state_bytes(shape: Shape, placement: Placement) -> int:
-    """The state of sliding-window and linear layers: the size of one checkpoint."""
+    """Give the size of one checkpoint, which is the state of the sliding-window and linear layers."""
     size = 0
     for layer in shape.layers:
         if layer.kind is Kind.SLIDING:
@@ -134,7 +132,7 @@ def fixed_state_bytes(shape: Shape, placement: Placement) -> int:
 
 
 def weights_bytes(shape: Shape, placement: Placement) -> int:
-    """bitsandbytes quantises the layers' matrices only: embeddings and the output head stay as they are."""
+    """Give the weights' size. bitsandbytes quantises the layers' matrices, not the embeddings or the output head."""
     if placement.on_cpu and placement.weights == "16":  # the head is a packed copy, even where it is tied
         return 2 * (shape.packed_parameters + shape.other_parameters)
     if placement.on_cpu and placement.weights == "8":

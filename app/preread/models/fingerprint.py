@@ -1,4 +1,4 @@
-"""The hashes that bind a saved cache to its model and its text."""
+"""Hashes bind a saved cache to its model and its text."""
 
 import hashlib
 import json
@@ -14,14 +14,14 @@ from preread.models.placement import Placement
 CACHE_FORMAT = "preread-cache-1"
 
 Digests = dict[str, list[str]]
-"""By a file's real path: its size and times, and the hash that it had with them."""
+"""A file's real path leads to its size and times, and the hash that it had with them."""
 
 
 _TEMPLATE_FILES = (TOKENIZER_FILES[1], "chat_template.jinja")
 
 
 def fingerprint_parts(folder: ModelFolder, placement: Placement, digests: Digests) -> dict[str, str]:
-    """By a user's word for each. `digests` is updated; keep it, and a file is hashed again only when it has changed."""
+    """Give the parts by a user's word for each. Keep the updated `digests`, and only a changed file is hashed again."""
     files = {
         "weights": folder.weight_files(),
         "config": [folder.path / "config.json"],

@@ -1,4 +1,4 @@
-"""The files of a model on disk."""
+"""A model on disk is a folder of files."""
 
 import json
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The device that the model will run on, and what it has free."""
+"""Find the device that the model will run on, and what it has free."""
 
 import os
 import re

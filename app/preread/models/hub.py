@@ -1,4 +1,4 @@
-"""Finding models in folders and in the standard hub cache, and downloading one revision of them."""
+"""Find models in folders and in the standard hub cache, and download one revision of them."""
 
 import re
 import shutil
@@ -29,7 +29,7 @@ _CAUSES = {
 
 
 class GatedModel(ModelUnavailable):
-    """It will, once the user has accepted the model's licence and given a token."""
+    """The hub will serve the model once the user has accepted its licence and given a token."""
 
 
 def is_folder(model: str) -> bool:
@@ -41,12 +41,12 @@ def is_hub_id(model: str) -> bool:
 
 
 def canonical_name(model: str) -> str:
-    """A name that means the same model from any working directory."""
+    """Give a name that means the same model from any working directory."""
     return str(Path(model).expanduser().resolve()) if is_folder(model) else model
 
 
 def find_model(model: str) -> ModelFolder | None:
-    """Without the network. Its weights may still be missing."""
+    """Find the model without the network. Its weights may still be missing."""
     if is_folder(model):
         return ModelFolder(canonical_name(model), Path(canonical_name(model)))
     if not is_hub_id(model):
@@ -79,7 +79,7 @@ def is_downloaded(model: str) -> bool:
 
 
 def fetch_description(model: str) -> ModelFolder:
-    """The config and the tokenizer: a few megabytes, and enough to refuse a model or to estimate it."""
+    """Fetch the config and the tokenizer: a few megabytes, and enough to refuse a model or to estimate it."""
     if (found := find_model(model)) is not None:
         if not is_folder(model):
             with suppress(OSError):  # the cache may be read-only
@@ -97,7 +97,7 @@ def fetch_description(model: str) -> ModelFolder:
 
 
 def fetch_weights(folder: ModelFolder) -> Iterator[Downloading]:
-    """Stop iterating to cancel; the next call goes on from the byte where this one stopped."""
+    """Download the weights. Stop iterating to cancel; the next call goes on from the byte where this one stopped."""
     if is_folder(folder.name) or folder.has_weights():
         return
     model, commit = folder.name, folder.path.name

@@ -1,4 +1,4 @@
-"""One file of a model on the hub, fetched into the standard cache. huggingface_hub would discard a partial download."""
+"""Fetch one file of a model into the standard hub cache. huggingface_hub would discard a partial download."""
 
 import hashlib
 import os
@@ -71,7 +71,7 @@ class HubFile:
 
     @classmethod
     def look_up(cls, model: str, name: str, commit: str | None = None) -> "HubFile":
-        """Without a commit, take the one that is the latest now."""
+        """Ask the hub about the file at this commit, or else at the latest."""
         if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
             raise PrereadError(f"{model} names a file outside its own folder: {name}.")
         url = hub.hf_hub_url(model, name, revision=commit)
@@ -97,7 +97,7 @@ class HubFile:
         return self.size if self._blob.is_file() else resuming.held_bytes(self._partial)
 
     def download(self) -> Generator[int, None, None]:
-        """Yield how many bytes are held."""
+        """Yield how many bytes have arrived."""
         for folder in (self._blob.parent, self.path.parent):
             folder.mkdir(parents=True, exist_ok=True)
         locks = Path(constants.HF_HUB_CACHE, ".locks", repository(self.model).name)  # those that huggingface_hub takes
@@ -135,7 +135,7 @@ class HubFile:
         rename(self._partial, self._blob)
 
     def _link(self, is_new: bool) -> None:
-        """Without symbolic links, as on most Windows, the bytes still take their room only once."""
+        """Put the blob in its revision. Without symbolic links, as on most Windows, it still takes room only once."""
         if self.path.is_file():
             return
         self.path.unlink(missing_ok=True)  # a link to nothing

@@ -1,4 +1,4 @@
-"""The models in the standard hub cache: listing, deleting, and the token for gated ones."""
+"""List and delete the models in the standard hub cache, and save the token for gated ones."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ class Listed:
 
 
 def list_models(others: Iterable[str]) -> list[Listed]:
-    """The catalogue, then the user's own. Uses no network."""
+    """List the catalogue and then the user's models, without the network."""
     names = dict.fromkeys([*(entry.id for entry in catalogue()), *others])
     return [_listed(name) for name in names]
 
@@ -56,7 +56,7 @@ def delete_model(model: str) -> int:
 
 
 def save_token(token: str) -> None:
-    """Where every Hugging Face program looks for it. The hub is asked whether it is valid."""
+    """Save the token where every Hugging Face program looks for it. The hub is asked whether it is valid."""
     if not token.strip():
         raise PrereadError("The access token is empty.")
     huggingface_hub.get_session().timeout = resuming.TIMEOUT_S  # its default is none, and `login` takes no other

@@ -1,4 +1,4 @@
-"""How a model is held: device, precision and context."""
+"""A model is placed on a device, with a precision and a context."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ KV_BITS_CHOICES = (16, 8, 4)
 
 @dataclass(frozen=True)
 class Options:
-    """What the user asked for."""
+    """The options are what the user asked for."""
 
     model: str | None = None
     device: str = "auto"
@@ -26,7 +26,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Placement:
-    """What that comes to on this machine."""
+    """A placement is what the options come to on this machine."""
 
     device: str
     weights: str  # "16", "8" or "nf4"
@@ -46,7 +46,7 @@ class Placement:
 
     @property
     def uses_bitsandbytes(self) -> bool:
-        """The CPU has an 8-bit product of its own, which is far faster."""
+        """Say no for 8 bits on the CPU, where Preread's own product is far faster."""
         return self.weights == "nf4" or (self.weights == "8" and not self.on_cpu)
 
     @property
@@ -63,6 +63,6 @@ class Placement:
 
 
 def value_group(head_size: int, bits: int) -> int:
-    """Values are grouped along a head's channels."""
+    """Give how many values share a scale. They are grouped along an attention head's channels."""
     group = QUANTISATION_GROUP[bits]
     return group if head_size % group == 0 else head_size

@@ -1,4 +1,4 @@
-"""What a model's config says about its size and its cache."""
+"""A model's config gives its size and the shape of its cache."""
 
 from collections import Counter
 from copy import deepcopy
@@ -67,24 +67,24 @@ class Shape:
         return Counter(layer for layer in self.layers if layer.kind is Kind.FULL)
 
     def full_heads(self) -> list[tuple[int, int]]:
-        """Each query head that sees every token, as its layer's index and its own."""
+        """Give each query head that sees every token, as its layer's index and its index there."""
         full = [index for index, layer in enumerate(self.layers) if layer.kind is Kind.FULL]
         return [(index, head) for index in full for head in range(self.heads)]
 
     def prefill_flops(self, start: int, end: int) -> float:
-        """The arithmetic of prefilling positions `start` to `end`; later tokens cost more, as they see more."""
+        """Count the arithmetic of prefilling positions `start` to `end`. Later tokens see more, and so cost more."""
         middle = (start + end) / 2
         seen = sum(layer.head_size * min(middle, layer.window or middle) for layer in self.layers)
         return (end - start) * (2 * self.linear_parameters + 4 * self.heads * seen)
 
 
 def packed_size(rows: int, columns: int) -> int:
-    """FBGEMM pads each row to whole blocks of 512."""
+    """Count the weights as FBGEMM stores them: it pads each row to whole blocks of 512."""
     return rows * ceil(columns / 512) * 512
 
 
 def read_config(folder: ModelFolder) -> Any:
-    """The transformers config of the model's text part; refuses what the engine cannot run."""
+    """Give the transformers config of the model's text part, and refuse what the engine cannot run."""
     with BUILDING:
         from transformers import CONFIG_MAPPING
 
@@ -125,7 +125,6 @@ def _unsupported(folder: ModelFolder, cause: str) -> PrereadError:
 
 
 def empty_model(config: Any) -> Any:
-    """The model without storage for its weights."""
     with BUILDING:
         import torch
         from transformers import AutoModelForCausalLM
@@ -135,7 +134,7 @@ def empty_model(config: Any) -> Any:
 
 
 def shape_of(config: Any) -> Shape:
-    """transformers' own code says what each layer holds."""
+    """Take the shape from an empty model, so that transformers' code says what each layer holds."""
     model = empty_model(config)
     import torch
 

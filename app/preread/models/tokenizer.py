@@ -1,4 +1,4 @@
-"""A model's tokenizer and chat template, with the line kept between text and the template's special tokens."""
+"""The tokenizer applies a model's chat template, and keeps text apart from the template's special tokens."""
 
 import datetime
 import json
@@ -19,7 +19,7 @@ _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 
 
 class Tokenizer:
-    """Never changed once made, so any thread may use it."""
+    """A tokenizer never changes once it is made, so any thread may use it."""
 
     def __init__(self, folder: ModelFolder) -> None:
         if not folder.has_tokenizer():
@@ -53,7 +53,7 @@ class Tokenizer:
         return xxhash.xxh3_64_hexdigest(self._text.to_str().encode())
 
     def text_ids(self, text: str) -> list[int]:
-        """For documents, questions and answers: no spelling gives a special token."""
+        """Encode a document, a question or an answer. No spelling gives a special token."""
         encoded = self._text.encode(text, add_special_tokens=False).ids
         return [part for id_ in encoded for part in self._spelt(id_)]
 
@@ -66,15 +66,15 @@ class Tokenizer:
         return [id_ for id_, _ in pairs], [end for _, end in pairs]
 
     def _spelt(self, id_: int) -> list[int]:
-        """Some vocabularies also hold their special tokens as ordinary pieces."""
+        """Spell a special token out, since some vocabularies also hold those as ordinary pieces."""
         return [i for c in self._special[id_] for i in self.markup_ids(c)] if id_ in self._special else [id_]
 
     def markup_ids(self, markup: str) -> list[int]:
-        """For the template's own text. It writes the begin-of-text token itself."""
+        """Encode the template's text, which holds the begin-of-text token itself."""
         return list(self._markup.encode(markup, add_special_tokens=False).ids)
 
     def render(self, messages: Sequence[tuple[str, str]]) -> str:
-        """(role, content) pairs through the chat template, up to where the answer starts."""
+        """Put (role, content) pairs through the chat template, up to where the answer starts."""
         return str(
             self._stock.apply_chat_template(
                 [{"role": role, "content": content} for role, content in messages],
@@ -97,8 +97,6 @@ class Tokenizer:
 
 
 class TextStream:
-    """Token ids in, whole characters out."""
-
     def __init__(self, tokenizer: tokenizers.Tokenizer) -> None:
         self._tokenizer = tokenizer
         self._stream = DecodeStream(skip_special_tokens=True)
@@ -108,12 +106,12 @@ class TextStream:
 
 
 def _fixed_date(call: re.Match[str]) -> str:
-    """Today's date in the prompt would void every saved cache at midnight."""
+    """Give a fixed date: today's in the prompt would void every saved cache at midnight."""
     return json.dumps(datetime.date(2026, 1, 1).strftime(call[2]))
 
 
 def _named_end_ids(folder: ModelFolder) -> Iterable[int]:
-    """`eos_token_id` is an int or a list, in the config or the generation config."""
+    """Give `eos_token_id`, which is an int or a list, from the config and the generation config."""
     config = folder.read_json("config.json")
     configs = [config, config.get("text_config") or {}]
     if (folder.path / "generation_config.json").is_file():

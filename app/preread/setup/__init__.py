@@ -1,1 +1,1 @@
-"""Setting up the engine of the installed app. It runs before torch and most other libraries are there."""
+"""Set up the engine of the installed app. This runs before torch and most other libraries are there."""

@@ -1,4 +1,4 @@
-"""Which build of torch this machine needs."""
+"""Choose the build of torch that this machine needs."""
 
 import re
 import subprocess
@@ -41,7 +41,7 @@ def builds() -> dict[str, Build]:
 
 
 def find_cards() -> list[Card]:
-    """By the program that comes with NVIDIA's driver."""
+    """Ask the program that comes with NVIDIA's driver."""
     if (program := find_program("nvidia-smi", search_path())) is None:
         return []
     command = [program, "--query-gpu=name,driver_version,compute_cap", "--format=csv,noheader"]
@@ -55,7 +55,7 @@ def find_cards() -> list[Card]:
 
 
 def recommend(cards: list[Card]) -> tuple[Build, str]:
-    """And why."""
+    """Give the build for these cards, and the reason for it."""
     known = builds()
     if not cards:
         return known["cpu"], "No NVIDIA GPU with a recent driver was found, so Preread will use the CPU."

@@ -1,4 +1,4 @@
-"""The installed engines: which is in use, and deleting the others."""
+"""One installed engine is in use, and the others are deleted."""
 
 import atexit
 import hashlib
@@ -32,7 +32,7 @@ def without_hashes(pins: list[str]) -> list[str]:
 
 
 def wanted_version() -> str:
-    """A release that pins the same packages needs no new engine."""
+    """Hash the pins, so that a release with the same packages needs no new engine."""
     return hashlib.sha256(repr((sys.version_info[:2], without_hashes(engine_pins()))).encode()).hexdigest()[:12]
 
 
@@ -44,7 +44,7 @@ class Engine:
 
 
 class Engines:
-    """In the user's data directory, whichever library is open."""
+    """The engines lie in the user's data directory, whichever library is open."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or platformdirs.user_data_path("preread", appauthor=False) / "engines"
@@ -56,7 +56,7 @@ class Engines:
             make_private_folder(folder, parents=True)
 
     def current(self) -> Engine | None:
-        """The last that passed its checks. It may be an earlier release's."""
+        """Give the last engine that passed its checks. It may be an earlier release's."""
         try:
             saved = json.loads((self.folder / "current.json").read_text())
             engine = Engine(self.folder / saved["folder"], saved["build"], saved["version"])
@@ -74,7 +74,7 @@ class Engines:
             )
 
     def activate(self, folder: Path) -> None:
-        """Behind the installer's own packages."""
+        """Put the engine's packages on the import path, behind the installer's."""
         self._in_use = FileLock(folder / f"in-use-{os.getpid()}.lock", timeout=0, mode=0o600)
         with suppress(Timeout, OSError):
             self._in_use.acquire()
@@ -89,7 +89,7 @@ class Engines:
             Path(self._in_use.lock_file).unlink(missing_ok=True)
 
     def delete_others(self) -> None:
-        """Earlier and unfinished ones, unless a process runs on one or is installing."""
+        """Delete earlier and unfinished engines, unless a process runs on one or is installing."""
         with suppress(Timeout, OSError), self.installing:
             current = self.current()
             for folder in self.folder.glob("engine-*"):

@@ -1,4 +1,4 @@
-"""Installing an engine beside the old one, and taking it into use once `preread doctor` has passed."""
+"""Install an engine beside the old one, and take it into use once `preread doctor` has passed."""
 
 import shutil
 import subprocess
@@ -31,7 +31,7 @@ class Installing:
 
 
 def app_folder() -> Path:
-    """Of the installed app: it holds python/, uv and, in the offline bundle, wheels/."""
+    """Give the installed app's folder, which holds python/, uv and, in the offline bundle, wheels/."""
     return Path(sys.prefix).parent
 
 
@@ -40,7 +40,7 @@ def bundled_wheels() -> Path | None:
 
 
 def build_of_wheels(folder: Path) -> str:
-    """The build that a folder's wheel of torch is. PyPI's has no mark, and is CUDA's on Linux alone."""
+    """Name the build of a folder's wheel of torch. PyPI's has no mark, and is CUDA's on Linux alone."""
     if not (wheel := next(folder.glob("torch-*.whl"), None)):
         raise PrereadError(f"{folder} holds no wheel of torch.")
     return wheel.name.split("-")[1].partition("+")[2] or ("cu130" if sys.platform == "linux" else "cpu")
@@ -51,12 +51,12 @@ def free_bytes(engines: Engines) -> int:
 
 
 def needed_bytes(build: Build, wheels: Path | None) -> int:
-    """What is downloaded is kept beside what is unpacked until the engine has passed."""
+    """Count the download too, since it is kept beside what is unpacked until the engine has passed."""
     return (build.installed_mib + (build.download_mib if wheels is None else 0)) << 20
 
 
 def install(engines: Engines, build: Build, wheels: Path | None = None) -> Generator[Installing, None, Engine]:
-    """Stop iterating to cancel. What was downloaded is kept for the next try, and the old engine stays in use."""
+    """Install the engine. Stop iterating to cancel: the downloads are kept, and the old engine stays in use."""
     engines.make_folder()
     engines.delete_others()
     try:
@@ -165,7 +165,7 @@ def _check(engine: Engine, build: Build) -> Generator[Installing, None, None]:
 
 
 def _run(command: Sequence[str], folder: Path) -> Generator[str | None, None, None]:
-    """Gives None while the program runs, and then its output if it has failed. Closed, it ends the program."""
+    """Yield None while the program runs, and then its output if it has failed. Closing this ends the program."""
     with TemporaryFile(dir=folder) as output:
         process = subprocess.Popen(
             command, cwd=folder, stdin=subprocess.DEVNULL, stdout=output, stderr=output, creationflags=NO_CONSOLE

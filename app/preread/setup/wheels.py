@@ -1,4 +1,4 @@
-"""Downloading the wheels of torch and its CUDA libraries. They are gigabytes, and uv starts a cut-off one from zero."""
+"""Download the wheels of torch and its CUDA libraries. They are gigabytes, and uv starts a cut-off one from zero."""
 
 import hashlib
 import http.client
@@ -38,7 +38,7 @@ class Wheel:
 
 
 def wheels_in(pylock: Path, leaving_out: Container[str]) -> list[Wheel]:
-    """The file is uv's resolution for this machine, so any of a package's wheels will do."""
+    """Give a wheel of each package. The file is uv's resolution for this machine, so any of them will do."""
     packages = tomllib.loads(pylock.read_text("utf-8"))["packages"]
     entries = [package["wheels"][0] for package in packages if package["name"] not in leaving_out]
     with _explained():
@@ -46,7 +46,7 @@ def wheels_in(pylock: Path, leaving_out: Container[str]) -> list[Wheel]:
 
 
 def download(wheel: Wheel, folder: Path) -> Iterator[int]:
-    """Yield how many of its bytes are held. Stop iterating to cancel; the next call goes on from there."""
+    """Yield how many of its bytes have arrived. Stop iterating to cancel; the next call goes on from there."""
     if (path := folder / wheel.name).exists():
         return
     begun = folder / f"{wheel.name}.incomplete"
@@ -75,7 +75,7 @@ def _may_pass(error: Exception) -> bool:
 
 
 def _is_whole(path: Path, sha256: str | None) -> bool:
-    """Where the index gives no hash, the archive's own checksums must do."""
+    """Check the hash, or the archive's checksums where the index gives none."""
     if sha256 is not None:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() == sha256

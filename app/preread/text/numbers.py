@@ -1,4 +1,4 @@
-"""The numbers of a text by value, however they are written."""
+"""Find the numbers of a text by value, however they are written."""
 
 import re
 import unicodedata
@@ -31,12 +31,12 @@ class Number:
 
 
 def numbers(text: str) -> list[Number]:
-    """What a sentence asserts. A lone "one" is mostly no number."""
+    """Give the numbers that a sentence asserts. A lone "one" is mostly no number."""
     return [number for number in _numbers(text) if number.written.lower() not in ("one", "一")]
 
 
 def values_held(text: str) -> set[Decimal]:
-    """All that a sentence can be said to hold: in doubt, both a number and its parts."""
+    """Give all the values that a sentence can be said to hold: in doubt, both a number and its parts."""
     spread = "".join(f" {unicodedata.normalize('NFKD', c)}" if c in "¼½¾" else c for c in text)
     words = re.findall(r"[a-z]+", text.lower())
     held = {value for number in _numbers(spread) for value in number.values}
@@ -49,7 +49,7 @@ def values_held(text: str) -> set[Decimal]:
 
 
 def _in_groups(pattern: str, text: str) -> Iterator[str]:
-    """A table's row reads like one long number, and a date or a section's number like a fraction."""
+    """Give the parts: a table's row looks like one long number, and a date or a section's number like a fraction."""
     for match in _NUMBER.finditer(text):
         if (digits := match["digits"]) and (re.search(r"\s", digits) or digits.count(".") > 1):
             yield from re.findall(pattern, digits)
@@ -73,7 +73,7 @@ def _readings(digits: str) -> set[Decimal]:
 
 
 def _spelt(text: str) -> int:
-    """English words and Chinese numerals count alike: a scale multiplies the smaller amounts before it."""
+    """Add up English words or Chinese numerals. In both, a scale multiplies the smaller amounts before it."""
     amounts: list[int] = []
     for word in re.findall(rf"[{_IDEOGRAPHS}]|(?!and\b)\b[a-z]+", text):
         amount = int(unicodedata.numeric(word)) if word in _IDEOGRAPHS else _SCALES.get(word) or CARDINALS[word]

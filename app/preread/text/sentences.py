@@ -1,4 +1,4 @@
-"""Where a page's sentences start and end. Headings, list items and table rows count as sentences."""
+"""Find where a page's sentences start and end. Headings, list items and table rows count as sentences."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _SHORTEST = 16  # a shorter piece ("4.2", "Term.") opens the next sentence
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """In order, without the white space around them. Together they hold every other character."""
+    """Give the spans in order, without the white space around them. Together they hold every other character."""
     spans: list[tuple[int, int]] = []
     words, common = re.findall(r"\w+", text[:4000].lower()), _common_words()
     language = max(common, key=lambda code: sum(word in common[code] for word in words))
@@ -47,7 +47,7 @@ def has_ended(text: str) -> bool:
 
 
 def runs_on(before: str, after: str) -> bool:
-    """Whether the sentence that ends one page goes on at the top of the next."""
+    """Say whether the sentence that ends one page goes on at the top of the next."""
     return not has_ended(before) and (after[:1].islower() or before[-1:] in ",-")
 
 
@@ -70,7 +70,7 @@ def _is_row(line: str) -> bool:
 
 
 def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """A long sentence is cut at its strongest pause near the middle."""
+    """Cut a long sentence at its strongest pause near the middle."""
     piece = text[start:end]
     start, end = end - len(piece.lstrip()), start + len(piece.rstrip())
     if end - start > MOST_CHARACTERS:

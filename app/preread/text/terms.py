@@ -1,4 +1,4 @@
-"""Text as terms that can be compared: whatever its case, accents, endings, ligatures and way of writing numbers."""
+"""Text becomes terms that compare alike whatever their case, accents, endings, ligatures and way of writing numbers."""
 
 import re
 import threading
@@ -28,7 +28,7 @@ _stemmer = Stemmer.Stemmer("english")
 
 
 def terms(text: str) -> list[str]:
-    """Scripts without spaces give pairs of characters. Words that say nothing of the subject are left out."""
+    """Give the terms, without words that say nothing of the subject. Unspaced scripts give pairs of characters."""
     found, empty = [], _empty_words()
     for match in _TOKEN.finditer(_plain(text)):
         if number := match["number"]:
@@ -63,7 +63,7 @@ def _plain(text: str) -> str:
 
 
 def _value(number: str) -> str:
-    """1,200.50 and 1200.5 are one number, in any script's digits."""
+    """Spell the number in one way: 1,200.50 and 1200.5 are the same, in any script's digits."""
     whole, _, fraction = "".join(str(unicodedata.digit(c, c)) for c in number if c != ",").partition(".")
     return f"{whole.lstrip('0') or 0}.{fraction}".rstrip("0").rstrip(".") if fraction else whole.lstrip("0") or "0"
 

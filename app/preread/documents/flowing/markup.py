@@ -140,7 +140,6 @@ def _replace_table(table: Element) -> None:
 
 
 def _lines(text: str) -> str:
-    """Give the text with one line end for each run of breaks."""
     return re.sub(rf"\s*{_BREAK}\s*|\n+", "\n", text.strip())
 
 

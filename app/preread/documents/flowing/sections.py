@@ -36,7 +36,7 @@ def in_sections(blocks: Iterable[str], title: str = "", author: str = "", warnin
 
 
 def _pieces(block: str) -> Iterator[str]:
-    """Part a long block at a line's end, or else a sentence's. Each piece of a table repeats its head."""
+    """Part a long block at a line's end, or else a sentence's. Each piece of a table repeats its header."""
     head = match[0] if (match := re.match(r"\|.{0,1500}\n\|[-:| ]+\n", block)) else ""
     start = len(head)
     while len(block) - start > SECTION_CHARACTERS:

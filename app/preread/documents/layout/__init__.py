@@ -1,1 +1,1 @@
-"""From words with their places to text in reading order. PDFs and scans share it."""
+"""Words with places become text in reading order. PDFs and scans share this package."""

@@ -1,4 +1,4 @@
-"""Telling columns of prose from the columns of a table."""
+"""Tell columns of prose from the columns of a table."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,7 +12,6 @@ _LIST_LINES = 8  # as in an index
 
 
 def column_band(rows: Sequence[Row], gutter: Gutter) -> range | None:
-    """The rows that this gutter parts into two columns, if it does."""
     band = rows[gutter.first : gutter.last]
     lefts = [own[-1] for row in band if (own := [each for each in row if each.right <= gutter.left])]
     rights = [own[0] for row in band if (own := [each for each in row if each.left >= gutter.right])]
@@ -40,7 +39,7 @@ def column_band(rows: Sequence[Row], gutter: Gutter) -> range | None:
 
 
 def _prose(fragments: Sequence[Fragment]) -> tuple[int, float]:
-    """How many of them fill their column, and its width."""
+    """Give how many of the fragments fill their column, and its width."""
     widths = sorted(
         each.right - each.left
         for each in fragments
@@ -53,7 +52,7 @@ def _prose(fragments: Sequence[Fragment]) -> tuple[int, float]:
 
 
 def _are_entries(lefts: Sequence[Fragment], rights: Sequence[Fragment]) -> bool:
-    """Labels beside their values: row for row, and no label goes on from the line above or ends a sentence."""
+    """Say whether labels stand row for row beside values: none goes on from the line above or ends a sentence."""
     is_level = len(lefts) == len(rights) and all(
         abs(a.middle - b.middle) < 0.2 * a.height for a, b in zip(lefts, rights, strict=True)
     )
@@ -63,7 +62,7 @@ def _are_entries(lefts: Sequence[Fragment], rights: Sequence[Fragment]) -> bool:
 
 
 def _are_independent(lefts: Sequence[Fragment], rights: Sequence[Fragment]) -> bool:
-    """A table's sides share their lines. Columns have lines of their own, or are drawn one after the other."""
+    """Say whether the sides have separate lines or are drawn in turn, as columns are. A table's sides share lines."""
     drawn = sorted([*((each.line, 0) for each in lefts), *((each.line, 1) for each in rights)])
     shorter, longer = sorted((lefts, rights), key=len)
     level = sum(any(abs(one.middle - other.middle) < 0.2 * one.height for other in longer) for one in shorter)

@@ -1,4 +1,4 @@
-"""Words in a frame where their text runs left to right and lines go down."""
+"""Words are grouped in a frame where their text runs left to right and lines go down."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ LEAST_GAP = 0.6  # of a line's height: a wider space may part two cells or colum
 
 @dataclass(slots=True, eq=False)
 class Fragment:
-    """Words of one line with no wide gap between them; or a finished block, which stands where its first line does."""
+    """A fragment is a run of one line's words with no wide gap, or a finished block at the place of its first line."""
 
     words: list[Word]
     line: int = -1  # rises in the order in which the file draws its lines; -1 where that is unknown
@@ -41,12 +41,12 @@ class Fragment:
 
     @property
     def is_plain(self) -> bool:
-        """Words or a figure, and no formula."""
+        """Say whether it is words or a figure, and no formula."""
         return bool(self.block or self.has_words or _FIGURE.fullmatch(self.text)) and not _FORMULA.search(self.text)
 
     @classmethod
     def joining(cls, fragments: Sequence["Fragment"]) -> "Fragment":
-        """Pieces that touch, as a raised figure and the bracket behind it do, become one word."""
+        """Join the fragments. Pieces that touch, as a raised figure and the bracket behind it do, become one word."""
         words = list(fragments[0].words)
         for fragment in fragments[1:]:
             last, first = words[-1], fragment.words[0]
@@ -61,7 +61,7 @@ Row = list[Fragment]
 
 
 def fragments_of(words: Sequence[Word], line: int = -1, rank: int = 0) -> list[Fragment]:
-    """A line's words, parted at wide gaps and where the line jumps."""
+    """Part a line's words at wide gaps and where the line jumps."""
     height = median_low([word.bottom - word.top for word in words])
     runs = [[words[0]]]
     for word in words[1:]:
@@ -74,7 +74,7 @@ def fragments_of(words: Sequence[Word], line: int = -1, rank: int = 0) -> list[F
 
 
 def rows_of(fragments: Iterable[Fragment]) -> list[Row]:
-    """From the top, each from the left."""
+    """Give the rows from the top, each from the left."""
     rows: list[Row] = []
     for fragment in sorted(fragments, key=lambda each: each.middle):
         first = rows[-1][0] if rows else None
@@ -88,7 +88,7 @@ def rows_of(fragments: Iterable[Fragment]) -> list[Row]:
 
 
 def space_between(upper: Row, lower: Row) -> float:
-    """In line heights."""
+    """Measure the space in line heights."""
     heights = upper[0].height, lower[0].height
     return (lower[0].middle - upper[0].middle - sum(heights) / 2) / min(heights)
 
@@ -98,7 +98,7 @@ def is_right_to_left(text: str) -> bool:
 
 
 def in_logical_order(words: Sequence[Word]) -> list[Word]:
-    """From the order on the page, left to right. Runs in the other direction than the line's keep their own."""
+    """Reorder words that are given from left to right. A run against the line's direction keeps its own order."""
     texts = "".join(word.text for word in words)
     if texts.isascii() or not RIGHT_TO_LEFT.search(texts):
         return list(words)

@@ -9,7 +9,7 @@ UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uff65]")
 
 
 class Frame(NamedTuple):
-    """An affine map: x' = a x + c y + e, y' = b x + d y + f."""
+    """A frame is an affine map: x' = a x + c y + e, y' = b x + d y + f."""
 
     a: float = 1
     b: float = 0

@@ -1,4 +1,4 @@
-"""Tables that are drawn with rules."""
+"""Find the tables that are drawn with rules."""
 
 from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,6 @@ _MOST_RULES = 400  # more are a drawing
 
 
 def with_ruled_tables(fragments: list[Fragment], rules: Sequence[Box], like: Sheet) -> list[Fragment]:
-    """Each table's fragments give way to one block."""
     across = _joined((top, left, right) for left, top, right, bottom in rules if right - left > bottom - top)
     down = _joined((left, top, bottom) for left, top, right, bottom in rules if right - left <= bottom - top)
     if len(across) + len(down) > _MOST_RULES:
@@ -38,7 +37,7 @@ def with_ruled_tables(fragments: list[Fragment], rules: Sequence[Box], like: She
 
 
 Rule = tuple[float, float, float]
-"""Where it lies, and where along that line it starts and ends."""
+"""A rule gives where it lies, and where along that line it starts and ends."""
 
 
 def _distinct(places: Iterable[float]) -> list[float]:
@@ -62,7 +61,7 @@ def _joined(pieces: Iterable[Rule]) -> list[Rule]:
 
 
 def _grids(across: list[Rule], down: list[Rule]) -> Iterator[tuple[list[Rule], list[Rule]]]:
-    """Sets of rules that touch each other."""
+    """Group the rules that touch each other."""
     groups: list[tuple[set[Rule], list[Rule]]] = []
     for x, top, bottom in down:
         met = {r for r in across if top - _NEAR <= r[0] <= bottom + _NEAR and r[1] - _NEAR <= x <= r[2] + _NEAR}
@@ -73,7 +72,7 @@ def _grids(across: list[Rule], down: list[Rule]) -> Iterator[tuple[list[Rule], l
 
 
 def _ruled_rows(across: list[Rule], fragments: Sequence[Fragment]) -> Iterator[tuple[list[Rule], list[Rule]]]:
-    """Where a rule parts each row from the next, the white between the cells stands in for the missing ones."""
+    """Find the tables that have rules across only. The white between their cells stands in for the rules down."""
     for (start, end), same in groupby(across, lambda rule: (round(rule[1]), round(rule[2]))):
         if len(own := list(same)) > 3:
             inside = [each for each in fragments if start - _NEAR < each.left and each.right < end + _NEAR]
@@ -90,7 +89,7 @@ def _ruled_rows(across: list[Rule], fragments: Sequence[Fragment]) -> Iterator[t
 
 
 def _cells(inside: Sequence[Fragment], xs: list[float], ys: list[float], down: list[Rule]) -> Cells | None:
-    """None for a form or a figure, whose text does not keep to the rules."""
+    """Give the cells, or None for a form or a figure, whose text does not keep to the rules."""
     if (
         len(xs) < 3
         or len(inside) < 4
@@ -121,7 +120,7 @@ def _between(walls: Sequence[float], words: Sequence[Word]) -> list[list[Word]]:
 
 
 def _rows(band: list[tuple[int, Fragment]]) -> list[list[tuple[int, Fragment]]]:
-    """What lies between two rules is one row, unless its lines each read as a row of their own."""
+    """Make one row of what lies between two rules, unless each of its lines looks like a row."""
     columns = {fragment: column for column, fragment in band}
     lines = rows_of(columns)
 

@@ -1,4 +1,4 @@
-"""Vertical strips of white between rows' fragments: what columns and tables have in common."""
+"""A gutter is a vertical strip of white between fragments. Columns and tables both have them."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -21,7 +21,7 @@ class Gutter(NamedTuple):
 
 
 def gutters_of(rows: Sequence[Row]) -> list[Gutter]:
-    """Those with text on both sides, the longest first."""
+    """Give the gutters with text on both sides, the longest first."""
     low, high = min(row[0].left for row in rows), max(fragment.right for row in rows for fragment in row)
     least = LEAST_GAP * median_low([row[0].height for row in rows])
     ended: list[Gutter] = []
@@ -47,7 +47,7 @@ def gutters_of(rows: Sequence[Row]) -> list[Gutter]:
 
 
 def without_chance_gaps(rows: list[Row]) -> list[Row]:
-    """A gap that is neither very wide nor part of a gutter is only a stretched space."""
+    """Close each gap that is neither very wide nor part of a gutter: it is only a stretched space."""
     if not any(_is_narrow(*pair) for row in rows for pair in pairwise(row)):
         return rows
     kept: set[Fragment] = set()  # those that follow a real gap

@@ -1,4 +1,4 @@
-"""Parting a page's body from what stands in its margins."""
+"""Part a page's body from what stands in its margins."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ _NUMBERED_LINES = range(20, 33)
 
 @dataclass
 class Draft:
-    """A page whose margins wait for the other pages to show what repeats."""
+    """A draft is a page whose margins wait for the other pages to show what repeats."""
 
     body: Sheet
     head: list[Sheet] = field(default_factory=list)
@@ -33,7 +33,7 @@ class Draft:
 
 
 def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
-    """`page` is in the fragments' frame."""
+    """Lay the fragments out. `page` is in their frame."""
     try:
         return _laid_out(fragments, page, sheet.fresh())
     except Exception:  # a fault in the analysis must not cost the page its words
@@ -60,7 +60,7 @@ def _laid_out(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
 
 
 def _margin_rows(rows: Sequence[Row], in_margin: Sequence[bool], direction: int, space: float) -> int:
-    """How many of the first rows stand apart from a body."""
+    """Count the first rows that stand apart from a body."""
     found = 0
     for count in range(1, min(3, len(rows) - 1) + 1):
         row = rows[count - 1]
@@ -81,7 +81,7 @@ def _sheets(rows: Sequence[Row], like: Sheet) -> Iterator[Sheet]:
 
 
 def _without_line_numbers(rows: list[Row], page: Box) -> list[Row]:
-    """As transcripts and pleadings have them, down the left of every line, blank ones too."""
+    """Drop the numbers that transcripts and pleadings have down the left of every line, blank ones too."""
     numbered = [row for row in rows if row[0].text.isdecimal() and len(row[0].text) < 3]
     counted = [row for n, row in enumerate(numbered, start=1) if int(row[0].text) == n]
     if len(counted) not in _NUMBERED_LINES or counted[-1][0].middle - counted[0][0].middle < 0.6 * (page[3] - page[1]):

@@ -1,4 +1,4 @@
-"""A page's fragments in reading order."""
+"""Put a page's fragments in reading order."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
@@ -26,7 +26,6 @@ def add_in_order(sheet: Sheet, fragments: Sequence[Fragment]) -> None:
 
 
 def _arranged(rows: Sequence[Row], like: Sheet) -> Iterator[list[Word] | Sheet]:
-    """Lines and finished blocks."""
     gutters = gutters_of(rows)[:_MOST_TRIED] if len(rows) > 1 else []
     for gutter in gutters:
         if span := column_band(rows, gutter):
@@ -60,7 +59,7 @@ def _is_line(fragment: Fragment) -> bool:
 
 
 def _lines(rows: Sequence[Row]) -> Iterator[Row]:
-    """Where the file draws from the top down, its own order is best: it keeps a formula's parts together."""
+    """Give the lines. Where the file draws from the top down its order is kept, which holds a formula together."""
     runs: list[list[Fragment]] = []
     for fragment in sorted(chain(*rows), key=lambda each: (each.line, each.ranks.start)):
         last = runs[-1][-1] if runs else None
@@ -83,6 +82,6 @@ def _lines(rows: Sequence[Row]) -> Iterator[Row]:
 
 
 def _are_text(runs: Sequence[Sequence[Fragment]]) -> bool:
-    """And not the labels of a figure or the parts of a formula, which have no rows."""
+    """Tell text from the labels of a figure and the parts of a formula, which have no rows."""
     fragments = list(chain(*runs))
     return any(each.line < 0 for each in fragments) or sum(each.is_plain for each in fragments) > 0.75 * len(fragments)

@@ -1,4 +1,4 @@
-"""Which of the pages' margin lines are running heads and page numbers. In doubt a line stays."""
+"""Find the running heads and page numbers among the pages' margin lines. In doubt a line stays."""
 
 import re
 from collections import Counter, defaultdict
@@ -34,7 +34,7 @@ class _Guess(NamedTuple):
 
 
 def finish_pages(drafts: Sequence[Draft], labels: Sequence[str] = ()) -> tuple[Page, ...]:
-    """A running head is kept where it first stands. A page number that the file's labels lack becomes the label."""
+    """Keep a running head only where it first stands. A page number that the file's labels lack becomes the label."""
     numbers = _page_numbers(drafts)
     lines = [
         [
@@ -65,7 +65,7 @@ def finish_pages(drafts: Sequence[Draft], labels: Sequence[str] = ()) -> tuple[P
 
 
 def _is_running(line: str, index: int, standing: set[int], count: int, has_number: bool) -> bool:
-    """A line that comes and goes, as "Paid" does on invoices, is no running head."""
+    """Say whether the line is a running head. One that comes and goes, as "Paid" does on invoices, is not."""
     if has_number and not re.sub(r"(?i)\W|\b(?:of|von|de|sur|из)\b ?\d+|/ ?\d+", "", line):
         return True
     if _AMOUNT.search(line):

@@ -1,4 +1,4 @@
-"""Text that remembers where each of its words stands."""
+"""A sheet is text that remembers where each of its words stands."""
 
 import re
 from collections.abc import Container, Iterable, Sequence
@@ -40,12 +40,12 @@ class Sheet:
         self._length += len(text)
 
     def part(self, separator: str) -> None:
-        """Before more text, if there is any before it."""
+        """Write the separator, unless the sheet is empty."""
         if self._length:
             self.write(separator)
 
     def add_words(self, words: Iterable[Word]) -> None:
-        """Every word of a document passes here, so the usual case is written out."""
+        """Add the words and their boxes. Every word of a document passes here, so the usual case is written out."""
         a, b, c, d, e, f = self._scaled
         is_upright, before, start = a > 0 and d > 0 and not (b or c), None, self._length
         parts, pack = self._parts, BOX.pack
@@ -67,7 +67,7 @@ class Sheet:
         self._length = start
 
     def add_lines(self, lines: Sequence[Sequence[Word]], separator: str = "\n") -> None:
-        """A word that a line's end breaks is mended."""
+        """Add the lines, and mend each word that a line's end breaks."""
         for line, following in zip(lines, [*lines[1:], None], strict=True):
             last, first = line[-1], following[0].text if following else ""
             is_broken = _BROKEN.search(last.text) and first[:1].isalpha() and first not in _CONJUNCTIONS
@@ -90,12 +90,12 @@ class Sheet:
         self.write(other.text)
 
     def compact(self) -> "Sheet":
-        """A long document holds thousands of sheets."""
+        """Join the parts to save memory: a long document holds thousands of sheets."""
         self._parts = [self.text]
         return self
 
 
 def _touch(before: Word, word: Word) -> bool:
-    """Chinese and Japanese have no spaces, however their characters are drawn."""
+    """Say whether no space belongs between them: Chinese and Japanese have none, however they are drawn."""
     near = word.left - before.right < 0.5 * (word.bottom - word.top)
     return near and bool(UNSPACED.match(before.text[-1]) and UNSPACED.match(word.text))

@@ -1,4 +1,4 @@
-"""Tables without rules, and any table as Markdown."""
+"""Find the tables without rules, and write any table as Markdown."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from preread.documents.layout.gutters import Gutter
 from preread.documents.layout.sheet import Sheet
 
 Cells = list[list[list[Fragment]]]
-"""By row and column."""
+"""Cells are indexed by row, and then by column."""
 
 _WIDE_GAP = 2.0  # line heights: a matrix stands closer
 _LEADER = re.compile(r"\.{4,}$")
@@ -18,7 +18,6 @@ _MARKER = re.compile(r"[^\w\s$€£(]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)\)|(?:\d{1,3
 
 
 def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | None:
-    """The rows along this gutter that are a table, if any are."""
     parted = [index for index in range(gutter.first, gutter.last) if len(_cells_of(rows[index])) > 1]
     if len(parted) < 2:
         return None
@@ -52,26 +51,25 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
 
 
 def _could_be_cells(fragments: Sequence[Fragment]) -> bool:
-    """A matrix or a plot's axes also stand in rows and columns."""
+    """Rule out a matrix and a plot's axes, which also stand in rows and columns."""
     return sum(each.is_plain for each in fragments) >= 0.7 * len(fragments) and not any(
         each.block for each in fragments
     )
 
 
 def _cells_of(row: Row) -> Row:
-    """A list's bullet or number is no cell."""
+    """Drop a list's bullet or number, which is no cell."""
     return row[1:] if len(row) > 1 and _MARKER.fullmatch(row[0].text) else row
 
 
 def _goes_on(before: Row, row: Row) -> bool:
-    """Whether this line only continues the cells above it."""
     is_close = row[0].middle - before[0].middle < 1.35 * row[0].height
     is_indented = row[0].left > before[0].left + 0.5 * row[0].height
     return is_close and (is_indented or len(row) == 1) and all(each.text[0].islower() for each in row)
 
 
 def columns_of(band: Sequence[Row]) -> list[tuple[float, float]]:
-    """The fullest rows set them, so that a heading over several columns does not join them."""
+    """Give the columns' edges. The fullest rows set them, so that a header over several does not join them."""
     columns: list[tuple[float, float]] = []
     for row in sorted(band, key=len, reverse=True):
         for fragment in row:
@@ -83,7 +81,7 @@ def columns_of(band: Sequence[Row]) -> list[tuple[float, float]]:
 
 
 def _without_lone_headings(cells: Cells) -> Cells:
-    """A heading set to the left, over figures set to the right, has made two columns of one."""
+    """Rejoin a column that a header set to the left, over figures set to the right, has parted in two."""
     at = 0
     while at < len(cells[0]) - 1:
         is_lone = cells[0][at] and not any(row[at] for row in cells[1:])

@@ -1,1 +1,1 @@
-"""Reading text from pictures."""
+"""Recognise the text in pictures."""

@@ -1,4 +1,4 @@
-"""RapidOCR, whose models come with it. They know Latin scripts, Chinese and Japanese."""
+"""RapidOCR comes with its models. They know Latin scripts, Chinese and Japanese."""
 
 import os
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def _engine() -> Any:
 
 
 def find_lines(image: Image.Image) -> list[np.ndarray]:
-    """Each as its four corners [4, 2], in order round it."""
+    """Give each line as its four corners [4, 2], in order round it."""
     scale = min(_DETECTION_PIXELS / max(image.size), 2)
     small = image.resize((max(32, round(image.width * scale)), max(32, round(image.height * scale))))
     boxes = _engine()._load_det_model()(_pixels(small)).boxes
@@ -42,7 +42,7 @@ def find_lines(image: Image.Image) -> list[np.ndarray]:
 
 
 def recognise(lines: Sequence[Image.Image]) -> list[tuple[str, float]]:
-    """Each upright line's text, and the confidence in it."""
+    """Give each upright line's text, and the confidence in it."""
     engine = _engine()
     from rapidocr.ch_ppocr_rec import TextRecInput
 

@@ -1,4 +1,4 @@
-"""A picture's text, at whatever angle it lies. What no engine can read is left out and reported, never guessed."""
+"""Recognise a picture's text at any angle. What no engine recognises is left out and reported, never guessed."""
 
 import math
 import re
@@ -40,7 +40,7 @@ class _Line:
 
     @property
     def length(self) -> float:
-        """In line heights."""
+        """Give the length in line heights."""
         return (self.box[2] - self.box[0]) / (self.box[3] - self.box[1])
 
     @property
@@ -54,7 +54,7 @@ class _Line:
 
 
 def read_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> Draft:
-    """`frame` leads from shares of the RGB image to shares of its page. A whole page has margins."""
+    """Draft the picture. `frame` leads from shares of the RGB image to shares of its page. A whole page has margins."""
     darkest, lightest = np.percentile(np.asarray(image.convert("L")), [0, 50])
     outlines = rapid.find_lines(image) if lightest - darkest > 24 or lightest < 128 else []
     if not outlines:
@@ -99,7 +99,7 @@ def read_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> D
 
 
 def _angle(outlines: Sequence[np.ndarray]) -> float:
-    """Of the lines' long sides, from 0 to pi. Vertical Chinese and Japanese is read as if it lay on its side."""
+    """Give the angle of the lines' long sides, from 0 to pi. Vertical Chinese and Japanese counts as on its side."""
     sides = [max(np.diff(outline[:3], axis=0), key=np.linalg.norm) for outline in outlines]
     doubled = np.array([complex(*side) ** 2 for side in sides])  # a side and its reverse are one; long ones count more
     axis = np.sign(doubled.real.sum()) or 1
@@ -109,7 +109,7 @@ def _angle(outlines: Sequence[np.ndarray]) -> float:
 
 
 def _turned(image: Image.Image, angle: float) -> tuple[Image.Image, Frame]:
-    """So that lines at `angle` run to the right; and the map from the image to that."""
+    """Turn the image so that lines at `angle` run to the right, and give the map from the old image to the new."""
     turn = Frame(math.cos(angle), -math.sin(angle), math.sin(angle), math.cos(angle))
     left, top, right, bottom = turn.box(0, 0, *image.size)
     turn = turn.then(Frame(e=-left, f=-top))
@@ -140,7 +140,7 @@ def _legibility(lines: Sequence[Image.Image]) -> float:
 
 
 def _script(lines: Sequence[Image.Image]) -> tuple[list[str], bool] | None:
-    """Tesseract's languages that read these lines, and whether the lines are upside down."""
+    """Give Tesseract's languages that recognise these lines, and whether the lines are upside down."""
     if not lines or not tesseract.installed_scripts():
         return None
     tops = list(accumulate((line.height + 20 for line in lines), initial=20))
@@ -159,7 +159,7 @@ def _script(lines: Sequence[Image.Image]) -> tuple[list[str], bool] | None:
 
 
 def _words(line: _Line) -> list[Word]:
-    """The engine places lines; their words are placed by the usual widths of their letters."""
+    """Place the words by the usual widths of their letters, since the engine places only lines."""
     widths = (
         0.55 if c in " iljtfrI.,;:!'()-" else 2 if UNSPACED.match(c) else 1.4 if c in "mw" or c.isupper() else 1
         for c in line.text

@@ -1,4 +1,4 @@
-"""Tesseract, where it is installed: for the scripts that RapidOCR lacks."""
+"""Tesseract, where it is installed, recognises the scripts that RapidOCR lacks."""
 
 import io
 import os
@@ -34,7 +34,7 @@ def _program() -> str | None:
 
 
 def _run(*arguments: str, given: bytes = b"") -> str:
-    """Nothing where it is missing or fails: the page then gets its warning."""
+    """Give Tesseract's output, or nothing where it is missing or fails: the page then gets its warning."""
     if (program := _program()) is None:
         return ""
     try:
@@ -53,14 +53,14 @@ def _run(*arguments: str, given: bytes = b"") -> str:
 
 @cache
 def installed_scripts() -> list[list[str]]:
-    """Each as its languages, with English last where that is installed."""
+    """Give each script as its languages, with English last where that is installed."""
     present = set(_run("--list-langs").split())
     own = ([code for code in codes if code in present][:_MOST_LANGUAGES] for codes in _SCRIPTS)
     return [[*codes, *present & {"eng"}] for codes in own if codes]
 
 
 def read_lines(image: Image.Image, languages: Sequence[str], is_block: bool = False) -> list[tuple[list[Word], float]]:
-    """An upright image's lines, each with its words from the left and the confidence in them."""
+    """Give an upright image's lines, each with its words from the left and the confidence in them."""
     image.convert("L").save(given := io.BytesIO(), "PPM")
     options = [
         "-l",

@@ -1,1 +1,1 @@
-"""The PDF reader."""
+"""Parse PDF files."""

@@ -1,4 +1,4 @@
-"""A PDF as a whole: pages from PDFium; labels, outline and metadata from pypdf, which also stands in for PDFium."""
+"""PDFium gives a PDF's pages. pypdf gives its labels, outline and metadata, and stands in where PDFium fails."""
 
 import mmap
 import re
@@ -51,7 +51,7 @@ def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText
 
 
 def _is_cut_off(path: Path) -> bool:
-    """Both readers salvage the pages before a cut without a word, so look for the cut first."""
+    """Look for a cut, since both libraries salvage the pages before one without a word."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         end = max(data.rfind(b"%%EOF"), data.rfind(b"startxref"))
         # Updated and web-optimised files hold earlier end marks: an object behind the last one was cut off.
@@ -59,7 +59,7 @@ def _is_cut_off(path: Path) -> bool:
 
 
 def _open_pdfium(path: Path, password: str | None, stack: ExitStack) -> tuple[pypdfium2.PdfDocument | None, bool]:
-    """Also says whether the password was needed."""
+    """Give the PDF, and whether the password was needed."""
     # One password serves a whole drop, and must not lock out the files that need none.
     for attempt in dict.fromkeys([None, password]):
         try:
@@ -120,7 +120,7 @@ def _page_draft(page: pypdfium2.PdfPage, compounds: set[str]) -> Draft:
 
 
 def _labels(pdf: pypdf.PdfReader) -> list[str]:
-    """None where they only count the pages: the printed numbers may then differ."""
+    """Give no labels where they only count the pages: the printed numbers may then differ."""
     labels = [one_line(label) for label in pdf.page_labels] if "/PageLabels" in pdf.root_object else []
     return labels if any(label != str(number) for number, label in enumerate(labels, start=1)) else []
 

@@ -1,4 +1,4 @@
-"""What a page draws besides text: rules, which may be a table's, and pictures, which may hold text."""
+"""Besides text, a page draws rules, which may be a table's, and pictures, which may hold text."""
 
 import ctypes
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _DEEPEST = 8
 
 @dataclass
 class Drawings:
-    """In the PDF's coordinates."""
+    """The boxes are in the PDF's coordinates."""
 
     rules: list[Box] = field(default_factory=list)
     pictures: list[Box] = field(default_factory=list)
@@ -51,7 +51,7 @@ def _collect(found: Drawings, holder: Any, count: int, get: Any, frame: Frame, d
 
 
 def _rules(path: Any, count: int, frame: Frame) -> Iterator[Box]:
-    """A stroked path's straight sides, or a filled one's thin shapes."""
+    """Give a stroked path's straight sides, or a filled one's thin shapes."""
     fill, stroke, x, y = ctypes.c_int(), ctypes.c_int(), ctypes.c_float(), ctypes.c_float()
     raw.FPDFPath_GetDrawMode(path, fill, stroke)
     shapes: list[list[tuple[float, float]]] = []

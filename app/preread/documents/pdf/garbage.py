@@ -1,4 +1,4 @@
-"""Noticing a text layer whose characters are not the ones that the page shows."""
+"""Notice a text layer whose characters are not the ones that the page shows."""
 
 import re
 
@@ -16,7 +16,7 @@ _LATIN_WORD = re.compile(r"(?=\S{4})(?=(?:\S*?[A-Za-zÀ-ÿ]){3})[!-\xff]+(?!\S)"
 
 
 def may_be_garbage(text: str, unmapped_share: float) -> bool:
-    """Code and formulas can look like it too, so a page that does is compared with its picture."""
+    """Judge a sample of the text. Code and formulas can fail too, so such a page is compared with its picture."""
     start = max(0, (len(text) - _SAMPLE) // 2)
     tokens = text[start : start + _SAMPLE].split()
     words = [token for token in tokens if len(token) < 40 and _LATIN_WORD.fullmatch(token)]
@@ -30,11 +30,10 @@ def may_be_garbage(text: str, unmapped_share: float) -> bool:
 
 
 def lacks_letters(text: str) -> bool:
-    """Whether words have holes, as where a font's ligatures name no Unicode."""
+    """Say whether words have holes, as where a font's ligatures name no Unicode."""
     return len(_HOLE.findall(text)) > 1
 
 
 def agree(layer: str, seen: str) -> bool:
-    """Whether the layer holds much of what OCR sees."""
     held, words = set(re.findall(r"\w{3,}", layer.lower())), re.findall(r"\w{3,}", seen.lower())
     return bool(words) and sum(word in held for word in words) >= 0.4 * len(words)

@@ -1,4 +1,4 @@
-"""Filled form fields and comments, which lie over a page and are no part of its text."""
+"""Filled form fields and comments lie over a page, and are no part of its text layer."""
 
 import ctypes
 import re

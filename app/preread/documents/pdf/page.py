@@ -1,4 +1,4 @@
-"""One page of a PDF: from its text layer where that is sound, and from its picture where it is not."""
+"""Parse one page of a PDF from its text layer where that is sound, and from its picture where it is not."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -79,7 +79,7 @@ class PageReader:
         return draft
 
     def _bare_pictures(self, pictures: Sequence[Box], frame: Frame, fragments: Sequence[Fragment]) -> Iterator[Box]:
-        """Those worth reading that have no text layer over them. A scan may be stored in strips."""
+        """Give the large pictures that have no text layer over them. A scan may be stored in strips."""
         joined: list[Box] = []
         for picture in sorted(pictures, key=lambda box: (round(box[0]), box[1])):
             last = joined[-1] if joined else None
@@ -95,7 +95,7 @@ class PageReader:
                 yield picture
 
     def _scan(self, area: Box, whole_page: bool = True) -> Draft:
-        """`area` is in shares of the page as it is shown."""
+        """Recognise the text in `area`, which is in shares of the page as it is shown."""
         from preread.documents.ocr.scans import read_picture  # slow to import, and few files need it
 
         left, top, right, bottom = _within_page(area)

@@ -1,4 +1,4 @@
-"""TeX's symbol fonts often name no Unicode, and PDFium then gives their own codes: a prime would read as 0."""
+"""TeX's symbol fonts often name no Unicode, and PDFium then gives their own codes: a prime would come out as 0."""
 
 import ctypes
 import re
@@ -21,7 +21,7 @@ _PAIRS = {"\u0338=": "≠", "\u22a2→": "↦"}
 
 
 def with_symbols(page: pypdfium2.PdfTextPage, text: str) -> str:
-    """Character for character."""
+    """Put in the symbols, character for character."""
     name = ctypes.create_string_buffer(128)
 
     def symbol(match: re.Match[str]) -> str:

@@ -1,4 +1,4 @@
-"""A page's text layer as fragments, by the direction in which they run."""
+"""A page's text layer is parted into fragments, by the direction in which they run."""
 
 import ctypes
 import math
@@ -27,7 +27,7 @@ Placed = tuple[str, float, float, float, float]
 
 
 def layer_text(page: pypdfium2.PdfTextPage) -> str:
-    """One character for each of PDFium's, whatever it is."""
+    """Give one character for each of PDFium's, whatever it is."""
     text: str = page.get_text_range()
     if len(text) == (count := page.count_chars()):
         return text
@@ -36,13 +36,13 @@ def layer_text(page: pypdfium2.PdfTextPage) -> str:
 
 
 def unmapped_share(page: pypdfium2.PdfTextPage, text: str) -> float:
-    """Of a sample of the characters, those for which the font names no Unicode."""
+    """Give the share of a sample of the characters for which the font names no Unicode."""
     sample = [index for index in range(0, len(text), len(text) // 40 + 1) if not text[index].isspace()]
     return sum(raw.FPDFText_HasUnicodeMapError(page, index) == 1 for index in sample) / (len(sample) or 1)
 
 
 def fragments_by_frame(page: pypdfium2.PdfTextPage, text: str, upright: Frame) -> dict[Frame, list[Fragment]]:
-    """The frame with most text comes first. `upright` is for a page whose words are too short to tell."""
+    """Give the frame with most text first. `upright` is for a page whose words are too short to tell."""
     lines = list(_stacked(_lines(page, text)) if UNSPACED.search(text) else _lines(page, text))
     weights: dict[Frame, int] = defaultdict(int, {upright: 0})
     for frame, words in lines:
@@ -66,7 +66,7 @@ def fragments_by_frame(page: pypdfium2.PdfTextPage, text: str, upright: Frame) -
 
 
 def _lines(page: pypdfium2.PdfTextPage, text: str) -> Iterator[tuple[Frame | None, list[Placed]]]:
-    """Two calls a word, not one a character: this loop sets the reader's speed."""
+    """Measure the lines with two calls a word, not one a character: this loop sets the parser's speed."""
     first, last, handle, measure = raw.FS_RECTF(), raw.FS_RECTF(), page.raw, raw.FPDFText_GetLooseCharBox
     to_first, to_last, has_backward = ctypes.byref(first), ctypes.byref(last), _has_backward(text)
     for line in _LINE.finditer(text):
@@ -104,7 +104,7 @@ def _has_backward(text: str) -> bool:
 
 
 def _by_character(page: pypdfium2.PdfTextPage, word: str, start: int) -> list[Placed]:
-    """Figures that PDFium runs together: a raised one, and those of two rows."""
+    """Part the figures that PDFium runs together: a raised one, and those of two rows."""
     if not word.isprintable() or abs(math.sin(raw.FPDFText_GetCharAngle(page, start) / 2)) > 0.05:
         return []
     words: list[Placed] = []
@@ -120,7 +120,7 @@ def _by_character(page: pypdfium2.PdfTextPage, word: str, start: int) -> list[Pl
 
 
 def _stacked(lines: Iterator[tuple[Frame | None, list[Placed]]]) -> Iterator[tuple[Frame | None, list[Placed]]]:
-    """Vertical Chinese and Japanese is often drawn as lines of one character."""
+    """Join lines of one character into columns, as vertical Chinese and Japanese is often drawn."""
     column: list[Placed] = []
     for frame, words in (*lines, (None, [])):
         is_single = bool(words) and all(len(word[0]) == 1 and UNSPACED.match(word[0]) for word in words)

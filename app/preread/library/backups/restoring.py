@@ -1,4 +1,4 @@
-"""Bringing a backup's collections, with their documents, chats and tables, into the library."""
+"""Bring a backup's collections, with their documents, chats and tables, into the library."""
 
 import re
 import zipfile
@@ -76,7 +76,6 @@ def _unpack(archive: zipfile.ZipFile, name: str, target: Path) -> None:
 
 
 def _sound_database(archive: zipfile.ZipFile, copy: Path, stack: ExitStack) -> Database | None:
-    """Give the backup's database, if it is sound."""
     copy.touch(0o600)
     with suppress(*ZIP_ERRORS), passing_over_damage():
         # Damage to the archive's list can point before its start, and reading there would fail as a disk does.
@@ -101,7 +100,7 @@ class _Restorer:
         self.result = Restored()
 
     def copy_collections(self, source: Database) -> Iterator[Copying]:
-        """Each comes in one transaction, and never into one of the library's."""
+        """Copy each in one transaction, and never into one of the library's."""
         library, incomplete = self._library, {document.id for document in Documents(source).incomplete()}
         try:
             for collection in Collections(source).all():
@@ -114,7 +113,7 @@ class _Restorer:
         library.settings.set(QUESTION_LISTS, lists | library.settings.get(QUESTION_LISTS, {}))
 
     def copy_files(self, entries: list[zipfile.ZipInfo]) -> Iterator[Copying]:
-        """Without the database, each entry's comment says where it belongs."""
+        """Copy the files without the database: each entry's comment says where it belongs."""
         self.result.problems.append("The backup's database is damaged, so its chats, tables and settings are lost.")
         taken, renamed = {collection.name for collection in self._before}, dict[str, str]()
         for number, entry in enumerate(entries, start=1):
@@ -137,7 +136,7 @@ class _Restorer:
         return True
 
     def _fetch(self, document: Document) -> None:
-        """This also mends the library's own copy."""
+        """Store the document's file, which also mends a damaged copy in the library."""
         digest = document.digest
         if not DIGEST.fullmatch(digest):  # it becomes a file's name
             raise PrereadError("This is not a whole backup of Preread (a document has no checksum).")
@@ -173,7 +172,7 @@ class _Restorer:
                 self._put_up_for_adding(document.digest, [(new.name, document.imported_as)])
 
     def _copy_document(self, source: Database, old: Document, collection: Collection | None) -> None:
-        """Without a collection the library has the document, and only its damage is mended."""
+        """Copy the document. Without a collection the library has it already, and only its damage is mended."""
         library, documents = self._library, Documents(source)
         self._fetch(old)
         library.mend_text(old.digest, text := documents.text(old))
@@ -188,7 +187,7 @@ class _Restorer:
     def _is_present(
         self, old: Collection, questions: str, documents: list[Document], chats: dict[str, float], cells: list[Cell]
     ) -> bool:
-        """Whether a collection of that name, perhaps numbered, had all of it before the restore began."""
+        """Say whether a collection of that name, perhaps numbered, had all of it before the restore began."""
         library = self._library
 
         def answers(table: list[Cell]) -> set[tuple[str, str]]:

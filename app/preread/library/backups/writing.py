@@ -1,4 +1,4 @@
-"""Writing the library as one file, without its caches. docs/storage.md gives the format."""
+"""Write the library as one file, without its caches. docs/storage.md gives the format."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ from preread.own_files import DATABASE, check_target
 
 SUFFIX = ".preread"
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError)
-"""What zipfile raises for a damaged archive."""
+"""zipfile raises these for a damaged archive."""
 
 _OF_THIS_MACHINE = ("segments", "places", "words", "watches", "seen")
 _MOST_COMMENT_BYTES = 0xFFFF
@@ -52,14 +52,13 @@ def entry_name(digest: str) -> str:
 
 
 def has_entry(archive: zipfile.ZipFile, name: str, digest: str) -> bool:
-    """Whether the archive gives that content under that name."""
     with suppress(*ZIP_ERRORS, OSError), archive.open(name) as content:
         return hashlib.file_digest(cast(zipfile.ZipExtFile, content), "sha256").hexdigest() == digest
     return False
 
 
 def back_up(library: Library, path: Path) -> Generator[Copying, None, BackedUp]:
-    """It writes nothing into the data directory. A backup that is not whole never takes an earlier file's place."""
+    """Write the backup, and nothing into the data directory. One that is not whole never replaces an earlier file."""
     if path.resolve().is_relative_to(library.folder.resolve()):
         raise PrereadError("A backup cannot be kept in the data directory that it backs up. Choose another folder.")
     check_target(path)

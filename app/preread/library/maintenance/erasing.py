@@ -1,4 +1,4 @@
-"""Erasing the last traces of what the user has removed."""
+"""Erase the last traces of what the user has removed."""
 
 import uuid
 from contextlib import closing, suppress
@@ -16,12 +16,12 @@ _BESIDE_THE_TEXT = ("collections", "watches", "seen", "chats", "turns")
 
 
 def ask_for_purge(settings: Settings, where: str) -> None:
-    """In the removal's transaction. The value tells it from a removal that comes while the purge is under way."""
+    """Ask in the removal's transaction. The value tells it from a removal that comes during the purge."""
     settings.set(where, uuid.uuid4().hex)
 
 
 def purge(database: Database, directory: Directory, patience_s: float = PATIENCE_S) -> None:
-    """Every older copy of the database holds the removed text, and so may the unused parts of its own pages."""
+    """Erase the removed text from the database's unused pages, and delete every older copy, which holds it too."""
     settings = Settings(database)
     if not (asked := {where: value for where in (EVERYWHERE, BESIDE_THE_TEXT) if (value := settings.get(where))}):
         return
@@ -43,7 +43,7 @@ def purge(database: Database, directory: Directory, patience_s: float = PATIENCE
 
 
 def _rewrite(directory: Directory, tables: tuple[str, ...]) -> None:
-    """Emptying a table zeroes its pages. Unlike VACUUM it keeps readers waiting only for these few."""
+    """Empty and refill the tables, which zeroes their pages. Unlike VACUUM it blocks only for these few."""
     # A connection of its own has neither foreign keys nor triggers, and the rows come back as they were.
     with closing(Database(directory.database)) as plain, plain.transaction():
         for table in tables:

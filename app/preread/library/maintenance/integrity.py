@@ -1,4 +1,4 @@
-"""Telling whether a database holds what Preread wrote into it."""
+"""Tell whether a database holds what Preread wrote into it."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -48,7 +48,7 @@ def refuse_newer(database: Database, name: str, advice: str = "") -> None:
 
 @contextmanager
 def passing_over_damage() -> Iterator[None]:
-    """Damage can show as any error of a query, and ends the block. A disk that fails or is locked still raises."""
+    """End the block at damage, which can show as any error of a query. A disk that fails or is locked still raises."""
     try:
         yield
     except Unavailable:
@@ -58,7 +58,7 @@ def passing_over_damage() -> Iterator[None]:
 
 
 def has_its_sum(database: Database, table: str, columns: list[str]) -> bool:
-    """One statement reads both, so no write comes between them."""
+    """Compare the table with its sum in one statement, so that no write comes between them."""
     statement = f"SELECT ({checksums.sum_query(table, columns)}) = (SELECT value FROM checksums WHERE name = ?)"
     with passing_over_damage():
         return database.column(statement, table) == [1]
@@ -72,14 +72,14 @@ def has_its_pages(database: Database) -> bool:
 
 
 def recorded_sums(database: Database) -> dict[str, int]:
-    """They change with what the tables hold. They are empty where they cannot be read."""
+    """Give the sums, which change with what the tables hold, or none where they cannot be read."""
     with passing_over_damage():
         return dict(database.run("SELECT name, value FROM checksums NOT INDEXED"))
     return {}
 
 
 def is_sound(database: Database, with_text: bool) -> bool:
-    """Without the text, the time goes by the chats and not by the documents."""
+    """Check the database. Without the text, the time goes by the chats and not by the documents."""
     with passing_over_damage():
         return _is_sound(database, with_text)
     return False

@@ -1,4 +1,4 @@
-"""Whether a row that no checksum vouches for can at least be used."""
+"""Tell whether a row that no checksum vouches for can at least be used."""
 
 import json
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Making a sound database from a damaged one and its snapshot."""
+"""Make a sound database from a damaged one and its snapshot."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -40,7 +40,7 @@ class Mended:
 
 
 def mend(damaged: Path, snapshot: Path) -> Mended:
-    """A table comes from the damaged file if its checksum still holds there, and else from the snapshot."""
+    """Take each table from the damaged file if its checksum still holds there, and else from the snapshot."""
     with ExitStack() as stack:
         latest, saved = _opened(damaged, stack), _opened(snapshot, stack)
         refuse_newer(saved, f"The library's snapshot at {snapshot}")
@@ -57,14 +57,14 @@ def mend(damaged: Path, snapshot: Path) -> Mended:
 
 
 def _opened(path: Path, stack: ExitStack) -> Database:
-    """An empty database stands for one that is missing or cannot be opened."""
+    """Open the file. An empty database stands for one that is missing or cannot be opened."""
     with passing_over_damage():
         return stack.enter_context(closing(Database(path if path.is_file() else None, is_copy=True)))
     return stack.enter_context(closing(Database(None)))
 
 
 def _format_of(latest: Database, saved: Database) -> int:
-    """The damaged file's own header is believed last."""
+    """Give the format to mend in. The damaged file's header is believed last."""
     for database in (saved, latest):
         if recorded_sums(database) and checksums.FIRST_FORMAT <= database.version() <= len(schema.MIGRATIONS):
             return database.version()
@@ -129,7 +129,6 @@ def _reconcile(mended: Database) -> None:
 
 
 def _index_words(mended: Database) -> None:
-    """Index the contents that have lost their index."""
     for digest in mended.column("SELECT digest FROM contents WHERE id NOT IN (SELECT content FROM words)"):
         rows = mended.run("SELECT number, label, text FROM pages WHERE digest = ? ORDER BY 1", digest)
         WordIndex(mended).add(digest, blocks_by_term(Page(*row) for row in rows))

@@ -1,4 +1,4 @@
-"""Opening the database: its migration, and its replacement when it is damaged."""
+"""The database is migrated as it is opened, and replaced when it is damaged."""
 
 import os
 import shutil
@@ -47,7 +47,7 @@ class Opened:
 
 
 def open_database(directory: Directory, is_first: bool) -> Opened:
-    """Where the disk takes neither a repair nor a migration, the database is read from a copy in memory."""
+    """Open the database, or a copy in memory where the disk takes neither a repair nor a migration."""
     if is_first and _is_damaged(directory):
         try:
             with directory.writing(), _without_window(directory, "is damaged"):
@@ -95,7 +95,7 @@ def _migrate(directory: Directory, database: Database) -> None:
 
 @contextmanager
 def _without_window(directory: Directory, state: str) -> Iterator[None]:
-    """The lock of this process's own window does not count."""
+    """Refuse while another process has its window open. This process's window does not count."""
     try:
         held = directory.window_lock.acquire(timeout=0)
     except Timeout:
@@ -105,7 +105,7 @@ def _without_window(directory: Directory, state: str) -> Iterator[None]:
 
 
 def _unfinished(directory: Directory) -> list[Path]:
-    """The first release left such a mark beside a set-aside database until it had copied all of that into a new one."""
+    """Give the marks that the first release left beside a set-aside database until it had copied all of it."""
     return sorted(directory.set_aside.glob("*/pending"))
 
 
@@ -132,7 +132,7 @@ def _is_damaged(directory: Directory) -> bool:
 
 
 def _replace(directory: Directory) -> Opened:
-    """Until its last step the damaged file stays in place, so after a crash the next start does it all again."""
+    """Put the mended file in place as the last step, so that after a crash the next start does it all again."""
     mended = _mended(directory)
     with closing(mended.database) as database, atomic_path(directory.database, private=True) as new:
         if "settings" in mended.doubtful:

@@ -1,4 +1,4 @@
-"""The database's snapshot: a checked copy from which damage is mended."""
+"""The database's snapshot is a checked copy from which damage is mended."""
 
 import shutil
 import time

@@ -1,4 +1,4 @@
-"""Deleting what a crash has orphaned."""
+"""Delete what a crash has orphaned."""
 
 import re
 import shutil
@@ -15,7 +15,7 @@ _ABANDONED_S = 24 * 3600
 
 
 def delete_orphans(database: Database, directory: Directory, caches: Path) -> None:
-    """Only files with names that Preread gives are deleted. The caller holds the lock."""
+    """Delete only files with names that Preread gives. The caller holds the lock."""
     digests = set(database.column("SELECT digest FROM contents"))
     _delete_others(directory.documents, DIGEST, digests)
     _delete_others(directory.names, DIGEST, digests)

@@ -1,4 +1,4 @@
-"""Files that have outlasted their database, and wait in recovered/ to be added again."""
+"""Files that have outlasted their database wait in recovered/ to be added again."""
 
 import json
 import shutil
@@ -32,7 +32,7 @@ class Recovered:
 
 
 def file_name(name: str, digest: str) -> str:
-    """A document's name as that of a file. Its ending tells the kinds of text apart."""
+    """Make a file's name from a document's. Its ending tells the kinds of text apart."""
     return Path(name).name.lstrip(".") or digest[:12]
 
 
@@ -47,7 +47,7 @@ def place_to_wait(directory: Directory, digest: str, names: Names) -> Path:
 
 
 def waiting(directory: Directory) -> list[Recovered]:
-    """In the order of their import."""
+    """Give the files in the order of their import."""
     found = []
     for path in directory.recovered.glob("*/file/[!.]*"):
         with suppress(FileNotFoundError):  # another process has just added it
