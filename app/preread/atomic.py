@@ -6,7 +6,7 @@ import sys
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PARTIAL = re.compile(r"\.[0-9a-f]{32}\.partial(-journal)?")
@@ -22,12 +22,10 @@ def make_private_folder(path: Path, parents: bool = False) -> None:
 def rename(source: Path, target: Path) -> None:
     """Replace the target. On Windows a virus scanner or an indexer holds a new file for a moment, so it waits."""
     for pause in _RENAME_PAUSES_S if sys.platform == "win32" else ():
-        try:
+        with suppress(PermissionError):
             source.replace(target)
-        except PermissionError:
-            time.sleep(pause)
-        else:
             return
+        time.sleep(pause)
     source.replace(target)
 
 

@@ -14,7 +14,7 @@ Opener = Callable[[int], AbstractContextManager[tuple[bool, Iterable[bytes]]]]
 """It asks for the bytes from a position on, and gives whether the server starts there, not at 0, and the blocks."""
 
 
-def held_bytes(partial: Path) -> int:
+def arrived_bytes(partial: Path) -> int:
     return partial.stat().st_size if partial.exists() else 0
 
 
@@ -32,19 +32,19 @@ def pause(seconds: float) -> Iterator[None]:
 
 def download(partial: Path, size: int, open_at: Opener, is_passing: Callable[[Exception], bool]) -> Iterator[int]:
     """Yield how many bytes have arrived. A try that got further than any before does not count against the tries."""
-    failures, furthest = 0, held_bytes(partial)
-    while (held := held_bytes(partial)) < size:
+    failures, furthest = 0, arrived_bytes(partial)
+    while (start := arrived_bytes(partial)) < size:
         try:
-            with open_at(held) as (is_resumed, blocks), partial.open("ab" if is_resumed else "wb") as file:
+            with open_at(start) as (is_resumed, blocks), partial.open("ab" if is_resumed else "wb") as file:
                 for block in blocks:
                     file.write(block)
                     yield file.tell()
-            if held_bytes(partial) < size:
+            if arrived_bytes(partial) < size:
                 raise ConnectionError("the download was cut off")
         except Exception as error:
-            if held_bytes(partial) > furthest:
-                failures, furthest = 0, held_bytes(partial)
+            if arrived_bytes(partial) > furthest:
+                failures, furthest = 0, arrived_bytes(partial)
             if failures == len(PAUSES_S) or not is_passing(error):
                 raise
-            yield from (held_bytes(partial) for _ in pause(PAUSES_S[failures]))
+            yield from (arrived_bytes(partial) for _ in pause(PAUSES_S[failures]))
             failures += 1

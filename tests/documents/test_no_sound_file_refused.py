@@ -7,7 +7,7 @@ import pytest
 from preread.documents.dispatch import parse_file
 from preread.documents.flowing import plain
 from preread.documents.layout import margins
-from preread.documents.layout.margins import READ_PLAINLY
+from preread.documents.layout.margins import LAYOUT_FAILED
 from preread.documents.pdf import page
 from preread.documents.text import UnreadableFile
 from tests.drawn import column, drawn_writer, saved
@@ -41,7 +41,7 @@ def test_a_page_whose_analysis_fails_is_read_plainly(tmp_path, monkeypatch, modu
     monkeypatch.setattr(module, step, failing_once)
     text = parse_file(write_pdf(tmp_path / "a.pdf", "One.", "The rent is\n900 euros.", "Three."))
     assert [each.text for each in text.pages] == ["One.", "The rent is\n900 euros.", "Three."]
-    assert text.warnings == (f"Page 2: {READ_PLAINLY}.",)
+    assert text.warnings == (f"Page 2: {LAYOUT_FAILED}.",)
 
 
 def test_a_readers_own_fault_is_not_called_damage(tmp_path, monkeypatch):

@@ -15,9 +15,8 @@ from preread.unicode import well_formed
 from preread.units import format_count, format_names
 
 _OF_THE_SYSTEM = {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx"}
-_IN_THE_CLOUD_ON_WINDOWS = (
-    0x1000 | 0x40000 | 0x400000
-)  # FILE_ATTRIBUTE_OFFLINE, _RECALL_ON_OPEN, _RECALL_ON_DATA_ACCESS
+# These are FILE_ATTRIBUTE_OFFLINE, _RECALL_ON_OPEN and _RECALL_ON_DATA_ACCESS.
+_IN_THE_CLOUD_ON_WINDOWS = 0x1000 | 0x40000 | 0x400000
 _IN_THE_CLOUD_ON_MACOS = 0x40000000  # SF_DATALESS
 
 
@@ -62,7 +61,10 @@ def find_files(paths: Iterable[Path]) -> Found:
         wanted: list[Path] = []
         # Path.is_dir would raise on a denied parent.
         for entry in sorted(_walk(path), key=_natural_order) if os.path.isdir(path) else []:  # noqa: PTH112
-            (wanted if (why := _why_not(entry)) is None else passed_over[why]).append(entry)
+            if (why := _why_not(entry)) is None:
+                wanted.append(entry)
+            else:
+                passed_over[why].append(entry)
         files += wanted or [path]
     return Found(tuple(dict.fromkeys(files)), dict(passed_over))
 

@@ -13,7 +13,7 @@ from preread.errors import describe
 def parse_file(path: Path, password: str | None = None, on_page: OnPage = lambda done, count: None) -> DocumentText:
     kind = format_of(path)
     try:
-        return replace(_read(kind, path, password, on_page), format=kind)
+        return replace(_parse(kind, path, password, on_page), format=kind)
     except UnreadableFile:
         raise
     except (zipfile.BadZipFile, zlib.error) as error:
@@ -22,7 +22,7 @@ def parse_file(path: Path, password: str | None = None, on_page: OnPage = lambda
         raise UnreadableFile(f"the {kind} file cannot be read ({describe(error)}); {WHOSE_FAULT}") from error
 
 
-def _read(kind: Format, path: Path, password: str | None, on_page: OnPage) -> DocumentText:
+def _parse(kind: Format, path: Path, password: str | None, on_page: OnPage) -> DocumentText:
     match kind:
         case Format.PDF:
             from preread.documents.pdf.document import parse_pdf
@@ -49,6 +49,6 @@ def _read(kind: Format, path: Path, password: str | None, on_page: OnPage) -> Do
 
             return parse_html(path)
         case Format.CSV | Format.TEXT:
-            from preread.documents.flowing.plain import parse_csv, read_text
+            from preread.documents.flowing.plain import parse_csv, parse_text
 
-            return parse_csv(path) if kind is Format.CSV else read_text(path)
+            return parse_csv(path) if kind is Format.CSV else parse_text(path)

@@ -43,9 +43,7 @@ SUFFIXES = {
 TEXTUAL = (Format.HTML, Format.CSV, Format.TEXT)
 _KNOWN = "Preread reads PDF, DOCX, PPTX, EPUB, HTML, Markdown, text, CSV, PNG, JPEG and TIFF"
 _IMAGES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_HTML = re.compile(
-    rb"\W*(?:<\?xml.*?\?>\s*|<!--.*?-->\s*)*<(?:!doctype\s+html|html|head|body)\b", re.IGNORECASE | re.DOTALL
-)
+_HTML = re.compile(rb"(?is)\W*(?:<\?xml.*?\?>\s*|<!--.*?-->\s*)*<(?:!doctype\s+html|html|head|body)\b")
 _BINARY = re.compile(b"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 

@@ -9,22 +9,21 @@ from PIL import Image, ImageOps, ImageSequence
 
 from preread.documents.formats import MOST_PIXELS, check_page_count
 from preread.documents.layout.geometry import Frame
-from preread.documents.layout.running_heads import finish_pages
-from preread.documents.text import NO_TEXT, DocumentText, OnPage, UnreadableFile, page_warnings
+from preread.documents.layout.running_heads import draft_warnings, finish_pages
+from preread.documents.text import DocumentText, OnPage, UnreadableFile
 
-_READ_PIXELS, _SHOWN_PIXELS = 3300, 2000  # along the longer side
+_OCR_PIXELS, _SHOWN_PIXELS = 3300, 2000  # along the longer side
 
 
 def parse_image(path: Path, on_page: OnPage) -> DocumentText:
-    from preread.documents.ocr.scans import read_picture
+    from preread.documents.ocr.scans import recognise_picture
 
     drafts = []
-    for image in _frames(path, _READ_PIXELS):
-        drafts.append(read_picture(image, Frame()))
+    for image in _frames(path, _OCR_PIXELS):
+        drafts.append(recognise_picture(image, Frame()))
         on_page(len(drafts), image.info["pages"])
     pages = finish_pages(drafts)
-    causes = (draft.problems or ([] if page.text else [NO_TEXT]) for draft, page in zip(drafts, pages, strict=True))
-    return DocumentText(pages, warnings=page_warnings((n, cause) for n, own in enumerate(causes, 1) for cause in own))
+    return DocumentText(pages, warnings=draft_warnings(drafts, pages))
 
 
 def as_pdf(path: Path) -> bytes:
@@ -42,9 +41,8 @@ def _frames(path: Path, longest: int) -> Iterator[Image.Image]:
         check_page_count(count := getattr(file, "n_frames", 1) if file.format == "TIFF" else 1)
         for frame in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
             if frame.width * frame.height > MOST_PIXELS:
-                raise UnreadableFile(
-                    f"it has {frame.width:,} × {frame.height:,} pixels, and the limit is {MOST_PIXELS:,}"
-                )
+                size = f"{frame.width:,} × {frame.height:,}"
+                raise UnreadableFile(f"it has {size} pixels, and the limit is {MOST_PIXELS:,}")
             image = ImageOps.exif_transpose(frame)
             if image.mode.startswith("I"):  # 16 bits, which a conversion would clip
                 image = image.convert("I").point(lambda value: value / 257)

@@ -27,7 +27,7 @@ class Parser(Child):
     def parsing(self, path: Path, password: str | None = None) -> Generator[tuple[int, int], None, DocumentText]:
         """Yield now and then how many pages have been parsed, of how many."""
         try:
-            text: DocumentText = yield from self.follow(_read, path, password)
+            text: DocumentText = yield from self.follow(_parse, path, password)
         except UnreadableFile:
             raise
         except ChildLost as loss:
@@ -37,7 +37,7 @@ class Parser(Child):
         return text
 
 
-def _read(path: Path, password: str | None, beat: Callable[[tuple[int, int]], None]) -> DocumentText:
+def _parse(path: Path, password: str | None, beat: Callable[[tuple[int, int]], None]) -> DocumentText:
     from preread.documents.dispatch import parse_file
 
     last = time.monotonic()

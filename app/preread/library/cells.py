@@ -30,8 +30,6 @@ class Cells:
         return {(cell.document.id, cell.turn.question): cell for cell in cells}
 
     def save(self, cell: Cell) -> None:
-        self._database.run(
-            f"INSERT OR REPLACE INTO cells (document, {TURN_COLUMNS}) "
-            "SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM documents WHERE id = ?",
-            *(*turn_to_row(cell.turn), cell.document.id),
-        )
+        statement = f"INSERT OR REPLACE INTO cells (document, {TURN_COLUMNS}) "
+        statement += "SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM documents WHERE id = ?"
+        self._database.run(statement, *turn_to_row(cell.turn), cell.document.id)

@@ -27,7 +27,7 @@ class Stats:
     restore_s: float
     first_token_s: float
     decode_tokens_per_s: float
-    saved_s: float  # what reading the cached documents took when they were read
+    saved_s: float  # what the prefill of the cached tokens took
     focus_s: float  # the part of `first_token_s` that went into finding the focus
     focus_tokens: int  # what finding it and saying it again added to `prefilled_tokens`
     index_s: float = 0.0  # for splitting the volumes into sentences and indexing their words
@@ -54,11 +54,9 @@ def turn_to_row(turn: Turn) -> tuple[object, ...]:
 
 
 def turn_from_row(row: Sequence[Any]) -> Turn:
-    question, answer, finish, dropped, model, ids, stats, evidence = row
-    figures = Stats(**json.loads(stats))
-    return Turn(
-        question, answer, Finish(finish), dropped, model, tuple(json.loads(ids)), figures, Evidence.from_json(evidence)
-    )
+    question, answer, finish, dropped_turns, fingerprint, ids, stats, evidence = row
+    answer_ids, stats, evidence = tuple(json.loads(ids)), Stats(**json.loads(stats)), Evidence.from_json(evidence)
+    return Turn(question, answer, Finish(finish), dropped_turns, fingerprint, answer_ids, stats, evidence)
 
 
 @dataclass(frozen=True)
@@ -111,10 +109,9 @@ class Chats:
         """Append `turn`, or put it in the place of the turn at position `replacing`."""
         with self._database.transaction():
             count = self._database.column("SELECT count(*) FROM turns WHERE chat = ?", chat_id)[0]
-            self._database.run(
-                "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(chat_id, count if replacing is None else replacing, *turn_to_row(turn)),
-            )
+            position = count if replacing is None else replacing
+            statement = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            self._database.run(statement, chat_id, position, *turn_to_row(turn))
             self._database.run("UPDATE chats SET updated = ? WHERE id = ?", time.time(), chat_id)
 
     def remove(self, chat_id: str) -> None:

@@ -16,7 +16,7 @@ class Collection:
     name: str
     instructions: str | None  # None: the default
     source: str | None  # the file that `ask FILE` keeps it in step with
-    paused: bool  # its volumes are read only as questions need them
+    paused: bool  # its volumes are prefilled only as questions need them
 
 
 class Collections:

@@ -57,7 +57,7 @@ class Database:
                 "secure_delete = ON",
                 "temp_store = MEMORY",  # no text goes to the system's temporary folder
                 "recursive_triggers = ON",  # or a row that REPLACE deletes would stay in its table's checksum
-                "cache_size = -65536",  # readers wait while a transaction overflows the page cache
+                "cache_size = -65536",  # other connections wait while a transaction overflows the page cache
             ):
                 self.run(f"PRAGMA {pragma}")
         except BaseException:
@@ -105,7 +105,7 @@ class Database:
                 self.run(trigger)
 
     def copy_to(self, path: Path) -> None:
-        """Copy it page for page. Readers go on meanwhile; the caller syncs the file."""
+        """Copy it page for page. Other connections go on meanwhile; the caller syncs the file."""
         with self._explained(), closing(sqlite3.connect(path)) as target:
             target.execute("PRAGMA journal_mode = OFF")
             target.execute("PRAGMA synchronous = OFF")

@@ -17,11 +17,11 @@ from preread.library.watches import stored_path
 
 @dataclass(frozen=True)
 class Document:
-    id: int  # rises in the order of import, which is the order of reading
+    id: int  # rises in the order of import, which is the order of prefill
     collection: int
     digest: str
     name: str
-    imported_as: str  # the name in the prompt: it never changes, so renaming re-reads nothing
+    imported_as: str  # the name in the prompt: it never changes, so renaming prefills nothing again
     title: str
     page_count: int
     pages_with_text: int
@@ -116,17 +116,16 @@ class Documents:
         if not all(map(is_whole_page, rows)):
             raise self._database.damage(f"the text of {document.name} has changed")
         if len(rows) <= last - first:
-            is_held = self._database.run("SELECT 1 FROM contents WHERE digest = ?", document.digest)
-            raise PrereadError(document.text_problem if is_held else f"{document.name} has been removed.")
+            is_stored = self._database.run("SELECT 1 FROM contents WHERE digest = ?", document.digest)
+            raise PrereadError(document.text_problem if is_stored else f"{document.name} has been removed.")
         return tuple(
             Page(number, label, text, Unit(unit), bool(ocr), boxes if with_boxes else b"")
             for _, number, label, text, unit, ocr, boxes, *_ in rows
         )
 
     def set_origin(self, document: Document, path: Path, stamp: str) -> None:
-        self._database.run(
-            "UPDATE documents SET origin = ?, stamp = ? WHERE id = ?", stored_path(path), stamp, document.id
-        )
+        statement = "UPDATE documents SET origin = ?, stamp = ? WHERE id = ?"
+        self._database.run(statement, stored_path(path), stamp, document.id)
 
     def unused_name(self, collection_id: int, name: str) -> str:
         names = self._database.column("SELECT name FROM documents WHERE collection = ?", collection_id)
@@ -138,10 +137,8 @@ class Documents:
             if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
                 self._database.run("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", digest, *_facts(text))
                 self._store_pages(digest, text)
-            self._database.run(
-                "INSERT INTO documents (collection, digest, name, imported_as) VALUES (?, ?, ?, ?)",
-                *(collection_id, digest, name, imported_as),
-            )
+            statement = "INSERT INTO documents (collection, digest, name, imported_as) VALUES (?, ?, ?, ?)"
+            self._database.run(statement, collection_id, digest, name, imported_as)
             return self._where("collection = ? AND digest = ?", collection_id, digest)[0]
 
     def rename(self, document: Document, name: str) -> None:

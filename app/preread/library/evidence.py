@@ -81,11 +81,11 @@ class Evidence:
         saved = json.loads(text)
         claims = (
             Claim(
-                claim["start"],
-                claim["end"],
-                Verdict(claim["verdict"]),
-                tuple(Citation(**citation) for citation in claim["citations"]),
-                tuple(claim["missing"]),
+                start=claim["start"],
+                end=claim["end"],
+                verdict=Verdict(claim["verdict"]),
+                citations=tuple(Citation(**citation) for citation in claim["citations"]),
+                missing=tuple(claim["missing"]),
             )
             for claim in saved["claims"]
         )

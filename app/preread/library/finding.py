@@ -29,9 +29,8 @@ def find_document(collection: Collection, documents: list[Document], given: str)
 def _fitting(documents: list[Document], given: str) -> list[Document]:
     path = Path(given).expanduser() if given.startswith(("~/", "~\\")) else Path(given)
     at_path, by_name = _at_path(documents, path), [d for d in documents if d.name == well_formed(given)]
-    if path.name != given:  # it has a folder; a document can be renamed to look like that
-        return [document for document in documents if document in at_path + by_name]
-    by_file_name = [d for d in documents if d.origin is not None and d.origin.name == given]
+    is_bare = path.name == given  # else it has a folder; a document can be renamed to look like that
+    by_file_name = [d for d in documents if is_bare and d.origin is not None and d.origin.name == given]
     return [document for document in documents if document in at_path + by_name + by_file_name]
 
 

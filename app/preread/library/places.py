@@ -43,12 +43,11 @@ class Places:
 
     def save(self, scheme: str, places: dict[int, Place]) -> None:
         """Save the places, passing over a document that has been removed meanwhile."""
+        statement = "INSERT OR IGNORE INTO places SELECT id, ?, ?, ? FROM documents WHERE id = ?"
         with self._database.transaction():
             for document, place in places.items():
-                self._database.run(
-                    "INSERT OR IGNORE INTO places SELECT id, ?, ?, ? FROM documents WHERE id = ?",
-                    *(scheme, place.volume, json.dumps([astuple(cut) for cut in place.cuts]), document),
-                )
+                cuts = json.dumps([astuple(cut) for cut in place.cuts])
+                self._database.run(statement, scheme, place.volume, cuts, document)
 
     def forget(self, document_id: int) -> None:
         self._database.run("DELETE FROM places WHERE document = ?", document_id)

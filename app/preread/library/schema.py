@@ -115,7 +115,7 @@ CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)
 """
 
 # The first format kept no earlier versions. But where a collection follows files, a version's name passed to the next,
-# and answers name what they read. Files that it had refused are tried again, for their reasons.
+# and answers name what they consulted. Files that it had refused are tried again, for their reasons.
 _SECOND = """
 CREATE TABLE checksums (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
 ALTER TABLE pages ADD checksum INTEGER;

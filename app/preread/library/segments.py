@@ -62,13 +62,13 @@ class Segments:
     def has_checkpoint(self, key: str) -> bool:
         return bool(self._database.run("SELECT 1 FROM checkpoints WHERE key = ?", key))
 
-    def record(self, link: Link, read_s: float, with_checkpoint: bool) -> None:
+    def record(self, link: Link, prefill_s: float, with_checkpoint: bool) -> None:
         """Note a segment, and the checkpoint at its end, whose files have just been written under the lock."""
         with self._database.transaction():
             self._database.run(
                 "INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET bytes = excluded.bytes, read_s = excluded.read_s",
-                *(link.key, link.parent, link.fingerprint, self.path(link.key).stat().st_size, read_s, time.time()),
+                *(link.key, link.parent, link.fingerprint, self.path(link.key).stat().st_size, prefill_s, time.time()),
             )
             if with_checkpoint:
                 size = self.checkpoint_path(link.key).stat().st_size
@@ -152,9 +152,8 @@ class Segments:
 
     def drop_unused(self) -> list[str]:
         """Give their keys, to `unlink` once the caller's transaction has ended."""
-        return self._database.column(
-            "DELETE FROM segments WHERE key NOT IN (SELECT key FROM segment_uses) RETURNING key"
-        )
+        statement = "DELETE FROM segments WHERE key NOT IN (SELECT key FROM segment_uses) RETURNING key"
+        return self._database.column(statement)
 
     def delete_unused(self) -> None:
         with self._directory.writing():

@@ -135,10 +135,10 @@ class Storage:
             while (parent := parents[key]) in parents:
                 ranks[parent], key = max(ranks[parent], (ranks[key][0], ranks[key][1] + 1)), parent
         keys, freed = [], 0
-        for key, *_, own in sorted(rows, key=lambda row: ranks[row[0]]):
+        for key, *_, segment_bytes in sorted(rows, key=lambda row: ranks[row[0]]):
             if freed < size and key not in spared:
                 keys.append(key)
-                freed += own
+                freed += segment_bytes
         return keys, freed
 
     def clear(self, collection_id: int | None = None, fingerprint: str | None = None) -> int:
@@ -200,9 +200,9 @@ class Storage:
                 if path.suffix in (".safetensors", ".partial"):
                     path.unlink(missing_ok=True)
             is_home = folder.resolve() == self._home.resolve()
-            for own in () if is_home else (*(folder / kind for kind in CACHE_KINDS), folder):
+            for emptied in () if is_home else (*(folder / kind for kind in CACHE_KINDS), folder):
                 with suppress(OSError):  # it is not there, or holds what the user put into it
-                    own.rmdir()
+                    emptied.rmdir()
         if len(away) < len(left):
             self._settings.set(_LEFT, away)
 

@@ -37,9 +37,8 @@ class Watches:
 
     def remove(self, collection_id: int, folder: Path) -> None:
         with self._database.transaction():
-            self._database.run(
-                "DELETE FROM watches WHERE collection = ? AND folder = ?", collection_id, stored_path(folder)
-            )
+            statement = "DELETE FROM watches WHERE collection = ? AND folder = ?"
+            self._database.run(statement, collection_id, stored_path(folder))
             for path in self._database.column("SELECT path FROM seen WHERE collection = ?", collection_id):
                 if not self.covers(collection_id, Path(os.fsdecode(path))):
                     self._database.run("DELETE FROM seen WHERE collection = ? AND path = ?", collection_id, path)

@@ -44,7 +44,7 @@ class WordIndex:
 
     def add(self, digest: str, blocks: dict[str, list[int]]) -> None:
         [content] = self._database.column("SELECT id FROM contents WHERE digest = ?", digest)
-        rows = ((term, content, np.array(own, "<i8").tobytes()) for term, own in blocks.items())
+        rows = ((term, content, np.array(numbers, "<i8").tobytes()) for term, numbers in blocks.items())
         self._database.run_each("INSERT OR IGNORE INTO words VALUES (?, ?, ?)", rows)
 
     def replace(self, digest: str, blocks: dict[str, list[int]]) -> None:

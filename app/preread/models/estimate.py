@@ -85,15 +85,17 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
     compute = ("bfloat16" if hardware.bf16 else "float16") if hardware.is_gpu else "float32"
     weights = ("16" if hardware.is_gpu else "8") if options.weights == "auto" else options.weights
     (first, free), *others = hardware.free_by_device
-    tried = [Placement(first, weights, compute, options.kv_bits, context, reserve)]
+    tried = [Placement(first, weights, compute, kv_bits=options.kv_bits, context=context, reserve=reserve)]
     if options.weights == "auto" and hardware.is_cuda:  # elsewhere nf4 is several times slower, so it is never chosen
         tried.append(replace(tried[0], weights="nf4"))
     if others:  # one card is faster than several, which cannot replay a graph; precision comes before that
         plain = 2 * (shape.other_parameters + (0 if shape.tied_head else shape.head_parameters))
         shares = (first, max(free - plain, 1)), *others
-        tried = [held for alone in tried for held in (alone, replace(alone, shares=shares))]
+        tried = [placement for alone in tried for placement in (alone, replace(alone, shares=shares))]
     tokens = min(context - reserve, AUTO_WEIGHTS_TOKENS)
-    return next((held for held in tried if estimate(shape, held, hardware, tokens).fits_memory), tried[-1])
+    return next(
+        (placement for placement in tried if estimate(shape, placement, hardware, tokens).fits_memory), tried[-1]
+    )
 
 
 def nearest_fit(shape: Shape, hardware: Hardware, options: Options, tokens: int) -> Options | None:
@@ -133,7 +135,7 @@ def fixed_state_bytes(shape: Shape, placement: Placement) -> int:
 
 def weights_bytes(shape: Shape, placement: Placement) -> int:
     """Give the weights' size. bitsandbytes quantises the layers' matrices, not the embeddings or the output head."""
-    if placement.on_cpu and placement.weights == "16":  # the head is a packed copy, even where it is tied
+    if placement.on_cpu and placement.weights == "16":  # the output head is a packed copy, even where it is tied
         return 2 * (shape.packed_parameters + shape.other_parameters)
     if placement.on_cpu and placement.weights == "8":
         return shape.linear_parameters + shape.head_parameters + 2 * shape.other_parameters

@@ -45,9 +45,6 @@ def _digest(path: Path, digests: Digests) -> str:
     name, status = str(path.resolve()), path.stat()
     stamp = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
     if digests.get(name, [""])[0] != stamp:
-        digest = xxhash.xxh3_128()
         with path.open("rb") as file:
-            while block := file.read(1 << 22):
-                digest.update(block)
-        digests[name] = [stamp, digest.hexdigest()]
+            digests[name] = [stamp, hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()]
     return digests[name][1]

@@ -56,7 +56,7 @@ def detect_hardware(device: str = "auto") -> Hardware:
 def _cpu(reason: str) -> Hardware:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     free = psutil.virtual_memory().available + psutil.Process().memory_info().rss
-    return Hardware("cpu", "CPU", reason, (("cpu", free),), cores, bf16=False, flops=_measure_flops("cpu", 768))
+    return Hardware("cpu", "CPU", reason, (("cpu", free),), cores=cores, bf16=False, flops=_measure_flops("cpu", 768))
 
 
 def _cuda(device: str) -> Hardware:
@@ -102,15 +102,14 @@ def _apple() -> Hardware:
     try:
         flops = _measure_flops("mps", 2048)
         matrix = torch.randn(64, 64, generator=torch.Generator().manual_seed(0)).half()
-        found, expected = ((own @ own).float().logsumexp(-1).cpu() for own in (matrix.to("mps"), matrix.float()))
+        found, expected = ((each @ each).float().logsumexp(-1).cpu() for each in (matrix.to("mps"), matrix.float()))
     except RuntimeError as error:
         raise PrereadError(f"Apple's GPU failed its first calculation ({describe(error)})") from error
     if not torch.allclose(found, expected, rtol=0.01):
         raise PrereadError("Apple's GPU got its first calculation wrong")
     free = min(torch.mps.recommended_max_memory(), _cpu("").free_bytes)  # the two share their memory
-    return Hardware(
-        "mps", "Apple GPU", "it passed a first calculation", (("mps", free),), os.cpu_count() or 1, False, flops
-    )
+    reason = "it passed a first calculation"
+    return Hardware("mps", "Apple GPU", reason, (("mps", free),), cores=os.cpu_count() or 1, bf16=False, flops=flops)
 
 
 def _measure_flops(device: str, size: int) -> float:

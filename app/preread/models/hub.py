@@ -20,7 +20,7 @@ from preread.units import format_bytes
 # The required tokenizer files come last, so that having them means having all.
 _SMALL_FILES = ("generation_config.json", "chat_template.jinja", "special_tokens_map.json", *TOKENIZER_FILES)
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_OWN_REF = "preread"  # it stays when another program moves `main`, which would void every saved cache
+_PINNED_REF = "preread"  # it stays when another program moves `main`, which would void every saved cache
 _CAUSES = {
     401: "it is gated or private; give Preread an access token",
     403: "it is gated, or blocked on this network",
@@ -57,7 +57,7 @@ def find_model(model: str) -> ModelFolder | None:
 
 def cached_revisions(model: str) -> Iterator[ModelFolder]:
     """Give Preread's own first, and then the one that other programs use."""
-    for ref in (_OWN_REF, "main"):
+    for ref in (_PINNED_REF, "main"):
         with suppress(OSError, ValueError):
             path = repository(model) / "snapshots" / (repository(model) / "refs" / ref).read_text().strip()
             if (path / "config.json").is_file():
@@ -67,8 +67,8 @@ def cached_revisions(model: str) -> Iterator[ModelFolder]:
 def _pin(folder: ModelFolder) -> None:
     refs, commit = repository(folder.name) / "refs", folder.path.name
     refs.mkdir(exist_ok=True)
-    for ref in (refs / _OWN_REF, refs / "main"):
-        if not ref.exists() or (ref.name == _OWN_REF and ref.read_text() != commit):
+    for ref in (refs / _PINNED_REF, refs / "main"):
+        if not ref.exists() or (ref.name == _PINNED_REF and ref.read_text() != commit):
             with atomic_path(ref) as written:
                 written.write_text(commit)
 
@@ -112,15 +112,15 @@ def fetch_weights(folder: ModelFolder) -> Iterator[Downloading]:
             raise PrereadError(f"{model} has no {WEIGHTS}. Preread loads safetensors weights only.")
         shards = [HubFile.look_up(model, name, commit) for name in names if not (folder.path / name).is_file()]
         total, done = sum(shard.size for shard in shards), 0
-        needed, free = total - sum(shard.held_bytes() for shard in shards), shutil.disk_usage(folder.path).free
+        needed, free = total - sum(shard.arrived_bytes() for shard in shards), shutil.disk_usage(folder.path).free
         if needed > free:
             raise PrereadError(
                 f"{model} needs {format_bytes(needed)} more in {constants.HF_HUB_CACHE}, "
                 f"where {format_bytes(free)} is free. Free some space, or choose a smaller model."
             )
         for shard in shards:
-            for held in shard.download():
-                yield Downloading(model, done + held, total)
+            for arrived in shard.download():
+                yield Downloading(model, done + arrived, total)
             done += shard.size
 
 

@@ -93,8 +93,8 @@ class HubFile:
     def _partial(self) -> Path:
         return self._blob.with_suffix(".incomplete")
 
-    def held_bytes(self) -> int:
-        return self.size if self._blob.is_file() else resuming.held_bytes(self._partial)
+    def arrived_bytes(self) -> int:
+        return self.size if self._blob.is_file() else resuming.arrived_bytes(self._partial)
 
     def download(self) -> Generator[int, None, None]:
         """Yield how many bytes have arrived."""
@@ -103,7 +103,7 @@ class HubFile:
         locks = Path(constants.HF_HUB_CACHE, ".locks", repository(self.model).name)  # those that huggingface_hub takes
         try:
             with FileLock(locks / f"{self.checksum}.lock", timeout=0):
-                yield self.held_bytes()
+                yield self.arrived_bytes()
                 if is_new := not (self._blob.is_file() or self.path.is_file()):
                     yield from resuming.download(self._partial, self.size, self._open_at, _may_pass)
                     yield from self._accept()
@@ -115,9 +115,8 @@ class HubFile:
     def _open_at(self, start: int) -> Iterator[tuple[bool, Iterable[bytes]]]:
         url, headers = hub.hf_hub_url(self.model, self.name, revision=self.commit), build_hf_headers()
         headers |= {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
-        with hub.get_session().stream(
-            "GET", url, headers=headers, timeout=resuming.TIMEOUT_S, follow_redirects=True
-        ) as response:
+        session = hub.get_session()
+        with session.stream("GET", url, headers=headers, timeout=resuming.TIMEOUT_S, follow_redirects=True) as response:
             hf_raise_for_status(response)
             yield response.status_code == 206, response.iter_bytes()
 

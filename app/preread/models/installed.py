@@ -42,15 +42,15 @@ def delete_model(model: str) -> int:
     if not hub.is_hub_id(model) or not repository(model).is_dir():
         raise PrereadError(f"{model} has not been downloaded.")
     size, folder = _disk_bytes(model), repository(model)
-    own = hub.find_model(model) or next(hub.cached_revisions(model), None)
+    revision = hub.find_model(model) or next(hub.cached_revisions(model), None)
     cache = huggingface_hub.scan_cache_dir(constants.HF_HUB_CACHE)
     only_this = replace(cache, repos=frozenset(each for each in cache.repos if each.repo_path.name == folder.name))
-    only_this.delete_revisions(*([] if own is None else [own.path.name])).execute()
+    only_this.delete_revisions(*([] if revision is None else [revision.path.name])).execute()
     for partial in folder.glob("blobs/*.incomplete"):
         partial.unlink()
-    if folder.is_dir() and all(own is not None and path == own.path for path in folder.glob("snapshots/*")):
+    if folder.is_dir() and all(revision is not None and path == revision.path for path in folder.glob("snapshots/*")):
         rmtree(folder)  # no revision was whole enough to be listed
-    if own is not None and own.path.exists():
+    if revision is not None and revision.path.exists():
         raise PrereadError(f"{model} cannot be told apart from its other revisions in {folder}. Delete it there.")
     return size - _disk_bytes(model)
 

@@ -51,7 +51,7 @@ class Shape:
     vocabulary: int
     context: int
     linear_parameters: int  # in the layers' matrices: what quantisation shrinks
-    packed_parameters: int  # those and the head's, as the CPU's 16-bit kernel lays them out
+    packed_parameters: int  # those and the output head's, as the CPU's 16-bit kernel lays them out
     other_parameters: int  # embeddings and norms
     tied_head: bool
 

@@ -37,14 +37,11 @@ class Tokenizer:
         self._markup.no_truncation()
         self._markup.no_padding()
         added = self._markup.get_added_tokens_decoder()
-        special = {
-            id_: token.content for id_, token in added.items() if token.special or _SPECIAL.fullmatch(token.content)
-        }
+        special = {id_: t.content for id_, t in added.items() if t.special or _SPECIAL.fullmatch(t.content)}
         self._special = {id_: text for id_, text in special.items() if id_ != self._stock.unk_token_id}
         self._text = tokenizers.Tokenizer.from_str(self._markup.to_str())
-        self._text.add_special_tokens(
-            [tokenizers.AddedToken(token, normalized=False, special=True) for token in special.values()]
-        )
+        tokens = [tokenizers.AddedToken(token, normalized=False, special=True) for token in special.values()]
+        self._text.add_special_tokens(tokens)
         self._text.encode_special_tokens = True
         self._named_ends = frozenset(_named_end_ids(folder)) | ({self._stock.eos_token_id} - {None})
 
@@ -60,9 +57,8 @@ class Tokenizer:
     def ids_and_ends(self, text: str) -> tuple[list[int], list[int]]:
         """Give `text_ids`, and for each the character of `text` before which it ends."""
         encoded = self._text.encode(text, add_special_tokens=False)
-        pairs = [
-            (part, end) for id_, (_, end) in zip(encoded.ids, encoded.offsets, strict=True) for part in self._spelt(id_)
-        ]
+        spans = zip(encoded.ids, encoded.offsets, strict=True)
+        pairs = [(part, end) for id_, (_, end) in spans for part in self._spelt(id_)]
         return [id_ for id_, _ in pairs], [end for _, end in pairs]
 
     def _spelt(self, id_: int) -> list[int]:
@@ -75,15 +71,14 @@ class Tokenizer:
 
     def render(self, messages: Sequence[tuple[str, str]]) -> str:
         """Put (role, content) pairs through the chat template, up to where the answer starts."""
-        return str(
-            self._stock.apply_chat_template(
-                [{"role": role, "content": content} for role, content in messages],
-                tokenize=False,
-                add_generation_prompt=True,
-                enable_thinking=False,
-                chat_template=_TODAY.sub(_fixed_date, self._stock.get_chat_template()),
-            )
+        rendered = self._stock.apply_chat_template(
+            [{"role": role, "content": content} for role, content in messages],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+            chat_template=_TODAY.sub(_fixed_date, self._stock.get_chat_template()),
         )
+        return str(rendered)
 
     def end_ids(self, after_answer: Sequence[int]) -> frozenset[int]:
         """Give the configs' end tokens, and the special token that the template puts behind an answer."""

@@ -65,8 +65,6 @@ def recommend(cards: list[Card]) -> tuple[Build, str]:
         build = max(serving, key=lambda each: sum(map(each.serves, cards)))  # the first of those that serve the most
         unserved = [other.name for other in cards if not build.serves(other)]
         return build, found + (f" This engine does not serve {', '.join(unserved)}." if unserved else "")
-    drivers = [
-        each.least_driver for each in known.values() if each.serves(Card("", each.least_driver, card.capability))
-    ]
+    drivers = [b.least_driver for b in known.values() if b.serves(Card("", b.least_driver, card.capability))]
     cause = f"It needs driver {min(drivers)} or later" if drivers else "That card is too old"
     return known["cpu"], f"{found} {cause}, so Preread will use the CPU."

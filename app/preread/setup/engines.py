@@ -68,10 +68,9 @@ class Engines:
         return engine if (engine := self.current()) is not None and engine.version == wanted_version() else None
 
     def accept(self, engine: Engine) -> None:
+        saved = {"folder": engine.folder.name, "build": engine.build, "version": engine.version}
         with atomic_path(self.folder / "current.json") as path:
-            path.write_text(
-                json.dumps({"folder": engine.folder.name, "build": engine.build, "version": engine.version})
-            )
+            path.write_text(json.dumps(saved))
 
     def activate(self, folder: Path) -> None:
         """Put the engine's packages on the import path, behind the installer's."""

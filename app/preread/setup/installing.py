@@ -77,10 +77,10 @@ def install(engines: Engines, build: Build, wheels: Path | None = None) -> Gener
 
 def _fetch(engines: Engines, engine: Engine, build: Build, wheels: Path | None) -> Generator[Installing, None, None]:
     downloads, size = engines.folder / DOWNLOADS, needed_bytes(build, wheels)
-    held, free = sum(path.stat().st_size for path in downloads.rglob("*") if path.is_file()), free_bytes(engines)
-    if size - held > free:
+    kept, free = sum(path.stat().st_size for path in downloads.rglob("*") if path.is_file()), free_bytes(engines)
+    if size - kept > free:
         raise PrereadError(
-            f"The engine needs {format_bytes(size - held)} in {engines.folder}, where {format_bytes(free)} is free. "
+            f"The engine needs {format_bytes(size - kept)} in {engines.folder}, where {format_bytes(free)} is free. "
             "Free some space and try again."
         )
     engine.folder.mkdir()
@@ -91,7 +91,7 @@ def _fetch(engines: Engines, engine: Engine, build: Build, wheels: Path | None) 
         (engine.folder / f"{name}.txt").write_text("\n".join(lines))
 
     def share() -> float:
-        return min(max((held + free - free_bytes(engines)) / size, 0), 1)
+        return min(max((kept + free - free_bytes(engines)) / size, 0), 1)
 
     def uv(step: str, command: str, *arguments: str) -> Generator[Installing, None, None]:
         options = ["--no-config", "--system-certs", "--no-progress", "--color", "never", "--only-binary", ":all:"]

@@ -39,13 +39,13 @@ def values_held(text: str) -> set[Decimal]:
     """Give all the values that a sentence can be said to hold: in doubt, both a number and its parts."""
     spread = "".join(f" {unicodedata.normalize('NFKD', c)}" if c in "¼½¾" else c for c in text)
     words = re.findall(r"[a-z]+", text.lower())
-    held = {value for number in _numbers(spread) for value in number.values}
-    held |= {Decimal(part) for pattern in (r"\d+", r"\d+(?:\.\d+)?") for part in _in_groups(pattern, spread)}
-    held |= {Decimal("".join(match.groups())) for match in _SHORT_RANGE.finditer(text)}
-    held |= {Decimal(ORDINALS[word]) for word in words if word in ORDINALS}
-    bare = {value for match in _NUMBER.finditer(text) if match["digits"] for value in _readings(match["digits"])}
+    values = {value for number in _numbers(spread) for value in number.values}
+    values |= {Decimal(part) for pattern in (r"\d+", r"\d+(?:\.\d+)?") for part in _in_groups(pattern, spread)}
+    values |= {Decimal("".join(match.groups())) for match in _SHORT_RANGE.finditer(text)}
+    values |= {Decimal(ORDINALS[word]) for word in words if word in ORDINALS}
+    bare = {value for match in _NUMBER.finditer(text) if match["digits"] for value in _possible_values(match["digits"])}
     scales = [_SCALES[word] for word in (word.removesuffix("s") for word in words) if word in _SCALES]
-    return held | bare | {value * scale for value in bare for scale in scales}  # as in "5 to 6 million"
+    return values | bare | {value * scale for value in bare for scale in scales}  # as in "5 to 6 million"
 
 
 def _in_groups(pattern: str, text: str) -> Iterator[str]:
@@ -59,12 +59,12 @@ def _numbers(text: str) -> Iterator[Number]:
     for match in _NUMBER.finditer(text):
         if digits := match["digits"]:
             scale = _spelt(match["scale"].lower().removesuffix("s")) if match["scale"] else 1
-            yield Number(match[0], frozenset(value * scale for value in _readings(digits)))
+            yield Number(match[0], frozenset(value * scale for value in _possible_values(digits)))
         else:
             yield Number(match[0], frozenset([Decimal(_spelt(match[0].lower()))]))
 
 
-def _readings(digits: str) -> set[Decimal]:
+def _possible_values(digits: str) -> set[Decimal]:
     compact, found = re.sub(r"[^\d.,]", "", digits), set()
     for group, point in (",.", ".,"):
         if re.fullmatch(rf"(?:\d{{1,3}}(?:[{group}]\d{{2}})*(?:[{group}]\d{{3}})+|\d*)(?:[{point}]\d+)?", compact):

@@ -16,9 +16,8 @@ from preread.documents.text import DocumentText, UnreadableFile
 
 
 def xml_part(archive: zipfile.ZipFile, name: str) -> Any:
-    return etree.fromstring(
-        archive.read(name), etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
-    )
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
+    return etree.fromstring(archive.read(name), parser)
 
 
 def parse_epub(path: Path) -> DocumentText:
@@ -27,9 +26,8 @@ def parse_epub(path: Path) -> DocumentText:
         contents = xml_part(archive, "META-INF/container.xml").find(".//{*}rootfile").get("full-path")
         package, locked = xml_part(archive, contents), set()
         if "META-INF/encryption.xml" in names:  # it may list only fonts
-            locked = {
-                unquote(e.get("URI")) for e in xml_part(archive, "META-INF/encryption.xml").iter("{*}CipherReference")
-            }
+            ciphers = xml_part(archive, "META-INF/encryption.xml").iter("{*}CipherReference")
+            locked = {unquote(cipher.get("URI")) for cipher in ciphers}
         places = {item.get("id"): unquote(item.get("href", "")) for item in package.iter("{*}item")}
         for reference in package.iter("{*}itemref"):
             place = places.get(reference.get("idref"), reference.get("idref", ""))
@@ -37,9 +35,9 @@ def parse_epub(path: Path) -> DocumentText:
             if name in locked:
                 raise UnreadableFile("the book is copy-protected (DRM)")
             if name in names:
-                html, own = decode(archive.read(name))
+                html, guesses = decode(archive.read(name))
                 blocks += blocks_of(parse(html))
-                warnings += [f"{place}: {warning}" for warning in own]
+                warnings += [f"{place}: {warning}" for warning in guesses]
             else:
                 warnings.append(f"The chapter {place} is missing from the file.")
     title, author = (one_line(package.findtext(f".//{{*}}{field}") or "") for field in ("title", "creator"))

@@ -134,7 +134,7 @@ def _replace_table(table: Element) -> None:
     for place, cell in enumerate(cells):
         texts[str(place)] = cell.to_markdown(_MARKDOWN)
         cell.text = str(place)  # so that the grid tells a span from two equal cells
-    rows = ([texts[own] if own != left else "" for left, own in pairwise(["", *row])] for row in table.rows())
+    rows = ([texts[here] if here != left else "" for left, here in pairwise(["", *row])] for row in table.rows())
     table.insert_before(*table.select("caption"))
     _replace(table, markdown_table([row for row in rows if any(map(str.strip, row))] or [[""]]))
 

@@ -41,9 +41,9 @@ class Numbering:
             return "-"
 
         def number(match: re.Match[str]) -> str:
-            own = self._level(name, at := int(match[1]) - 1)
-            form = "decimal" if rule.find(f"{W}isLgl") is not None else _value(own, "numFmt")
-            return written(counts.get(at, int(_value(own, "start", "1"))), form)
+            level_rule = self._level(name, at := int(match[1]) - 1)
+            form = "decimal" if rule.find(f"{W}isLgl") is not None else _value(level_rule, "numFmt")
+            return written(counts.get(at, int(_value(level_rule, "start", "1"))), form)
 
         return re.sub(r"%(\d)", number, _value(rule, "lvlText"))
 

@@ -24,7 +24,7 @@ def text_of(path: Path) -> tuple[str, list[str]]:
     return decode(path.read_bytes())
 
 
-def read_text(path: Path) -> DocumentText:
+def parse_text(path: Path) -> DocumentText:
     text, warnings = text_of(path)
     return in_sections(_blocks(text), warnings=warnings)
 

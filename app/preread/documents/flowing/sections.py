@@ -31,23 +31,23 @@ def in_sections(blocks: Iterable[str], title: str = "", author: str = "", warnin
         sections[-1] = label, [*sections[-1][1], block]
         length, has_text = length + len(block), has_text or not heading
     check_page_count(len(sections))
-    pages = (Page(n, own or str(n), "\n\n".join(text), Unit.SECTION) for n, (own, text) in enumerate(sections, 1))
+    pages = (Page(n, name or str(n), "\n\n".join(text), Unit.SECTION) for n, (name, text) in enumerate(sections, 1))
     return DocumentText(tuple(pages), title, author, tuple(outline), tuple(warnings))
 
 
 def _pieces(block: str) -> Iterator[str]:
     """Part a long block at a line's end, or else a sentence's. Each piece of a table repeats its header."""
-    head = match[0] if (match := re.match(r"\|.{0,1500}\n\|[-:| ]+\n", block)) else ""
-    start = len(head)
+    header = match[0] if (match := re.match(r"\|.{0,1500}\n\|[-:| ]+\n", block)) else ""
+    start = len(header)
     while len(block) - start > SECTION_CHARACTERS:
         window = block[start : start + SECTION_CHARACTERS]
-        marks = ["\n"] if head else ["\n", ". ", "。", " "]
+        marks = ["\n"] if header else ["\n", ". ", "。", " "]
         cut = next((at + 1 for mark in marks if (at := window.rfind(mark)) > len(window) // 3), 0)
-        cut = cut or (block.find("\n", start) + 1 or len(block)) - start if head else cut or len(window)
-        yield head + block[start : start + cut].rstrip()
+        cut = cut or (block.find("\n", start) + 1 or len(block)) - start if header else cut or len(window)
+        yield header + block[start : start + cut].rstrip()
         start += cut
     if start < len(block) or not start:
-        yield head + block[start:]
+        yield header + block[start:]
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

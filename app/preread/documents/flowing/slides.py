@@ -37,7 +37,7 @@ def parse_slides(path: Path, on_page: OnPage) -> DocumentText:
 
 def _blocks(shapes: Any) -> Iterator[str | None]:
     """Give each shape's text, or None for a shape whose content is not parsed."""
-    # A layout's own order pairs each heading with its list.
+    # A slide template's order pairs each heading with its list.
     for shape in sorted(shapes, key=lambda s: (0, 0, 0) if s.is_placeholder else (1, s.top or 0, s.left or 0)):
         if shape.is_placeholder and shape.placeholder_format.type in _RUNNING:
             continue

@@ -13,8 +13,8 @@ _LIST_LINES = 8  # as in an index
 
 def column_band(rows: Sequence[Row], gutter: Gutter) -> range | None:
     band = rows[gutter.first : gutter.last]
-    lefts = [own[-1] for row in band if (own := [each for each in row if each.right <= gutter.left])]
-    rights = [own[0] for row in band if (own := [each for each in row if each.left >= gutter.right])]
+    lefts = [side[-1] for row in band if (side := [each for each in row if each.right <= gutter.left])]
+    rights = [side[0] for row in band if (side := [each for each in row if each.left >= gutter.right])]
     (left_lines, left_width), (right_lines, right_width) = _prose(lefts), _prose(rights)
     if min(left_lines, right_lines) >= 2 and left_lines + right_lines >= 0.5 * (len(lefts) + len(rights)):
         is_columns = 0.4 < left_width / right_width < 2.5 and not _are_entries(lefts, rights)

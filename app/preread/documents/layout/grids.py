@@ -21,18 +21,18 @@ def with_ruled_tables(fragments: list[Fragment], rules: Sequence[Box], like: She
     if len(across) + len(down) > _MOST_RULES:
         return fragments
     grids = list(_grids(across, down))
-    taken_rules = {rule for own, _ in grids for rule in own}
-    for own_across, own_down in (*grids, *_ruled_rows([rule for rule in across if rule not in taken_rules], fragments)):
-        xs = _distinct([x for x, *_ in own_down] + [min(r[1] for r in own_across), max(r[2] for r in own_across)])
-        ys = _distinct([y for y, *_ in own_across] + [min(r[1] for r in own_down), max(r[2] for r in own_down)])
+    taken_rules = {rule for grid_across, _ in grids for rule in grid_across}
+    ruled_rows = _ruled_rows([rule for rule in across if rule not in taken_rules], fragments)
+    for row_rules, column_rules in (*grids, *ruled_rows):
+        xs = _distinct([x for x, *_ in column_rules] + [min(r[1] for r in row_rules), max(r[2] for r in row_rules)])
+        ys = _distinct([y for y, *_ in row_rules] + [min(r[1] for r in column_rules), max(r[2] for r in column_rules)])
         inside = [f for f in fragments if xs[0] < (f.left + f.right) / 2 < xs[-1] and ys[0] < f.middle < ys[-1]]
-        if cells := _cells(inside, xs, ys, own_down):
+        if cells := _cells(inside, xs, ys, column_rules):
             add_table(block := like.fresh(), cells)
             place = Word("", xs[0], ys[0], xs[-1], ys[0] + inside[0].height)
             taken = set(inside)
-            fragments = [f for f in fragments if f not in taken] + [
-                Fragment([place], inside[0].line, block, inside[0].ranks)
-            ]
+            fragments = [f for f in fragments if f not in taken]
+            fragments.append(Fragment([place], inside[0].line, block, inside[0].ranks))
     return fragments
 
 
@@ -68,34 +68,27 @@ def _grids(across: list[Rule], down: list[Rule]) -> Iterator[tuple[list[Rule], l
         joined = [group for group in groups if group[0] & met]
         groups = [group for group in groups if group not in joined]
         groups.append((met.union(*(g[0] for g in joined)), [(x, top, bottom), *(r for g in joined for r in g[1])]))
-    return ((list(own), others) for own, others in groups if len(own) > 1)
+    return ((list(row_rules), column_rules) for row_rules, column_rules in groups if len(row_rules) > 1)
 
 
 def _ruled_rows(across: list[Rule], fragments: Sequence[Fragment]) -> Iterator[tuple[list[Rule], list[Rule]]]:
     """Find the tables that have rules across only. The white between their cells stands in for the rules down."""
     for (start, end), same in groupby(across, lambda rule: (round(rule[1]), round(rule[2]))):
-        if len(own := list(same)) > 3:
+        if len(rules := list(same)) > 3:
             inside = [each for each in fragments if start - _NEAR < each.left and each.right < end + _NEAR]
-            above = rows_of(each for each in inside if 0 < own[0][0] - each.middle < 1.5 * each.height)
-            if above and len(above[-1]) > 1:  # a head with a rule below it only
-                own.insert(0, (above[-1][0].middle - above[-1][0].height, start, end))
-            bands = [rows_of(f for f in inside if upper[0] < f.middle < lower[0]) for upper, lower in pairwise(own)]
+            above = rows_of(each for each in inside if 0 < rules[0][0] - each.middle < 1.5 * each.height)
+            if above and len(above[-1]) > 1:  # a header with a rule below it only
+                rules.insert(0, (above[-1][0].middle - above[-1][0].height, start, end))
+            bands = [rows_of(f for f in inside if upper[0] < f.middle < lower[0]) for upper, lower in pairwise(rules)]
             if all(0 < len(band) <= _MOST_CELL_LINES for band in bands) and max(map(len, bands[0])) > 1:
                 columns = pairwise(columns_of([row for band in bands for row in band]))
-                yield (
-                    own,
-                    [(start, own[0][0], own[-1][0]), *(((a[1] + b[0]) / 2, own[0][0], own[-1][0]) for a, b in columns)],
-                )
+                xs = [start, *((a[1] + b[0]) / 2 for a, b in columns)]
+                yield rules, [(x, rules[0][0], rules[-1][0]) for x in xs]
 
 
 def _cells(inside: Sequence[Fragment], xs: list[float], ys: list[float], down: list[Rule]) -> Cells | None:
     """Give the cells, or None for a form or a figure, whose text does not keep to the rules."""
-    if (
-        len(xs) < 3
-        or len(inside) < 4
-        or any(each.block for each in inside)
-        or sum(each.has_words for each in inside) < 1
-    ):
+    if len(xs) < 3 or len(inside) < 4 or any(f.block for f in inside) or not any(f.has_words for f in inside):
         return None
     bands: list[list[tuple[int, Fragment]]] = [[] for _ in ys[1:]]
     astride = 0
@@ -103,9 +96,8 @@ def _cells(inside: Sequence[Fragment], xs: list[float], ys: list[float], down: l
         walls = sorted({xs[0], *(x for x, top, bottom in down if top < fragment.middle < bottom)})
         for run in _between(walls, fragment.words):
             piece = Fragment(run, fragment.line)
-            first, last = (
-                min(max(bisect(xs, x), 1), len(xs) - 1) - 1 for x in (piece.left + _NEAR, piece.right - _NEAR)
-            )
+            edges = piece.left + _NEAR, piece.right - _NEAR
+            first, last = (min(max(bisect(xs, x), 1), len(xs) - 1) - 1 for x in edges)
             astride += len(piece.words) * (last > first)
             bands[bisect(ys, fragment.middle) - 1].append((first, piece))
     used = sorted({column for band in bands for column, _ in band})
@@ -134,9 +126,9 @@ def _rows(band: list[tuple[int, Fragment]]) -> list[list[tuple[int, Fragment]]]:
     rows: list[list[tuple[int, Fragment]]] = []
     had_figures = False
     for line in lines:
-        own = could_start(line) and has_figures(line)
-        if not rows or are_all_rows or (own and had_figures):
+        is_data_row = could_start(line) and has_figures(line)
+        if not rows or are_all_rows or (is_data_row and had_figures):
             rows.append([])
         rows[-1] += [(columns[each], each) for each in line]
-        had_figures |= own
+        had_figures |= is_data_row
     return rows

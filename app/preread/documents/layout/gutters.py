@@ -52,20 +52,19 @@ def without_chance_gaps(rows: list[Row]) -> list[Row]:
         return rows
     kept: set[Fragment] = set()  # those that follow a real gap
     for gutter in gutters_of(rows):
-        pairs = (pair for row in rows[gutter.first : gutter.last] for pair in pairwise(row))
+        band = rows[gutter.first : gutter.last]
+        pairs = (pair for row in band for pair in pairwise(row))
         beyond = [after for before, after in pairs if before.right <= gutter.left and gutter.right <= after.left]
-        parted = sum(len(row) > 1 for row in rows[gutter.first : gutter.last])  # a sparse table's rows
-        if (
-            len(beyond) >= _LEAST_ROWS
-            or parted + len(beyond) > _LEAST_ROWS + 1
-            or gutter.last - gutter.first >= _MANY_ROWS
-        ):
+        parted = sum(len(row) > 1 for row in band)  # a sparse table's rows
+        if len(beyond) >= _LEAST_ROWS or parted + len(beyond) > _LEAST_ROWS + 1 or len(band) >= _MANY_ROWS:
             kept.update(beyond)
     joined = []
     for row in rows:
         runs = [[row[0]]]
         for before, after in pairwise(row):
-            runs[-1].append(after) if after not in kept and _is_narrow(before, after) else runs.append([after])
+            if after in kept or not _is_narrow(before, after):
+                runs.append([])
+            runs[-1].append(after)
         joined.append([run[0] if len(run) == 1 else Fragment.joining(run) for run in runs])
     return joined
 

@@ -11,7 +11,7 @@ from preread.documents.layout.order import add_in_order
 from preread.documents.layout.sheet import Sheet
 from preread.documents.text import Box
 
-READ_PLAINLY = "Preread failed to make out the layout, so columns and tables may be mixed up"
+LAYOUT_FAILED = "Preread failed to make out the layout, so columns and tables may be mixed up"
 
 _MARGIN = 0.14  # of the page's height
 _LEAST_SPACE = 0.5  # line heights between a margin's text and the body
@@ -44,7 +44,7 @@ def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
                     sheet.add_words(in_logical_order([word for fragment in run for word in fragment.words]))
                 else:
                     sheet.add_sheet(block)
-        return Draft(sheet, problems=[READ_PLAINLY])
+        return Draft(sheet, problems=[LAYOUT_FAILED])
 
 
 def _laid_out(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:

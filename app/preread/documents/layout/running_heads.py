@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from preread.documents.layout.margins import Draft
 from preread.documents.layout.sheet import Sheet
-from preread.documents.text import Page
+from preread.documents.text import NO_TEXT, Page, page_warnings
 
 _NUMBER = r"(\d{1,6}|[ivxl]{1,7})"
 _NAMED = re.compile(rf"\b(?:page|seite|p\.|página|pagina|стр\.|страница)\s*{_NUMBER}\b", re.IGNORECASE)
@@ -36,22 +36,18 @@ class _Guess(NamedTuple):
 def finish_pages(drafts: Sequence[Draft], labels: Sequence[str] = ()) -> tuple[Page, ...]:
     """Keep a running head only where it first stands. A page number that the file's labels lack becomes the label."""
     numbers = _page_numbers(drafts)
-    lines = [
-        [
-            found.rest if found and found.line == at else sheet.text
-            for at, sheet in enumerate((*draft.head, *draft.foot))
-        ]
-        for draft, found in zip(drafts, numbers, strict=True)
-    ]
+    lines: list[list[str]] = []
     standing: dict[str, set[int]] = defaultdict(set)
-    for index, own in enumerate(lines):
-        for line in own:
+    for index, (draft, found) in enumerate(zip(drafts, numbers, strict=True)):
+        sheets = *draft.head, *draft.foot
+        lines.append([found.rest if found and found.line == at else sheet.text for at, sheet in enumerate(sheets)])
+        for line in lines[-1]:
             standing[line].add(index)
     pages = []
-    for index, (draft, found, own) in enumerate(zip(drafts, numbers, lines, strict=True)):
+    for index, (draft, found, margin_lines) in enumerate(zip(drafts, numbers, lines, strict=True)):
         is_kept = [
             not _is_running(line, index, standing[line], len(drafts), found is not None and found.line == at)
-            for at, line in enumerate(own)
+            for at, line in enumerate(margin_lines)
         ]
         is_kept.insert(len(draft.head), True)
         whole = Sheet()
@@ -64,41 +60,43 @@ def finish_pages(drafts: Sequence[Draft], labels: Sequence[str] = ()) -> tuple[P
     return tuple(pages)
 
 
+def draft_warnings(drafts: Sequence[Draft], pages: Sequence[Page]) -> tuple[str, ...]:
+    by_page = (draft.problems or ([] if page.text else [NO_TEXT]) for draft, page in zip(drafts, pages, strict=True))
+    return page_warnings((number, cause) for number, causes in enumerate(by_page, start=1) for cause in causes)
+
+
 def _is_running(line: str, index: int, standing: set[int], count: int, has_number: bool) -> bool:
     """Say whether the line is a running head. One that comes and goes, as "Paid" does on invoices, is not."""
     if has_number and not re.sub(r"(?i)\W|\b(?:of|von|de|sur|из)\b ?\d+|/ ?\d+", "", line):
         return True
     if _AMOUNT.search(line):
         return False
-    if has_number:  # left and right pages may have heads of their own
+    if has_number:  # left and right pages may have different running heads
         return index - 1 in standing or index - 2 in standing
 
     def run(step: int) -> int:
         return len(list(takewhile(standing.__contains__, range(index + step, index + _LONG_RUN * step, step))))
 
-    is_everywhere = run(-1) > 0 and 1 + run(-1) + run(1) >= max(
-        2, count - (0 not in standing)
-    )  # a title page may lack it
+    everywhere = max(2, count - (0 not in standing))  # a title page may lack it
+    is_everywhere = run(-1) > 0 and 1 + run(-1) + run(1) >= everywhere
     return is_everywhere or any(run(-step) and 1 + run(-step) + run(step) >= _LONG_RUN for step in (1, 2))
 
 
 def _page_numbers(drafts: Sequence[Draft]) -> list[_Guess | None]:
     guesses = [list(_guesses(draft, index)) for index, draft in enumerate(drafts)]
-    agreeing = Counter(offset for own in guesses for offset in {guess.series[1] for guess in own})
-    in_place = Counter(series for own in guesses for series in {guess.series for guess in own})
+    agreeing = Counter(offset for on_page in guesses for offset in {guess.series[1] for guess in on_page})
+    in_place = Counter(series for on_page in guesses for series in {guess.series for guess in on_page})
 
     def is_likely(guess: _Guess, index: int) -> bool:
         offset = guess.series[1]
-        near = (
-            other for own in (*guesses[max(0, index - 2) : index], *guesses[index + 1 : index + 3]) for other in own
-        )
-        goes_on = any(other.series[1] == offset for other in near)
+        near = *guesses[max(0, index - 2) : index], *guesses[index + 1 : index + 3]
+        goes_on = any(other.series[1] == offset for on_page in near for other in on_page)
         is_small = _value(guess.number) < 1000 or agreeing[offset] >= _MANY_PAGES
         return guess.is_named or (goes_on and is_small) or (offset == 1 and not guess.rest)
 
     return [
-        max((g for g in own if is_likely(g, index)), key=lambda g: (g.is_named, in_place[g.series]), default=None)
-        for index, own in enumerate(guesses)
+        max((g for g in on_page if is_likely(g, index)), key=lambda g: (g.is_named, in_place[g.series]), default=None)
+        for index, on_page in enumerate(guesses)
     ]
 
 

@@ -39,7 +39,7 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
         for fragment in row:
             at = next((n for n, (_, right) in enumerate(columns) if fragment.left < right), len(columns) - 1)
             cells[-1][at].append(fragment)
-    cells = _without_lone_headings(cells)
+    cells = _without_lone_headers(cells)
     filled = sum(bool(cell) for row in cells for cell in row)
     has_names = any(
         sum(any(each.has_words for each in cell) for cell in line) >= max(2, 0.6 * len(line))
@@ -52,9 +52,8 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
 
 def _could_be_cells(fragments: Sequence[Fragment]) -> bool:
     """Rule out a matrix and a plot's axes, which also stand in rows and columns."""
-    return sum(each.is_plain for each in fragments) >= 0.7 * len(fragments) and not any(
-        each.block for each in fragments
-    )
+    is_plain = sum(each.is_plain for each in fragments) >= 0.7 * len(fragments)
+    return is_plain and not any(each.block for each in fragments)
 
 
 def _cells_of(row: Row) -> Row:
@@ -80,7 +79,7 @@ def columns_of(band: Sequence[Row]) -> list[tuple[float, float]]:
     return sorted(columns)
 
 
-def _without_lone_headings(cells: Cells) -> Cells:
+def _without_lone_headers(cells: Cells) -> Cells:
     """Rejoin a column that a header set to the left, over figures set to the right, has parted in two."""
     at = 0
     while at < len(cells[0]) - 1:

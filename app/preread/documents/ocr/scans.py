@@ -25,8 +25,8 @@ UNREAD = (
 
 _SURE, _UNSURE = 0.85, 0.6  # confidence in a line
 _LEAST_TESSERACT = 0.7
-_MOSTLY_READ = 0.85  # of the lines' length
-_LEAST_DENSITY = 0.9  # letters for each line height of length. Of a script that it lacks, RapidOCR reads the digits
+_MOSTLY_SOUND = 0.85  # of the lines' length
+_LEAST_DENSITY = 0.9  # letters for each line height of length. Of a script that it lacks, RapidOCR finds the digits
 _LEVEL = 0.1  # radians
 _SAMPLED_LINES = 4
 _GREEK = re.compile("[\u0370-\u03ff]")  # RapidOCR knows the letters for formulas' sake, but not their accents
@@ -53,7 +53,7 @@ class _Line:
         return self.is_dense and self.confidence >= _SURE
 
 
-def read_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> Draft:
+def recognise_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> Draft:
     """Draft the picture. `frame` leads from shares of the RGB image to shares of its page. A whole page has margins."""
     darkest, lightest = np.percentile(np.asarray(image.convert("L")), [0, 50])
     outlines = rapid.find_lines(image) if lightest - darkest > 24 or lightest < 128 else []
@@ -66,27 +66,22 @@ def read_picture(image: Image.Image, frame: Frame, whole_page: bool = True) -> D
         upright, turn = _turned(image, angle := angle + math.pi)
     # Lines are found best when they are level: lying on their side, close ones run together.
     boxes = _boxes(outlines, turn) if abs(angle) < _LEVEL else _boxes(rapid.find_lines(upright), Frame())
-    lines = [
-        _Line(box, one_line(text), sure) for box, (text, sure) in zip(boxes, _recognise(upright, boxes), strict=True)
-    ]
-    is_read = sum(line.length for line in lines if line.is_sound) >= _MOSTLY_READ * sum(line.length for line in lines)
-    kept = [line for line in lines if line.is_sound or (is_read and line.is_dense and line.confidence >= _UNSURE)]
-    fragments, has_lost = [Fragment(_words(line)) for line in kept], any(e.length > 4 and e not in kept for e in lines)
-    foreign = sorted(
-        (line for line in lines if not line.is_dense or not is_read), key=lambda e: (e.is_sound, -e.length)
-    )
-    if (
-        has_lost
-        and foreign
-        and (found := _script([_crop(upright, e.box) for e in foreign[:_SAMPLED_LINES] if not e.is_sound]))
-    ):
-        languages, is_upside_down = found
+    recognised = zip(boxes, _recognise(upright, boxes), strict=True)
+    lines = [_Line(box, one_line(text), sure) for box, (text, sure) in recognised]
+    is_legible = sum(e.length for e in lines if e.is_sound) >= _MOSTLY_SOUND * sum(e.length for e in lines)
+    kept = [line for line in lines if line.is_sound or (is_legible and line.is_dense and line.confidence >= _UNSURE)]
+    fragments = [Fragment(_words(line)) for line in kept]
+    has_lost = any(line.length > 4 and line not in kept for line in lines)
+    foreign = [line for line in lines if not line.is_sound and not (line.is_dense and is_legible)]
+    longest = sorted(foreign, key=lambda line: -line.length)[:_SAMPLED_LINES]
+    if has_lost and (script := _script([_crop(upright, line.box) for line in longest])):
+        languages, is_upside_down = script
         if is_upside_down:
             upright, turn = _turned(image, angle + math.pi)
-        read = tesseract.read_lines(upright, languages)
-        if tesseract.confidence(read) >= _LEAST_TESSERACT:
-            fragments = [each for words, sure in read if sure >= _UNSURE / 2 for each in fragments_of(words)]
-            has_lost = any(sure < _UNSURE / 2 and len(words) > 2 for words, sure in read)
+        found = tesseract.recognise_lines(upright, languages)
+        if tesseract.confidence(found) >= _LEAST_TESSERACT:
+            fragments = [each for words, sure in found if sure >= _UNSURE / 2 for each in fragments_of(words)]
+            has_lost = any(sure < _UNSURE / 2 and len(words) > 2 for words, sure in found)
     sheet = Sheet(turn.inverse().then(Frame(1 / image.width, 0, 0, 1 / image.height)).then(frame))
     if whole_page:
         draft = draft_page(fragments, (0, 0, *upright.size), sheet)
@@ -121,9 +116,8 @@ def _turned(image: Image.Image, angle: float) -> tuple[Image.Image, Frame]:
 
 def _boxes(outlines: Sequence[np.ndarray], turn: Frame) -> list[Box]:
     turned = [np.array([turn.point(x, y) for x, y in outline.tolist()]) for outline in outlines]
-    return [
-        (left, top, right + 1, bottom + 1) for c in turned for (left, top), (right, bottom) in [(c.min(0), c.max(0))]
-    ]
+    corners = ((points.min(0), points.max(0)) for points in turned)
+    return [(left, top, right + 1, bottom + 1) for (left, top), (right, bottom) in corners]
 
 
 def _crop(image: Image.Image, box: Box) -> Image.Image:
@@ -150,8 +144,8 @@ def _script(lines: Sequence[Image.Image]) -> tuple[list[str], bool] | None:
     for is_upside_down in (False, True):
         tried = strip.rotate(180) if is_upside_down else strip
         rated = [
-            (tesseract.confidence(tesseract.read_lines(tried, own[:1], True)), own)
-            for own in tesseract.installed_scripts()
+            (tesseract.confidence(tesseract.recognise_lines(tried, languages[:1], is_block=True)), languages)
+            for languages in tesseract.installed_scripts()
         ]
         if max(rated)[0] >= _LEAST_TESSERACT:
             return max(rated)[1], is_upside_down
@@ -168,13 +162,6 @@ def _words(line: _Line) -> list[Word]:
     left, top, right, bottom = line.box
     padding = min(0.15 * (bottom - top), (right - left) / 4)
     left, step = left + padding, (right - left - 2 * padding) / edges[-1]
-    return [
-        Word(
-            word[0],
-            left + step * edges[word.start()],
-            top + padding / 2,
-            left + step * edges[word.end()],
-            bottom - padding / 2,
-        )
-        for word in re.finditer(r"\S+", line.text)
-    ]
+    top, bottom = top + padding / 2, bottom - padding / 2
+    xs = [left + step * edge for edge in edges]
+    return [Word(word[0], xs[word.start()], top, xs[word.end()], bottom) for word in re.finditer(r"\S+", line.text)]

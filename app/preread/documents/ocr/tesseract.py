@@ -15,15 +15,7 @@ from preread.documents.layout.geometry import Word
 from preread.programs import NO_CONSOLE, find_program, search_path
 
 # Of each script's languages, those that are installed are used together.
-_SCRIPTS = (
-    ("rus", "ukr", "bul", "srp"),
-    ("kor",),
-    ("ara", "fas"),
-    ("ell",),
-    ("heb",),
-    ("hin",),
-    ("tha",),
-)
+_SCRIPTS = (("rus", "ukr", "bul", "srp"), ("kor",), ("ara", "fas"), ("ell",), ("heb",), ("hin",), ("tha",))
 _MOST_LANGUAGES = 2
 _TIMEOUT_S = 100
 
@@ -55,23 +47,17 @@ def _run(*arguments: str, given: bytes = b"") -> str:
 def installed_scripts() -> list[list[str]]:
     """Give each script as its languages, with English last where that is installed."""
     present = set(_run("--list-langs").split())
-    own = ([code for code in codes if code in present][:_MOST_LANGUAGES] for codes in _SCRIPTS)
-    return [[*codes, *present & {"eng"}] for codes in own if codes]
+    scripts = ([code for code in codes if code in present][:_MOST_LANGUAGES] for codes in _SCRIPTS)
+    return [[*codes, *present & {"eng"}] for codes in scripts if codes]
 
 
-def read_lines(image: Image.Image, languages: Sequence[str], is_block: bool = False) -> list[tuple[list[Word], float]]:
+def recognise_lines(
+    image: Image.Image, languages: Sequence[str], is_block: bool = False
+) -> list[tuple[list[Word], float]]:
     """Give an upright image's lines, each with its words from the left and the confidence in them."""
     image.convert("L").save(given := io.BytesIO(), "PPM")
-    options = [
-        "-l",
-        "+".join(languages),
-        "--dpi",
-        "250",
-        "--psm",
-        "6" if is_block else "3",
-        "-c",
-        "tessedit_create_tsv=1",
-    ]
+    segmentation = "6" if is_block else "3"
+    options = ["-l", "+".join(languages), "--dpi", "250", "--psm", segmentation, "-c", "tessedit_create_tsv=1"]
     heights: dict[tuple[str, ...], tuple[float, float]] = {}
     lines: dict[tuple[str, ...], list[tuple[Word, float]]] = defaultdict(list)
     for row in _run("stdin", "stdout", *options, given=given.getvalue()).splitlines()[1:]:
@@ -90,7 +76,7 @@ def read_lines(image: Image.Image, languages: Sequence[str], is_block: bool = Fa
 
 
 def confidence(lines: Sequence[tuple[list[Word], float]]) -> float:
-    return _mean([(sum(len(word.text) for word in words), own) for words, own in lines])
+    return _mean([(sum(len(word.text) for word in words), sure) for words, sure in lines])
 
 
 def _mean(weighted: Sequence[tuple[int, float]]) -> float:

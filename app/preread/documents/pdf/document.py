@@ -12,12 +12,12 @@ import pypdfium2
 
 from preread.documents.cleaning import clean, one_line
 from preread.documents.formats import check_page_count
-from preread.documents.layout.margins import READ_PLAINLY, Draft
-from preread.documents.layout.running_heads import finish_pages
+from preread.documents.layout.margins import LAYOUT_FAILED, Draft
+from preread.documents.layout.running_heads import draft_warnings, finish_pages
 from preread.documents.layout.sheet import Sheet
 from preread.documents.pdf.garbage import may_be_garbage
-from preread.documents.pdf.page import PageReader
-from preread.documents.text import NO_TEXT, DocumentText, Heading, OnPage, PasswordNeeded, UnreadableFile, page_warnings
+from preread.documents.pdf.page import PageParser
+from preread.documents.text import DocumentText, Heading, OnPage, PasswordNeeded, UnreadableFile
 from preread.errors import describe
 
 T = TypeVar("T")
@@ -39,14 +39,13 @@ def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText
             on_page(index + 1, count)
         labels = _from_pypdf(second, _labels) or []
         pages = finish_pages(drafts, labels if len(labels) == count else ())
-        causes = (draft.problems or ([] if page.text else [NO_TEXT]) for draft, page in zip(drafts, pages, strict=True))
         return DocumentText(
             pages=pages,
             was_locked=was_locked,
             title=_metadata(second, "title"),
             author=_metadata(second, "author"),
             outline=_from_pypdf(second, lambda pdf: tuple(_headings(pdf, pdf.outline, 0))) or (),
-            warnings=page_warnings((n, cause) for n, own in enumerate(causes, start=1) for cause in own),
+            warnings=draft_warnings(drafts, pages),
         )
 
 
@@ -107,7 +106,7 @@ def _draft(
 
 def _page_draft(page: pypdfium2.PdfPage, compounds: set[str]) -> Draft:
     try:
-        return PageReader(page, compounds).read()
+        return PageParser(page, compounds).parse()
     except pypdfium2.PdfiumError:
         raise
     except Exception as error:  # whichever of our steps failed, the text layer is still there as it is drawn
@@ -116,7 +115,7 @@ def _page_draft(page: pypdfium2.PdfPage, compounds: set[str]) -> Draft:
         if not text or may_be_garbage(text, 0):
             return Draft(Sheet(), problems=[f"not read, through a fault of Preread's ({describe(error)})"])
         (body := Sheet()).write(text)
-        return Draft(body, problems=[READ_PLAINLY])
+        return Draft(body, problems=[LAYOUT_FAILED])
 
 
 def _labels(pdf: pypdf.PdfReader) -> list[str]:

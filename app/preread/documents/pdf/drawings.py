@@ -39,15 +39,15 @@ def _collect(found: Drawings, holder: Any, count: int, get: Any, frame: Frame, d
         if (kind := raw.FPDFPageObj_GetType(item)) == raw.FPDF_PAGEOBJ_TEXT:
             continue
         raw.FPDFPageObj_GetMatrix(item, matrix := raw.FS_MATRIX())
-        own = Frame(matrix.a, matrix.b, matrix.c, matrix.d, matrix.e, matrix.f).then(frame)
+        item_frame = Frame(matrix.a, matrix.b, matrix.c, matrix.d, matrix.e, matrix.f).then(frame)
         if kind == raw.FPDF_PAGEOBJ_IMAGE:
-            found.pictures.append(own.box(0, 0, 1, 1))
+            found.pictures.append(item_frame.box(0, 0, 1, 1))
         elif kind == raw.FPDF_PAGEOBJ_FORM and depth < _DEEPEST:
-            _collect(found, item, raw.FPDFFormObj_CountObjects(item), raw.FPDFFormObj_GetObject, own, depth + 1)
+            _collect(found, item, raw.FPDFFormObj_CountObjects(item), raw.FPDFFormObj_GetObject, item_frame, depth + 1)
         elif kind == raw.FPDF_PAGEOBJ_PATH:
             found.segments += (segments := raw.FPDFPath_CountSegments(item))
             if found.segments <= _MOST_SEGMENTS:
-                found.rules += _rules(item, segments, own)
+                found.rules += _rules(item, segments, item_frame)
 
 
 def _rules(path: Any, count: int, frame: Frame) -> Iterator[Box]:

@@ -3,7 +3,7 @@
 import re
 
 _SAMPLE = 1500
-_UNREADABLE = re.compile("[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
+_UNMAPPED = re.compile("[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\x80-\x9f\ue000-\uf8ff\ufffd]")
 _HOLE = re.compile(
     r"[^\W\d_]{2}[\x00\x01\x03-\x08\x0b\x0c\x0e-\x1f\ufffd][^\W\d_]|[\u0621-\u064a][\x00\x01\x03-\x08\x0e-\x1f]"
 )
@@ -23,7 +23,7 @@ def may_be_garbage(text: str, unmapped_share: float) -> bool:
     odd = sum(_ODD.search(word) is not None for word in words)
     printed = "".join(tokens)
     return (
-        len(_UNREADABLE.findall(printed)) > 0.25 * len(printed)
+        len(_UNMAPPED.findall(printed)) > 0.25 * len(printed)
         or (len(words) >= max(4, 0.3 * len(tokens)) and odd > (0.25 if unmapped_share > 0.5 else 0.5) * len(words))
         or (unmapped_share > 0.5 and len(printed) > 20 and 2 * sum(map(str.isalnum, printed)) < len(printed))
     )
@@ -35,5 +35,5 @@ def lacks_letters(text: str) -> bool:
 
 
 def agree(layer: str, seen: str) -> bool:
-    held, words = set(re.findall(r"\w{3,}", layer.lower())), re.findall(r"\w{3,}", seen.lower())
-    return bool(words) and sum(word in held for word in words) >= 0.4 * len(words)
+    in_layer, words = set(re.findall(r"\w{3,}", layer.lower())), re.findall(r"\w{3,}", seen.lower())
+    return bool(words) and sum(word in in_layer for word in words) >= 0.4 * len(words)

@@ -22,7 +22,7 @@ _MADE_UP_NAME = re.compile(r".*[\[_]\d.*|(?i:text|field|untitled|dropdown|list|c
 class Note:
     text: str
     box: Box  # in the PDF's coordinates
-    is_field: bool  # it is read where it stands; a comment is read behind the page
+    is_field: bool  # its text goes where it stands; a comment's goes behind the page's
 
 
 def notes_of(page: pypdfium2.PdfPage) -> Iterator[Note]:

@@ -30,7 +30,7 @@ _TURNS = {0: Frame(), 90: Frame(0, 1, -1, 0, 1, 0), 180: Frame(-1, 0, 0, -1, 1, 
 _UPRIGHT = {0: words.RIGHT, 90: words.UP, 180: words.LEFT, 270: words.DOWN}
 
 
-class PageReader:
+class PageParser:
     def __init__(self, page: pypdfium2.PdfPage, compounds: set[str]) -> None:
         """`compounds` gathers the document's hyphenated words."""
         self._page, self._compounds = page, compounds
@@ -38,7 +38,7 @@ class PageReader:
         width, height = max(right - left, 1), max(top - bottom, 1)
         self._shown = Frame(1 / width, 0, 0, -1 / height, -left / width, top / height).then(_TURNS[page.get_rotation()])
 
-    def read(self) -> Draft:
+    def parse(self) -> Draft:
         with closing(self._page.get_textpage()) as layer:
             text = with_symbols(layer, words.layer_text(layer))
             is_suspect = garbage.may_be_garbage(text, words.unmapped_share(layer, text))
@@ -72,8 +72,8 @@ class PageReader:
         if drawings.rules:
             fragments = with_ruled_tables(fragments, [frame.box(*rule) for rule in drawings.rules], sheet)
         draft = draft_page([*fragments, *blocks], frame.box(*self._bounds), sheet)
-        for other, own in others:  # text that runs another way, as along a margin
-            add_in_order(aside := self._sheet(other), own)
+        for other, sideways in others:  # text that runs another way, as along a margin
+            add_in_order(aside := self._sheet(other), sideways)
             draft.foot += [aside] if aside else []
         draft.ocr, draft.problems = bool(blocks), list(dict.fromkeys([*draft.problems, *problems]))
         return draft
@@ -96,7 +96,7 @@ class PageReader:
 
     def _scan(self, area: Box, whole_page: bool = True) -> Draft:
         """Recognise the text in `area`, which is in shares of the page as it is shown."""
-        from preread.documents.ocr.scans import read_picture  # slow to import, and few files need it
+        from preread.documents.ocr.scans import recognise_picture  # slow to import, and few files need it
 
         left, top, right, bottom = _within_page(area)
         width, height = self._page.get_size()
@@ -104,7 +104,7 @@ class PageReader:
         scale = min(_SCAN_PIXELS / max(width, height), 8)
         with closing(self._page.render(scale, crop=crop, may_draw_forms=False, draw_annots=False)) as bitmap:
             image = bitmap.to_pil().convert("RGB")
-        return read_picture(image, Frame(right - left, 0, 0, bottom - top, left, top), whole_page)
+        return recognise_picture(image, Frame(right - left, 0, 0, bottom - top, left, top), whole_page)
 
     def _with_notes(self, draft: Draft, notes: Sequence[Note]) -> Draft:
         for note in notes:

@@ -50,16 +50,15 @@ def fragments_by_frame(page: pypdfium2.PdfTextPage, text: str, upright: Frame) -
             weights[frame] += len(words) + len(words[0][0])
     found: dict[Frame, list[Fragment]] = {frame: [] for frame in sorted(weights, key=lambda frame: -weights[frame])}
     usual, has_backward = next(iter(found)), _has_backward(text)
-    for number, (own, placed) in enumerate(lines):
-        if (frame := own or usual) is RIGHT:
+    for number, (direction, placed) in enumerate(lines):
+        if (frame := direction or usual) is RIGHT:
             turned = [Word(word, left, -top, right, -bottom) for word, left, bottom, right, top in placed]
         else:
             turned = [Word(word, *frame.box(*box)) for word, *box in placed]
         if has_backward:  # PDFium's order of such words, and its lines, cannot be trusted
             for row in rows_of(Fragment([word]) for word in turned):
-                found[frame] += fragments_of(
-                    [each.words[0]._replace(text=_SIGN_TURNED.sub(r"\2\1\4\3", each.text)) for each in row]
-                )
+                signed = [each.words[0]._replace(text=_SIGN_TURNED.sub(r"\2\1\4\3", each.text)) for each in row]
+                found[frame] += fragments_of(signed)
         else:
             found[frame] += fragments_of(turned, number, len(found[frame]))
     return found

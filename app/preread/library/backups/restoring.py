@@ -60,9 +60,7 @@ def restore(library: Library, path: Path) -> Generator[Copying, None, Restored]:
         restorer = _Restorer(library, archive)
         if (source := _sound_database(archive, stack.enter_context(temporary_path(library.folder)), stack)) is not None:
             yield from restorer.copy_collections(source)
-        elif entries := [
-            each for each in archive.infolist() if DIGEST.fullmatch(each.filename.removeprefix("documents/"))
-        ]:
+        elif entries := [e for e in archive.infolist() if DIGEST.fullmatch(e.filename.removeprefix("documents/"))]:
             yield from restorer.copy_files(entries)
         else:
             raise PrereadError(f"{path} is not a whole backup of Preread (nothing in it can be read as one).")
@@ -193,13 +191,14 @@ class _Restorer:
         def answers(table: list[Cell]) -> set[tuple[str, str]]:
             return {(cell.document.digest, cell.turn.question) for cell in table}
 
-        for own in (c for c in self._before if old.name in (c.name, re.sub(r" \(\d+\)", "", c.name, count=1))):
-            held, updates = library.documents.of(own.id), {chat.id: chat.updated for chat in library.chats.of(own.id)}
+        for twin in (c for c in self._before if old.name in (c.name, re.sub(r" \(\d+\)", "", c.name, count=1))):
+            present = library.documents.of(twin.id)
+            updates = {chat.id: chat.updated for chat in library.chats.of(twin.id)}
             if (
-                (own.instructions, library.collections.questions(own.id)) == (old.instructions, questions)
-                and {document.digest for document in documents} <= {document.digest for document in held}
+                (twin.instructions, library.collections.questions(twin.id)) == (old.instructions, questions)
+                and {document.digest for document in documents} <= {document.digest for document in present}
                 and all(updates.get(chat, 0) >= updated for chat, updated in chats.items())
-                and answers(cells) <= answers(list(library.cells.of(held).values()))
+                and answers(cells) <= answers(list(library.cells.of(present).values()))
             ):
                 return True
         return False

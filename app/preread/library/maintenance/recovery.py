@@ -97,10 +97,10 @@ def _migrate(directory: Directory, database: Database) -> None:
 def _without_window(directory: Directory, state: str) -> Iterator[None]:
     """Refuse while another process has its window open. This process's window does not count."""
     try:
-        held = directory.window_lock.acquire(timeout=0)
+        lock = directory.window_lock.acquire(timeout=0)
     except Timeout:
         raise PrereadError(f"The library at {directory.database} {state}. Close Preread's window first.") from None
-    with held:
+    with lock:
         yield
 
 
