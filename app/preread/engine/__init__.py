@@ -1,1 +1,1 @@
-"""Token ids in, token ids out: load, attention, cache, prefill, decode. No Qt; knows no documents."""
+"""The engine loads a model, prefills and decodes. It takes and gives token ids, and knows no Qt or documents."""

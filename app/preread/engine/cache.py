@@ -1,4 +1,4 @@
-"""A volume's cache: sealed segments of documents, and behind them the open tokens of a chat."""
+"""A volume's cache holds sealed segments of documents, and behind them the open tokens of a chat."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from preread.models.shape import Kind, Shape
 
 @dataclass(frozen=True)
 class Mark:
-    """A point to go back to. Fixed state cannot be cut back, so a copy of it is kept, in RAM."""
+    """A mark is a point to go back to. Fixed state cannot be cut back, so a copy of it is kept, in RAM."""
 
     cursor: Cursor
     state: dict[str, Tensor]
@@ -61,13 +61,13 @@ class Cache:
         self._attention: dict[int, AttentionLayer] = {**self._full, **self._sliding}
 
     def advance(self, tokens: int) -> None:
-        """A step has passed through every layer."""
+        """Move the cursor, once a step has passed through every layer."""
         self.cursor.open += tokens
         for layer in self._sliding.values():
             layer.end_step()
 
     def seal(self) -> None:
-        """The open tokens become the next segment."""
+        """Make the open tokens the next segment."""
         if self.cursor.open != self.segment_lengths[self.cursor.segments]:
             raise ValueError(f"{self.cursor.open} open tokens are not segment {self.cursor.segments}")
         for layer in self._full.values():
@@ -78,7 +78,9 @@ class Cache:
         """Stand behind this many segments, whose bytes, and the fixed state there, the caller has put in place."""
         if segments != self.cursor.segments:
             self.static_step = None
-        self.cursor.segments, self.cursor.sealed, self.cursor.open = segments, sum(self.segment_lengths[:segments]), 0
+        self.cursor.segments = segments
+        self.cursor.sealed = sum(self.segment_lengths[:segments])
+        self.cursor.open = 0
 
     def grow(self, room: int) -> None:
         if room > self.room:
@@ -87,47 +89,48 @@ class Cache:
             self.room, self.static_step = room, None
 
     def watch(self, heads: Sequence[Head]) -> None:
-        """From now on keep these heads' queries, for `attention`."""
+        """Keep these attention heads' queries from now on, for `attention`."""
         self.watched, self.static_step = tuple(sorted(heads)), None
         for index, layer in self._full.items():
-            own, (_, kv_heads, size) = [head for at, head in self.watched if at == index], layer.keys.shape
-            layer.recorder = QueryRecorder(own, self._heads // kv_heads, size, layer.keys, self.room) if own else None
+            chosen, keys = [head for at, head in self.watched if at == index], layer.keys
+            _, kv_heads, size = keys.shape
+            layer.recorder = QueryRecorder(chosen, self._heads // kv_heads, size, keys, self.room) if chosen else None
 
     def attention(self, rows: range) -> NDArray[np.float32]:
-        """[watched heads, sealed tokens]: where these open tokens look in the documents, on average."""
+        """Give [watched heads, sealed tokens]: these open tokens' mean attention scores over the documents."""
         found = [layer.attention(rows).cpu() for layer in self._full.values() if layer.recorder is not None]
         return torch.cat([torch.zeros((0, self.cursor.sealed)), *found]).numpy()
 
     def mark(self) -> Mark:
-        return Mark(replace(self.cursor), {name: held.to("cpu", copy=True) for name, held in self.state().items()})
+        return Mark(replace(self.cursor), {name: tensor.to("cpu", copy=True) for name, tensor in self.state().items()})
 
     def rewind(self, mark: Mark) -> None:
         self.seek(mark.cursor.segments)
         self.cursor.open = mark.cursor.open
-        for name, held in self.state().items():
-            held.copy_(mark.state[name])
+        for name, tensor in self.state().items():
+            tensor.copy_(mark.state[name])
 
     def segment(self, index: int) -> dict[str, Tensor]:
         layers = self._full.items()
-        return {f"{n}.{name}": held for n, layer in layers for name, held in layer.store.tensors(index).items()}
+        return {f"{n}.{name}": tensor for n, layer in layers for name, tensor in layer.store.tensors(index).items()}
 
     def state(self) -> dict[str, Tensor]:
-        """The fixed state at the cursor: what a checkpoint holds."""
+        """Give the fixed state at the cursor, which is what a checkpoint holds."""
         layers: dict[int, SlidingLayer | LinearLayer] = {**self._sliding, **self._linear}
-        return {f"{n}.{name}": held for n, layer in layers.items() for name, held in layer.state().items()}
+        return {f"{n}.{name}": tensor for n, layer in layers.items() for name, tensor in layer.state().items()}
 
     def attention_layer(self, index: int) -> AttentionLayer:
         return self._attention[index]
 
     def size(self) -> int:
-        """In memory, with the room for a chat."""
+        """Count the bytes in memory, with the room for a chat."""
         parts = [self.state(), *map(self.segment, range(len(self.segment_lengths)))]
         room = sum(layer.keys.nbytes + layer.values.nbytes for layer in self._full.values())
-        return room + sum(held.nbytes for part in parts for held in part.values())
+        return room + sum(tensor.nbytes for part in parts for tensor in part.values())
 
     def document_bytes(self) -> int:
         parts = [self.state(), *map(self.segment, range(self.cursor.segments))]
-        return sum(held.nbytes for part in parts for held in part.values())
+        return sum(tensor.nbytes for part in parts for tensor in part.values())
 
     # The rest is what transformers' models call on their cache.
 
@@ -155,12 +158,12 @@ class Cache:
         return False
 
     def increase_count(self, index: int, state_index: int) -> None:
-        """The cursor counts for all layers."""
+        """Do nothing: the cursor counts for all layers."""
 
 
 def attention(
     module: torch.nn.Module, query: Tensor, layer: AttentionLayer, *_: Any, scaling: float, **__: Any
 ) -> tuple[Tensor, None]:
-    """The function that is registered with transformers, which then builds no mask: causality is the layer's."""
+    """Attend for transformers, which builds no mask for a registered function: causality is the layer's."""
     output = layer.attend(query[0].to(layer.keys.device), scaling)
     return output.transpose(0, 1)[None].to(query.device), None  # [1, rows, heads, size]

@@ -1,4 +1,4 @@
-"""Guessing the next tokens from the text before them: answers copy their source."""
+"""The next tokens are guessed from the text before them, since answers copy their source."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ _PATIENCE = 3  # each such number of misses in a row asks for a match that is on
 
 
 class Drafter:
-    """Follows the longest run of the latest tokens that stood before; of several, the latest."""
+    """A drafter follows the longest run of the latest tokens that stood before; of several, the latest."""
 
     def __init__(self, *texts: Sequence[int]) -> None:
         self._ids = np.concatenate([np.asarray(text, np.int64) for text in texts])
@@ -32,5 +32,5 @@ class Drafter:
         return [int(token) for token in self._ids[start : start + min(count, most)]]
 
     def note(self, hit: bool) -> None:
-        """Whether a guess began rightly."""
+        """Record whether a guess began rightly."""
         self._misses = 0 if hit else self._misses + 1

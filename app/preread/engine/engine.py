@@ -1,4 +1,4 @@
-"""A loaded model: prefill and greedy decoding over a cache."""
+"""A loaded model prefills and decodes greedily over a cache."""
 
 from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -35,8 +35,8 @@ class FastPaths:
     fused: bool = False  # step without transformers' forward
 
 
-class _SeenEnough(Exception):
-    """The layers behind the last watched head change nothing that it sees."""
+class _LastLayerReached(Exception):
+    """The layers behind the last watched attention head do not change its scores."""
 
 
 class Engine:
@@ -83,7 +83,7 @@ class Engine:
             cache.grow(tokens)
 
     def step(self, cache: Cache, ids: Sequence[int], keep: int = 1) -> Tensor:
-        """Feed `ids`; gives the logits [keep, vocabulary] of the last. After an error, rewind the cache."""
+        """Feed `ids`, and give the logits [keep, vocabulary] of the last. After an error, rewind the cache."""
         if cache.cursor.open + len(ids) > cache.room:
             raise ValueError(f"{len(ids)} more tokens do not fit a room of {cache.room}")
         if self.paths.graph and len(ids) == 1:
@@ -96,13 +96,13 @@ class Engine:
         return logits
 
     def _forward_ids(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
-        """With `last_layer` it ends behind that layer's attention, and gives no logits."""
+        """Run the layers. With `last_layer`, end behind that layer's attention and give no logits."""
 
         def end_step(*_: object) -> None:
-            raise _SeenEnough
+            raise _LastLayerReached
 
         start, device = cache.cursor.length, self._devices[0]
-        with memory_explained("reading"), ExitStack() as hooks, suppress(_SeenEnough):
+        with memory_explained("reading"), ExitStack() as hooks, suppress(_LastLayerReached):
             if self.paths.fused and self._fused is not None:
                 return self._fused(cache, ids, keep, last_layer)
             if last_layer is not None:
@@ -120,7 +120,7 @@ class Engine:
         return logits
 
     def prefill(self, cache: Cache, ids: Sequence[int]) -> Iterator[Tensor]:
-        """Feed `ids` a chunk at a time; after each, gives its last token's logits."""
+        """Feed `ids` a chunk at a time, and after each give its last token's logits."""
         for start in range(0, len(ids), self.chunk_tokens):
             yield self.step(cache, ids[start : start + self.chunk_tokens])[0]
 
@@ -128,25 +128,25 @@ class Engine:
         for _ in self.prefill(cache, ids):
             pass
 
-    def attention_scores(self, cache: Cache, lead: Sequence[int], seeing: Sequence[int]) -> NDArray[np.float32]:
-        """Where the watched heads would look from `seeing`, behind `lead`. The cache stays as it was."""
+    def attention_scores(self, cache: Cache, prefix: Sequence[int], queries: Sequence[int]) -> NDArray[np.float32]:
+        """Give the watched heads' attention scores from `queries`, fed behind `prefix`. The cache stays as it was."""
         if not cache.watched:
             return cache.attention(range(0))
-        ids, before = [*lead, *seeing], cache.mark()
+        ids, before = [*prefix, *queries], cache.mark()
         try:
             for start in range(0, len(ids), self.chunk_tokens):
                 chunk = ids[start : start + self.chunk_tokens]
                 self._forward_ids(cache, chunk, 1, last_layer=cache.watched[-1][0])
                 cache.advance(len(chunk))
             with memory_explained("looking for the answer"):
-                return cache.attention(range(before.cursor.open + len(lead), cache.cursor.open))
+                return cache.attention(range(before.cursor.open + len(prefix), cache.cursor.open))
         finally:
             cache.rewind(before)
 
     def decode(
         self, cache: Cache, prompt: Sequence[int], end_ids: Container[int], source: Sequence[int] | None = None
     ) -> Iterator[int]:
-        """The greedy continuation of the cache and `prompt`, until an end token or until the caller stops.
+        """Continue the cache and `prompt` greedily, until an end token or until the caller stops.
 
         With `source`, the cache's own tokens, each step also checks tokens that are guessed from them and the prompt.
         """
@@ -168,7 +168,7 @@ class Engine:
                 drafter.note(hit=_likeliest(logits) == guessed[0])
 
     def wait(self) -> None:
-        """Until the device has done what it was given, so that a time means something."""
+        """Wait until the device has done what it was given, so that a time means something."""
         if not self.placement.on_cpu:
             torch.accelerator.synchronize(self._devices[-1])
 

@@ -1,4 +1,4 @@
-"""The bytes of segments and checkpoints on disk. docs/storage.md gives the format."""
+"""Segments and checkpoints are saved and restored here. docs/storage.md gives the format."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ class DamagedCache(Exception):
 
 @dataclass(frozen=True)
 class Label:
-    """What a file must say of itself before it is used."""
+    """A file must say this of itself before it is used."""
 
     fingerprint: str
     key: str

@@ -1,4 +1,4 @@
-"""Attention over one block of keys. Each kernel also gives its scores' log-sum-exp, so that blocks can be merged."""
+"""A kernel attends over one block of keys, and gives its scores' log-sum-exp too, so that blocks can be merged."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from torch import Tensor
 from preread.engine.stores import Block
 
 Partial = tuple[Tensor, Tensor]
-"""The output [heads, rows, size] and the log-sum-exp [heads, rows]."""
+"""It holds the output [heads, rows, size] and the log-sum-exp [heads, rows]."""
 
 Kernel = Callable[[Tensor, Tensor, Tensor, float, bool], Partial]
-"""Takes query [heads, rows, size], keys and values [tokens, heads, size], the scale, and whether it is causal.
+"""It takes query [heads, rows, size], keys and values [tokens, heads, size], the scale, and whether it is causal.
 A causal call is always square: the libraries disagree on how any other aligns."""
 
 _PLAIN_SCORES = 1 << 24  # at most this many scores exist at once
@@ -29,19 +29,19 @@ class Kernels:
 
 
 def merge(first: Partial, second: Partial) -> Partial:
-    """Attention over the keys of both."""
+    """Give the attention over the keys of both."""
     share = torch.sigmoid(second[1] - first[1])[..., None]
     return torch.lerp(first[0].float(), second[0].float(), share), torch.logaddexp(first[1], second[1])
 
 
 def heads_first(block: Tensor, query: Tensor) -> Tensor:
-    """[heads, tokens, size] in the query's type: a view where it has that type already."""
+    """Give [heads, tokens, size] in the query's type, as a view where it has that type already."""
     turned = block.transpose(0, 1)
     return turned if block.dtype == query.dtype else turned.to(query.dtype, memory_format=torch.contiguous_format)
 
 
 def masked(query: Tensor, keys: Tensor, values: Tensor, scale: float, hidden: Tensor | None) -> Partial:
-    """`hidden` [rows, tokens] is true where a row may not look."""
+    """Attend, except where `hidden` [rows, tokens] is true."""
     scores = ((query * scale) @ heads_first(keys, query).mT).float()
     if hidden is not None:
         scores.masked_fill_(hidden, -torch.inf)
@@ -50,7 +50,7 @@ def masked(query: Tensor, keys: Tensor, values: Tensor, scale: float, hidden: Te
 
 
 def plain(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
-    """The reference, and the fallback: matrix products alone, a few rows at a time."""
+    """Attend by matrix products alone, a few rows at a time. This is the reference, and the fallback."""
     step = max(1, _PLAIN_SCORES // (len(query) * len(keys)))
     columns = torch.arange(len(keys), device=query.device) if causal else None
     parts = []
@@ -65,7 +65,7 @@ def batched(query: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor
 
 
 def widening(kernel: Kernel, query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
-    """The CPU computes in fp32 over an fp16 cache: widen a small block at a time, never the whole."""
+    """Widen a small block at a time, never the whole: the CPU computes in fp32 over an fp16 cache."""
     if causal or keys.dtype == query.dtype:
         return kernel(query, keys, values, scale, causal)
     step = max(512, _WIDENED_VALUES // keys[0].numel() // 512 * 512)

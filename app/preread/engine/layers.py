@@ -1,4 +1,4 @@
-"""One class for each kind of layer state. An attention layer also attends, so its keys never leave it."""
+"""Each kind of layer state has a class. An attention layer also attends, so its keys never leave it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from preread.models.shape import Layer
 
 @dataclass
 class Cursor:
-    """How far the cache is filled before the current step; all its layers share one."""
+    """The cursor says how far the cache is filled before the current step; all its layers share one."""
 
     segments: int = 0
     sealed: int = 0  # tokens in those segments
@@ -38,15 +38,15 @@ class AttentionLayer:
         raise NotImplementedError
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
-        """The step's last rows [heads, rows, size] attend over all that they may see; the result has their shape."""
+        """Attend from the step's last rows [heads, rows, size] over all that they may; the result has their shape."""
         raise NotImplementedError
 
     def to(self, *_: object, **__: object) -> Self:
-        """Across cards the query travels, not the cache."""
+        """Stay in place: across cards the query travels, not the cache."""
         return self
 
     def _folded(self, query: Tensor) -> Tensor:
-        """A group's query heads become rows of their KV head, so that no key is repeated."""
+        """Make a group's query heads rows of their KV head, so that no key is repeated."""
         return query.reshape(self.keys.shape[1], -1, query.shape[-1])
 
 
@@ -71,27 +71,27 @@ class FullLayer(AttentionLayer):
         self.store.write(self._cursor.segments, self.keys[: self._cursor.open], self.values[: self._cursor.open])
 
     def write(self, keys: Tensor, values: Tensor) -> None:
-        cursor, self._new, self._is_own_turn = self._cursor, len(keys), True
-        for held, new in ((self.keys, keys), (self.values, values)):
+        cursor = self._cursor
+        self._new, self._is_own_turn = len(keys), True
+        for buffer, new in ((self.keys, keys), (self.values, values)):
             if cursor.position is None:
-                held[cursor.open : cursor.open + len(new)] = new
+                buffer[cursor.open : cursor.open + len(new)] = new
             else:
-                held.index_copy_(0, cursor.position - cursor.sealed, new.to(held.dtype))
+                buffer.index_copy_(0, cursor.position - cursor.sealed, new.to(buffer.dtype))
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
         cursor, whole = self._cursor, self._kernels.whole
         if self.recorder is not None and self._is_own_turn:
             self._is_own_turn = False
-            self.recorder.record(
-                query, scale, cursor.open if cursor.position is None else cursor.position - cursor.sealed
-            )
+            at = cursor.open if cursor.position is None else cursor.position - cursor.sealed
+            self.recorder.record(query, scale, at)
         if whole is not None and cursor.position is None and isinstance(self.store, ExactStore):
             end = cursor.open + self._new
             return whole(query, self.store.whole(cursor.segments), (self.keys[:end], self.values[:end]), scale)
         return reduce(merge, self._partials(query, scale))[0].reshape(query.shape).to(query.dtype)
 
     def attention(self, rows: range) -> Tensor:
-        """Of the watched heads over the documents."""
+        """Give the watched heads' attention scores over the documents."""
 
         def keys() -> Iterator[Tensor]:
             return (block[0] for block in self.store.blocks(self._cursor.segments, self.keys.dtype))
@@ -114,13 +114,13 @@ class FullLayer(AttentionLayer):
             yield kernel(folded, self.keys[:seen], self.values[:seen], scale, False)
         if rows > 1:
             group = len(query) // len(folded)
-            keys, values = (held[seen:end].repeat_interleave(group, 1) for held in (self.keys, self.values))
+            keys, values = (buffer[seen:end].repeat_interleave(group, 1) for buffer in (self.keys, self.values))
             output, total = kernel(query, keys, values, scale, True)
             yield output.reshape(folded.shape), total.reshape(folded.shape[:2])
 
 
 class SlidingLayer(AttentionLayer):
-    """A ring: the token at position p lies in slot p % window."""
+    """The keys form a ring: the token at position p lies in slot p % window."""
 
     def __init__(self, layer: Layer, cursor: Cursor, like: Tensor) -> None:
         self._cursor, self._window = cursor, layer.window
@@ -144,7 +144,7 @@ class SlidingLayer(AttentionLayer):
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
         folded, rows = self._folded(query), query.shape[1]
-        keys, values = (heads_first(held, query) for held in self._in_order or (self.keys, self.values))
+        keys, values = (heads_first(buffer, query) for buffer in self._in_order or (self.keys, self.values))
         columns = torch.arange(keys.shape[1], device=query.device)
         if self._in_order is None:
             visible = (columns <= self._position())[None]
@@ -164,7 +164,7 @@ class SlidingLayer(AttentionLayer):
 
 
 class LinearLayer:
-    """A gated delta net's state. All zeros is the state before any token."""
+    """This holds a gated delta net's state. All zeros is the state before any token."""
 
     def __init__(self, layer: Layer, dtype: torch.dtype, device: torch.device) -> None:
         self.convolution = torch.zeros((1, *layer.convolution), dtype=dtype, device=device)

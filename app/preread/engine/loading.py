@@ -1,4 +1,4 @@
-"""From a model's weights to a transformers model on its devices, at its precision."""
+"""A model's weights become a transformers model on its devices, at its precision."""
 
 import copy
 import importlib
@@ -54,7 +54,7 @@ def load_stock(weights: Weights, config: Any, placement: Placement, attention_na
 
 
 def spread(config: Any, shares: Sequence[tuple[str, int]]) -> dict[str, str]:
-    """accelerate's device map: runs of layers in proportion to `shares`, and all else on the first card."""
+    """Give accelerate's device map: runs of layers in proportion to `shares`, and all else on the first card."""
     body = empty_model(config).model
     ends = list(accumulate(share for _, share in shares))
     names = ["lm_head", *(f"model.{name}" for name, _ in body.named_children() if name != "layers")]
@@ -79,7 +79,7 @@ def quantisation(placement: Placement) -> BitsAndBytesConfig | None:
 
 
 def import_bitsandbytes() -> Any:
-    """On AVX512-BF16 processors its import asks the hub for a kernel, unless `kernels` cannot be imported."""
+    """Import it with `kernels` hidden: on AVX512-BF16 processors it would otherwise ask the hub for a kernel."""
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
     hidden = sys.modules.get("kernels")
     sys.modules["kernels"] = None  # type: ignore[assignment]
@@ -93,7 +93,6 @@ def import_bitsandbytes() -> Any:
 
 
 def weights_in_memory(model: Any) -> int:
-    """The bytes that the loaded weights really take."""
     size = sum(getattr(module, "weight_bytes", 0) for module in model.modules())
     for tensor in (*model.parameters(), *model.buffers()):
         size += tensor.nbytes

@@ -1,4 +1,4 @@
-"""Running out of memory, as an error that can be explained and recovered from."""
+"""Running out of memory becomes an error that can be explained and recovered from."""
 
 import ctypes
 import sys

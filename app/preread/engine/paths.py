@@ -1,4 +1,4 @@
-"""Choosing the fastest paths that work with this model, card and these libraries."""
+"""The fastest paths that work with this model, this card and these libraries are chosen here."""
 
 import hashlib
 from collections.abc import Callable
@@ -18,7 +18,7 @@ PROBE_TIMEOUT_S = 300
 _FUSED_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 Verdicts = dict[str, str]
-"""By probe: why it failed, or an empty string."""
+"""Each probe's verdict is why it failed, or an empty string."""
 
 
 class UnfitDevice(PrereadError):
@@ -30,7 +30,7 @@ def candidate_kernels(placement: Placement) -> tuple[str, ...]:
 
 
 def could_be_fused(config: Any, shape: Shape, placement: Placement) -> bool:
-    """The fused step knows Llama's block and its near kin, and joins matrices of whole panels."""
+    """Tell whether it is Llama's block or its near kin, with matrices of whole panels for the fused step to join."""
     is_kin = config.model_type in _FUSED_FAMILIES and config.hidden_act == "silu"
     is_whole = not any(size % 16 for size in (shape.intermediate, shape.layers[0].head_size))
     return is_kin and is_whole and placement.on_cpu and placement.weights == "8"
@@ -39,7 +39,7 @@ def could_be_fused(config: Any, shape: Shape, placement: Placement) -> bool:
 def choose_paths(
     config: Any, shape: Shape, placement: Placement, card: str, verdicts: Verdicts, is_cancelled: IsCancelled
 ) -> tuple[FastPaths, list[str]]:
-    """Also gives a notice for each step down. `verdicts` is updated; keep it, and a path is probed only once."""
+    """Give the paths, and a notice for each step down. Keep the updated `verdicts`, and a path is probed only once."""
     versions = [__version__, *map(version, ("torch", "transformers", "bitsandbytes"))]
     case = repr((config.model_type, shape, placement.weights, placement.compute, placement.kv_bits, card, versions))
     prefix = hashlib.sha256(case.encode()).hexdigest()[:16]
@@ -50,7 +50,10 @@ def choose_paths(
         # The CPU's kernels are probed at each load: it takes a moment, and it also loads the compiled code.
         if (placement.on_cpu and probe is check_kernels) or key not in verdicts:
             try:
-                probe(*arguments) if placement.on_cpu else child.call(probe, *arguments)
+                if placement.on_cpu:
+                    probe(*arguments)
+                else:
+                    child.call(probe, *arguments)
                 verdicts[key] = ""
             except Exception as error:
                 verdicts[key] = describe(error)
@@ -67,18 +70,16 @@ def choose_paths(
         paths = FastPaths(next(proven, "plain"))
         if could_be_fused(config, shape, placement):
             paths = replace(paths, fused=proves("fused step", check_fused, miniature(config, shape), placement, paths))
-        if placement.device == "mps" and not proves(
-            "Apple GPU", check_stock, miniature(config, shape), placement, paths
-        ):
+        on_apple = placement.device == "mps"
+        if on_apple and not proves("Apple GPU", check_stock, miniature(config, shape), placement, paths):
             cause = verdicts[f"{prefix}:Apple GPU"]
             raise UnfitDevice(
                 f"Apple's GPU failed its check with this model ({cause}). From the next start the CPU is used."
             )
         if placement.on_cuda:
             small, one_card = miniature(config, shape), replace(placement, shares=())
-            pinned = proves(
-                "restore through pinned memory", check_restore, small, one_card, replace(paths, pinned=True)
-            )
+            pinning = replace(paths, pinned=True)
+            pinned = proves("restore through pinned memory", check_restore, small, one_card, pinning)
             # A graph is one card's.
             graph = not placement.shares and proves("CUDA graph", check_graph, small, one_card, paths)
             paths = replace(paths, graph=graph, pinned=pinned)

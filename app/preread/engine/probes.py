@@ -30,7 +30,7 @@ class Disagreement(PrereadError):
 
 
 def require_close(found: Tensor, expected: Tensor, tolerance: float) -> float:
-    """The largest difference, as a share of the largest expected value."""
+    """Give the largest difference, as a share of the largest expected value."""
     error = float((found.float() - expected.float()).abs().max() / expected.float().abs().max())
     if not error <= tolerance:  # a NaN fails too
         raise Disagreement(f"it differs from the plain path by {error:.1e}, where {tolerance:.0e} is allowed")
@@ -38,12 +38,12 @@ def require_close(found: Tensor, expected: Tensor, tolerance: float) -> float:
 
 
 def tolerance_of(placement: Placement) -> float:
-    """What rounding explains. Where the arithmetic is fp32, the cache is still fp16."""
+    """Give what rounding explains. Where the arithmetic is fp32, the cache is still fp16."""
     return {"float32": 5e-3, "float16": 1e-2, "bfloat16": 5e-2}[placement.compute]
 
 
 def check_kernels(name: str, shape: Shape, placement: Placement) -> float:
-    """On random tensors of this model's head sizes. It also compiles whatever needs compiling."""
+    """Check on random tensors of this model's head sizes, which also compiles whatever needs compiling."""
     kernels, generator, errors = KERNELS[name], torch.Generator().manual_seed(0), [0.0]
 
     def random(*size: int, dtype: str) -> Tensor:
@@ -69,14 +69,14 @@ def check_kernels(name: str, shape: Shape, placement: Placement) -> float:
 def check_whole(kernels: Kernels, query: Tensor, keys: Tensor, values: Tensor, sealed: int, tolerance: float) -> float:
     assert kernels.whole is not None
     (heads, rows, size), columns = query.shape, torch.arange(len(keys))
-    repeated = [held.repeat_interleave(heads // held.shape[1], 1) for held in (keys, values)]
+    repeated = [part.repeat_interleave(heads // part.shape[1], 1) for part in (keys, values)]
     expected, _ = masked(query, repeated[0], repeated[1], size**-0.5, columns > columns[-rows:, None])
     found = kernels.whole(query, (keys[:sealed], values[:sealed]), (keys[sealed:], values[sealed:]), size**-0.5)
     return require_close(found, expected, tolerance)
 
 
 def check_fused(config: Any, placement: Placement, paths: FastPaths) -> float:
-    """Against transformers' forward on the same weights."""
+    """Check the fused step against transformers' forward on the same weights."""
     placement = replace(placement, kv_bits=16)
     engine, ids = random_engine(config, placement, replace(paths, fused=True)), random_ids(config, _DOCUMENT_TOKENS + 8)
     runs = []
@@ -87,7 +87,7 @@ def check_fused(config: Any, placement: Placement, paths: FastPaths) -> float:
 
 
 def check_nf4(placement: Placement) -> float:
-    """bitsandbytes can import cleanly and still fail its first kernel."""
+    """Run bitsandbytes' kernels: it can import cleanly and still fail its first one."""
     bnb, dtype, errors = import_bitsandbytes(), getattr(torch, placement.compute), []
     generator = torch.Generator().manual_seed(0)
     weight = torch.randn(256, 512, generator=generator).to(placement.device, dtype)
@@ -102,7 +102,7 @@ def check_nf4(placement: Placement) -> float:
 
 
 def check_graph(config: Any, placement: Placement, paths: FastPaths) -> float:
-    """Twice over the same cache, as for two questions."""
+    """Check the static step twice over the same cache, as for two questions."""
     engine, ids = random_engine(config, placement, paths), random_ids(config, _DOCUMENT_TOKENS + 8)
     cache = prefill_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
     end, runs = cache.mark(), []
@@ -131,7 +131,7 @@ def check_restore(config: Any, placement: Placement, paths: FastPaths) -> float:
 
 
 def check_stock(config: Any, placement: Placement, paths: FastPaths) -> float:
-    """Segments, a question and single steps, against one pass of stock transformers. The cache has 16 bits."""
+    """Check segments, a question and single steps on a 16-bit cache against one pass of stock transformers."""
     placement = replace(placement, kv_bits=16)
     engine, ids = random_engine(config, placement, paths), random_ids(config, 3 * _DOCUMENT_TOKENS + 8)
     found = _answer(engine, prefill_segments(engine, ids[:-8], _SEGMENT_TOKENS, 128), ids[-8:])
@@ -143,7 +143,7 @@ def check_stock(config: Any, placement: Placement, paths: FastPaths) -> float:
 
 
 def miniature(config: Any, shape: Shape) -> Any:
-    """The same layers and heads around narrow matrices: the same kernels, in a moment and in little memory."""
+    """Narrow the matrices and keep the layers and heads, so the same kernels run in a moment and in little memory."""
     small = deepcopy(config)
     if not getattr(small, "model_type", "").startswith("gemma4"):  # there it differs by layer, and is always given
         small.head_dim = max(layer.head_size for layer in shape.layers)
@@ -173,5 +173,5 @@ def prefill_segments(engine: Engine, ids: Sequence[int], segment_tokens: int, ro
 
 
 def _answer(engine: Engine, cache: Cache, ids: Sequence[int]) -> Tensor:
-    """The logits behind a question of four tokens, and behind each further token alone."""
+    """Give the logits behind a question of four tokens, and behind each further token alone."""
     return torch.cat([engine.step(cache, step).clone() for step in (ids[:4], *([token] for token in ids[4:]))])

@@ -1,4 +1,4 @@
-"""Where a full-attention layer keeps the documents' keys and values: allocated once, written a segment at a time."""
+"""A store keeps one layer's keys and values of the documents. It is allocated once, and written by segments."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -11,17 +11,17 @@ from preread.models.placement import EXACT_FIRST_TOKENS, QUANTISATION_GROUP, val
 from preread.models.shape import Layer
 
 Block = tuple[Tensor, Tensor]
-"""Keys and values, each [tokens, KV heads, head size]."""
+"""A block holds keys and values, each [tokens, KV heads, head size]."""
 
 
 class Store(Protocol):
     def write(self, segment: int, keys: Tensor, values: Tensor) -> None: ...
 
     def tensors(self, segment: int) -> dict[str, Tensor]:
-        """Views of the segment's own bytes, to save from and to restore into."""
+        """Give views of the segment's own bytes, to save from and to restore into."""
 
     def blocks(self, segments: int, dtype: torch.dtype) -> Iterator[Block]:
-        """The first `segments` segments, in pieces to attend over."""
+        """Give the first `segments` segments, in pieces to attend over."""
 
 
 class ExactStore:

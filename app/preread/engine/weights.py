@@ -1,4 +1,4 @@
-"""Where a model's weights come from: its safetensors files, or random numbers for a probe."""
+"""A model's weights come from its safetensors files, or for a probe from random numbers."""
 
 import re
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ class Weights(Protocol):
     def name(self) -> str: ...
 
     def tensor(self, name: str) -> Tensor:
-        """By its name in the text model."""
+        """Give a tensor by its name in the text model."""
 
     def stock_arguments(self) -> dict[str, Any]:
-        """What `from_pretrained` needs to find them."""
+        """Give what `from_pretrained` needs to find the weights."""
 
 
 def lacking(weights: Weights, name: str) -> PrereadError:

@@ -1,4 +1,4 @@
-"""Attention for the CPU, which reads the fp16 cache where it lies. Numba compiles it; no compiler is needed.
+"""The CPU attends over the fp16 cache where it lies. Numba compiles the kernel; no compiler is needed.
 
 torch's own fp16 attention is several times slower, and widening the cache first costs as much as attending over it.
 Each thread takes every nth block of tokens and keeps a running softmax; the threads' results are merged at the end.
@@ -43,10 +43,10 @@ _LINE = 32  # halves in a line of the processor's cache
 
 
 def _weighing(step: int, load: Any, splat: Any) -> Any:
-    """For vectors of `step` lanes."""
+    """Make the function that weighs scores, for vectors of `step` lanes."""
 
     def weigh(scores: Any, lanes: int, count: int, seen: Any, start: int, state: Any, kept: Any) -> None:
-        """A row to each lane. Scores become weights, and `kept` what the earlier mix now weighs."""
+        """Turn scores into weights, and `kept` into what the earlier mix now weighs. Each lane holds a row."""
         for lane in range(0, lanes, step):
             if seen[lane] - start < count:  # row r sees the tokens before `seen[r]`
                 for token in range(count):
@@ -72,7 +72,7 @@ _weigh, _weigh_wide = _weighing(LANES, load, splat), _weighing(2 * LANES, load_w
 
 @inlined
 def _aligned(count: int) -> Any:
-    """Reals that start on a line of the processor's cache: a vector that lies across two costs twice."""
+    """Allocate reals that start on a line of the processor's cache: a vector that lies across two costs twice."""
     reals = np.empty(count + 16, np.float32)
     start = np.intp(-np.int64(reals.ctypes.data) % 64 // 4)
     return reals[start : start + count]
@@ -88,7 +88,7 @@ def _dot(query: Any, key: Any, size: int) -> Any:
 
 @inlined
 def _fetch(halves: Any, start: int, count: int) -> None:
-    """A few lines at a time, between the sums: a processor drops what it is asked to fetch in a burst."""
+    """Prefetch a few lines at a time, between the sums: a processor drops what it is asked to fetch in a burst."""
     for at in range(start, start + count, _LINE):
         prefetch(halves, at)
 
@@ -97,7 +97,7 @@ def _fetch(halves: Any, start: int, count: int) -> None:
 def _one_row(
     query: Any, keys: Any, values: Any, size: int, width: int, count: int, work: Any, state: Any, ahead: Any
 ) -> None:
-    """A channel to each lane, over halves that lie `width` apart. `ahead` holds the keys and values to fetch."""
+    """Attend with a channel to each lane, over halves `width` apart. `ahead` holds the keys and values to fetch."""
     dots, mix = shifted(work, _BLOCK), shifted(state, 2)
     for token in range(count):
         _fetch(ahead[0], token * size, size)
@@ -106,9 +106,9 @@ def _one_row(
         store(dots, token * LANES, splat(-np.inf))
     top = splat(state[0])
     for token in range(0, count, LANES):
-        own = shifted(dots, token * LANES)
-        first = pair_sums(pair_sums(load(own, 0), load(own, 8)), pair_sums(load(own, 16), load(own, 24)))
-        second = pair_sums(pair_sums(load(own, 32), load(own, 40)), pair_sums(load(own, 48), load(own, 56)))
+        sums = shifted(dots, token * LANES)
+        first = pair_sums(pair_sums(load(sums, 0), load(sums, 8)), pair_sums(load(sums, 16), load(sums, 24)))
+        second = pair_sums(pair_sums(load(sums, 32), load(sums, 40)), pair_sums(load(sums, 48), load(sums, 56)))
         store(work, token, pair_sums(first, second))
         top = larger(top, load(work, token))
     store(dots, 0, top)
@@ -126,22 +126,22 @@ def _one_row(
         c0, c1, c2, c3 = load(at, 0) * kept, load(at, 8) * kept, load(at, 16) * kept, load(at, 24) * kept
         for token in range(count):
             prefetch(ahead[1], channel * _BLOCK + token * _LINE)
-            own, weight = shifted(values, token * width + channel), splat(work[token])
-            c0, c1 = fma(weight, load(own, 0), c0), fma(weight, load(own, 8), c1)
-            c2, c3 = fma(weight, load(own, 16), c2), fma(weight, load(own, 24), c3)
+            value, weight = shifted(values, token * width + channel), splat(work[token])
+            c0, c1 = fma(weight, load(value, 0), c0), fma(weight, load(value, 8), c1)
+            c2, c3 = fma(weight, load(value, 16), c2), fma(weight, load(value, 24), c3)
         for m, mixed in enumerate((c0, c1, c2, c3)):
             store(at, m * LANES, mixed)
 
 
 @cache
 def _compile(size: int, lanes: int) -> Any:
-    """The head size is a constant in the compiled code, which lets it unroll. `lanes` rows are taken at once."""
+    """Compile for `lanes` rows at once. The head size is a constant in the compiled code, which lets it unroll."""
     if not can_widen():
         raise RuntimeError("this processor has no F16C instructions")
     if size % (4 * LANES):
         raise RuntimeError(f"heads of {size} are no multiple of {4 * LANES}")
     height = tile_height(lanes)
-    held = (size + 2) * lanes  # a tile's state: its top scores, its sums and its mix of values
+    state_size = (size + 2) * lanes  # a tile's state: its top scores, its sums and its mix of values
 
     def attend(query: Any, keys: Any, values: Any, open_keys: Any, open_values: Any, scale: Any, parts: int) -> Any:
         rows, heads, width = len(query), open_keys.shape[1] // size, open_keys.shape[1]
@@ -159,7 +159,7 @@ def _compile(size: int, lanes: int) -> Any:
                     packed[head, row // lanes, channel, row % lanes] = (
                         query[step, head * group + row % group, channel] * scale
                     )
-        states = _aligned(parts * heads * tiles * held).reshape((parts, heads * tiles, held))
+        states = _aligned(parts * heads * tiles * state_size).reshape((parts, heads * tiles, state_size))
         scratch = _aligned(parts * _BLOCK * (2 * size + max(lanes, LANES) + 1)).reshape((parts, -1))
         for part in numba.prange(parts):
             wide_keys = pointer(scratch, part * scratch.shape[1])
@@ -167,7 +167,7 @@ def _compile(size: int, lanes: int) -> Any:
             for at in range(scratch.shape[1]):
                 wide_keys[at] = 0
             for tile in range(heads * tiles):
-                for at in range(held):
+                for at in range(state_size):
                     states[part, tile, at] = -1e30 if at < lanes else 0
             for block in range(np.intp(part), blocks, parts):
                 is_open = block >= sealed
@@ -176,19 +176,19 @@ def _compile(size: int, lanes: int) -> Any:
                 all_keys = pointer(open_keys, start * width) if is_open else pointer(keys, start * width)
                 all_values = pointer(open_values, start * width) if is_open else pointer(values, start * width)
                 for head in range(heads):
-                    own_keys, own_values = shifted(all_keys, head * size), shifted(all_values, head * size)
+                    head_keys, head_values = shifted(all_keys, head * size), shifted(all_values, head * size)
                     share = parts * _BLOCK * width + head * _BLOCK * size  # this head's of the thread's next block
                     ahead = shifted(all_keys, share), shifted(all_values, share)
                     if lanes > 1:
                         for token in range(count):
                             for channel in range(0, size, LANES):
-                                store(wide_keys, token * size + channel, load(own_keys, token * width + channel))
-                                store(wide_values, token * size + channel, load(own_values, token * width + channel))
+                                store(wide_keys, token * size + channel, load(head_keys, token * width + channel))
+                                store(wide_values, token * size + channel, load(head_values, token * width + channel))
                     for tile in range(tiles):
-                        own = pointer(packed, (head * tiles + tile) * size * lanes)
-                        state = pointer(states, ((part * heads + head) * tiles + tile) * held)
+                        queries = pointer(packed, (head * tiles + tile) * size * lanes)
+                        state = pointer(states, ((part * heads + head) * tiles + tile) * state_size)
                         if lanes == 1:
-                            _one_row(own, own_keys, own_values, size, width, count, work, state, ahead)
+                            _one_row(queries, head_keys, head_values, size, width, count, work, state, ahead)
                             continue
                         first = start + is_open * len(keys)
                         most = min(count, int(limits[(tile + 1) * lanes - 1]) - first)
@@ -197,7 +197,7 @@ def _compile(size: int, lanes: int) -> Any:
                         for token in range(0, most, height):
                             _fetch(ahead[0], token * size, 0 if tile else height * size)
                             scores = shifted(work, token * lanes)
-                            add_product(lanes, shifted(wide_keys, token * size), size, 1, own, size, scores, None)
+                            add_product(lanes, shifted(wide_keys, token * size), size, 1, queries, size, scores, None)
                         kept = shifted(work, _BLOCK * lanes)
                         if lanes == WIDE_TILE:
                             _weigh_wide(work, lanes, most, pointer(limits, tile * lanes), first, state, kept)
@@ -233,7 +233,7 @@ def _most_lanes(has_many_rows: bool) -> int:
 
 
 def attend_in_place(query: Tensor, sealed: Block, opened: Block, scale: float) -> Tensor:
-    """fp32 query [heads, rows, size] over fp16 blocks. Its rows are the last of the open tokens."""
+    """Attend with an fp32 query [heads, rows, size] over fp16 blocks. Its rows are the last of the open tokens."""
     heads, rows, size = query.shape
     folded = rows * heads // opened[0].shape[1]
     attend = _compile(size, 1 if rows == 1 else LANES if folded <= 2 * LANES else _most_lanes(folded > 3 * LANES))

@@ -1,4 +1,4 @@
-"""A step of Llama's kind of block on the CPU's 8-bit weights, with fused products and few calls.
+"""The fused step runs Llama's kind of block on the CPU's 8-bit weights, with joined products and few calls.
 
 transformers' own forward stays the reference, and serves every other model, precision and device.
 """
@@ -34,7 +34,7 @@ def _normalised(rows: Rows, weight: Rows, epsilon: float) -> Rows:
 
 @compiled
 def _rotate(heads: Rows, count: int, cosines: Rows, sines: Rows) -> None:
-    """The first `count` of [rows, heads, size], in place."""
+    """Rotate the first `count` attention heads of [rows, heads, size], in place."""
     half = heads.shape[2] // 2
     for row in range(len(heads)):
         for head in range(count):
@@ -46,7 +46,7 @@ def _rotate(heads: Rows, count: int, cosines: Rows, sines: Rows) -> None:
 
 @compiled
 def _gated(both: Rows) -> Rows:
-    """SiLU of each row's first half, times its second."""
+    """Give the SiLU of each row's first half, times its second."""
     width, zero = both.shape[1] // 2, splat(0)
     output = np.empty((len(both), width), np.float32)
     for row in range(len(both)):
@@ -80,15 +80,15 @@ class _Block:
     def of(cls, block: Any) -> "_Block":
         attention, mlp = block.self_attn, block.mlp
         return cls(
-            _norm(block.input_layernorm),
-            IntegerLinear.joined([attention.q_proj, attention.k_proj, attention.v_proj]),
-            (_norm(attention.q_norm), _norm(attention.k_norm)) if hasattr(attention, "q_norm") else (),
-            bool(getattr(attention, "use_rope", True)),
-            attention.scaling,
-            attention.o_proj.multiply,
-            _norm(block.post_attention_layernorm),
-            IntegerLinear.joined([mlp.gate_proj, mlp.up_proj]),
-            mlp.down_proj.multiply,
+            before_attention=_norm(block.input_layernorm),
+            project=IntegerLinear.joined([attention.q_proj, attention.k_proj, attention.v_proj]),
+            head_norms=(_norm(attention.q_norm), _norm(attention.k_norm)) if hasattr(attention, "q_norm") else (),
+            rotates=bool(getattr(attention, "use_rope", True)),
+            scale=attention.scaling,
+            out=attention.o_proj.multiply,
+            before_mlp=_norm(block.post_attention_layernorm),
+            gate_and_up=IntegerLinear.joined([mlp.gate_proj, mlp.up_proj]),
+            down=mlp.down_proj.multiply,
         )
 
 
@@ -98,30 +98,30 @@ class FusedStep:
     def __init__(self, model: Any, check_cancelled: Callable[[], None]) -> None:
         self._body, self._check_cancelled = model.model, check_cancelled
         self._blocks = [_Block.of(block) for block in model.model.layers]
-        self._norm, self._head = _norm(model.model.norm), model.lm_head.multiply
+        self._norm, self._lm_head = _norm(model.model.norm), model.lm_head.multiply
         self._heads, self._size = model.config.num_attention_heads, model.model.layers[0].self_attn.head_dim
         self._rotated = self._heads + model.config.num_key_value_heads  # queries and keys
 
     def __call__(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
-        """The logits [keep, vocabulary]. With `last_layer` it ends behind that layer's attention, and gives none."""
+        """Give the logits [keep, vocabulary]. With `last_layer`, end behind that layer's attention and give none."""
         start, heads, rotated = cache.cursor.length, self._heads, self._rotated
         embedded = self._body.embed_tokens(torch.tensor(ids))
         turns = self._body.rotary_emb(embedded, torch.arange(start, start + len(ids))[None])
         hidden, (cosines, sines) = embedded.numpy(), (turn[0].numpy() for turn in turns)
         for index, block in enumerate(self._blocks):
             self._check_cancelled()
-            every = block.project(block.before_attention(hidden)).reshape(len(ids), -1, self._size)
-            for norm, own in zip(block.head_norms, (every[:, :heads], every[:, heads:rotated]), strict=False):
-                own[:] = norm(np.ascontiguousarray(own))
+            qkv = block.project(block.before_attention(hidden)).reshape(len(ids), -1, self._size)
+            for norm, part in zip(block.head_norms, (qkv[:, :heads], qkv[:, heads:rotated]), strict=False):
+                part[:] = norm(np.ascontiguousarray(part))
             if block.rotates:
-                _rotate(every, rotated, cosines, sines)
+                _rotate(qkv, rotated, cosines, sines)
             layer = cache.attention_layer(index)
-            layer.write(torch.from_numpy(every[:, heads:rotated]), torch.from_numpy(every[:, rotated:]))
-            mixed = layer.attend(torch.from_numpy(every[:, :heads].swapaxes(0, 1)), block.scale).numpy().swapaxes(0, 1)
+            layer.write(torch.from_numpy(qkv[:, heads:rotated]), torch.from_numpy(qkv[:, rotated:]))
+            mixed = layer.attend(torch.from_numpy(qkv[:, :heads].swapaxes(0, 1)), block.scale).numpy().swapaxes(0, 1)
             if index == last_layer:
                 return torch.empty(0)
             if block is self._blocks[-1]:  # the other rows have left their keys and values, and are done
                 hidden, mixed = hidden[-keep:], mixed[-keep:]
             hidden += block.out(mixed.reshape(len(hidden), -1))
             hidden += block.down(_gated(block.gate_and_up(block.before_mlp(hidden))))
-        return torch.from_numpy(self._head(self._norm(hidden)))
+        return torch.from_numpy(self._lm_head(self._norm(hidden)))

@@ -1,4 +1,4 @@
-"""A matrix product of 8-bit weights and 16-bit inputs for the CPU. Numba compiles it; no compiler is needed.
+"""The CPU multiplies 8-bit weights by 16-bit inputs. Numba compiles the product; no compiler is needed.
 
 Integer instructions do twice the work of fp32's. Inputs keep 16 bits because a few of their channels are far larger
 than the rest, and 8 bits would leave the rest with none.
@@ -25,7 +25,7 @@ _I32 = ir.IntType(32)
 
 
 def _pair_sums(builder: Any, first: Any, second: Any, bits: int) -> Any:
-    """Multiplies two vectors of 16-bit numbers, and adds neighbours."""
+    """Multiply two vectors of 16-bit numbers, and add neighbours."""
     count = first.type.count
     sums = ir.VectorType(_I32, count // 2)
     if bits:
@@ -48,7 +48,7 @@ def _tile_typer(
     row: Any,
     at: Any,
 ) -> Any:
-    """Writes `rows` rows from `row` on, for the panel `at`; a wide tile takes the next ones too.
+    """Write `rows` rows from `row` on, for the panel `at`; a wide tile takes the next ones too.
 
     LLVM's vectoriser does not find this form itself.
     """
@@ -74,21 +74,21 @@ def _tile_typer(
         sums = [[cgutils.alloca_once_value(builder, ir.Constant(wholes, None)) for _ in parts] for _ in lines]
         with plain_loop(builder, builder.extract_value(inputs.shape, 1)) as column:
             start = builder.mul(column, index(2 * PANEL))
-            places = [place(panels, own, builder.add(start, builder.add(part, part)), codes) for own, part in parts]
+            places = [place(panels, which, builder.add(start, builder.add(part, part)), codes) for which, part in parts]
             weights = [builder.sext(builder.load(each, align=1), halves) for each in places]
             if isinstance(row, numba.types.Literal):  # a panel's first rows wait for memory; the others do not
                 fetch_ahead(builder, place(panels, panel, builder.add(start, index(_PREFETCHED_BYTES)), codes))
-            for line, own_sums in zip(lines, sums, strict=True):
+            for line, line_sums in zip(lines, sums, strict=True):
                 pair = broadcast(builder, builder.load(place(inputs, line, column, _I32)), lanes)
-                for weight, total in zip(weights, own_sums, strict=True):
+                for weight, total in zip(weights, line_sums, strict=True):
                     more = _pair_sums(builder, builder.bitcast(pair, halves), weight, bits.literal_value)
                     builder.store(builder.add(builder.load(total), more), total)
-        for line, own_sums in zip(lines, sums, strict=True):
+        for line, line_sums in zip(lines, sums, strict=True):
             step = broadcast(builder, builder.load(builder.gep(steps.data, [line])), lanes)
-            for (own, part), total in zip(parts, own_sums, strict=True):
-                scale = builder.load(place(scales, own, part, reals), align=4)
+            for (which, part), total in zip(parts, line_sums, strict=True):
+                scale = builder.load(place(scales, which, part, reals), align=4)
                 result = builder.fmul(builder.fmul(builder.sitofp(builder.load(total), reals), scale), step)
-                column = builder.add(builder.mul(own, index(PANEL)), part)
+                column = builder.add(builder.mul(which, index(PANEL)), part)
                 builder.store(result, place(output, line, column, reals), align=4)
         return context.get_dummy_value()
 
@@ -100,7 +100,7 @@ _tile: Any = intrinsic(prefer_literal=True)(_tile_typer)
 
 @cache
 def compile_product(wide: int) -> Any:
-    """For registers of `wide` bits, or with 0 for any processor. Kept on disk. The function that it gives takes
+    """Compile for registers of `wide` bits, or with 0 for any processor, and keep it on disk. The result takes
 
     inputs   fp32 [rows, columns]
     panels   int8 [outputs / PANEL, columns / 2 x PANEL x 2]: for each pair of columns, each output's two weights

@@ -1,4 +1,4 @@
-"""16-bit and 8-bit weights on the CPU. Activations stay fp32: most processors have no fast 16-bit products."""
+"""The CPU packs its weights in 16 or 8 bits. Activations stay fp32: most processors lack fast 16-bit products."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ _RESCORED_TOKENS = 8
 
 
 class PackedLinear(nn.Module):
-    """FBGEMM's fp16 product, on x86: it widens the weights in registers."""
+    """This is FBGEMM's fp16 product, on x86: it widens the weights in registers."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class PackedLinear(nn.Module):
 
 
 class WideningLinear(nn.Module):
-    """For processors without FBGEMM."""
+    """This serves processors without FBGEMM."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
@@ -53,7 +53,7 @@ class WideningLinear(nn.Module):
 
 
 class IntegerLinear(nn.Module):
-    """8-bit weights, with a scale for each output."""
+    """The weights have 8 bits, with a scale for each output."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         from preread.engine.cpu.integer_product import PANEL, compile_product  # only the CPU needs Numba
@@ -63,7 +63,8 @@ class IntegerLinear(nn.Module):
         self.bias, self._product = bias, compile_product(register_bits())
         self._outputs, columns = weight.shape
         codes = torch.zeros((ceil(self._outputs / PANEL) * PANEL, columns + columns % 2), dtype=torch.int8)
-        scales, self._longest, rows = torch.zeros(len(codes)), 0.0, max(1, _SLICE_VALUES // 8 // columns)
+        scales, self._longest = torch.zeros(len(codes)), 0.0
+        rows = max(1, _SLICE_VALUES // 8 // columns)
         for start in range(0, self._outputs, rows):
             part = weight[start : start + rows].float()
             steps = (part.abs().amax(1, keepdim=True) / 127).clamp_(min=1e-30)
@@ -86,7 +87,7 @@ class IntegerLinear(nn.Module):
 
     @staticmethod
     def joined(parts: "Sequence[IntegerLinear]") -> Callable[[NDArray[np.float32]], NDArray[np.float32]]:
-        """One product for parts of whole panels that take the same input. Their weights become views of its own."""
+        """Make one product of parts of whole panels that take the same input. Their weights become views of its own."""
         whole, start = copy.copy(parts[0]), 0
         whole._panels = torch.cat([torch.from_numpy(part._panels) for part in parts]).numpy()
         whole._scales = np.concatenate([part._scales for part in parts])
@@ -129,7 +130,7 @@ def has_fbgemm() -> bool:
 
 
 def load_packed(weights: Weights, config: Any, bits: str, attention: str, check_cancelled: Callable[[], None]) -> Any:
-    """Reads one tensor at a time, so that loading takes little more memory than the loaded model."""
+    """Read one tensor at a time, so that loading takes little more memory than the loaded model."""
     with init_empty_weights(include_buffers=False):
         model = AutoModelForCausalLM.from_config(config, dtype=torch.float32, attn_implementation=attention)
     expected = {name: tensor.shape for name, tensor in model.state_dict().items()}

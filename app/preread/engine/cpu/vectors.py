@@ -1,4 +1,4 @@
-"""Eight fp32 lanes as a type of Numba's, for loops that LLVM's vectoriser would not find. One AVX2 register holds it.
+"""Eight fp32 lanes, one AVX2 register, are a type of Numba's, for loops that LLVM's vectoriser would not find.
 
 `load_wide` and `splat_wide` give sixteen, for AVX-512, and the other operations follow their arguments.
 
@@ -32,35 +32,35 @@ class _Vector(types.Type):
 
 
 _VECTOR, _WIDE = _Vector("eight reals"), _Vector("sixteen reals")
-_HELD_AS = {_VECTOR: _REALS, _WIDE: ir.VectorType(ir.FloatType(), 2 * LANES)}
-register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _HELD_AS[kind]))
+_LLVM_TYPES = {_VECTOR: _REALS, _WIDE: ir.VectorType(ir.FloatType(), 2 * LANES)}
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_TYPES[kind]))
 
 
 def can_widen() -> bool:
-    """Without the instruction LLVM emits a call to a routine that is not there, and aborts."""
+    """Tell whether halves widen in hardware. If not, LLVM emits a call to a routine that is not there, and aborts."""
     return platform.machine().lower() in ("arm64", "aarch64") or bool(binding.get_host_cpu_features().get("f16c"))
 
 
 def register_bits() -> int:
-    """512 with AVX-512, 256 with AVX2, and 0 on a processor with neither."""
+    """Give 512 with AVX-512, 256 with AVX2, and 0 on a processor with neither."""
     features = binding.get_host_cpu_features()
     return 512 if features.get("avx512bw") else 256 if features.get("avx2") else 0
 
 
 def named(function: Callable[..., Any], *constants: int) -> Callable[..., Any]:
-    """A closure under a name of its own. Numba confuses variants of one name that different processes have cached."""
+    """Give a closure a name of its own. Numba confuses variants of one name that different processes have cached."""
     function.__name__ = function.__qualname__ = "_".join([function.__name__, *map(str, constants)])
     return function
 
 
 @cache
 def _sources_digest() -> str:
-    """Numba notices a change only in a function's own file, so an upgrade of what it inlines would leave stale code."""
+    """Hash the folder: Numba watches only a function's own file, so upgrading what it inlines leaves stale code."""
     return xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def compiled(function: Callable[..., Any], parallel: bool = False) -> Any:
-    """Kept on disk. Not the whole of fast maths: an overflow must reach the output."""
+    """Compile and keep on disk, without the whole of fast maths: an overflow must reach the output."""
     options = {"reassoc", "contract"}
     function.__qualname__ += f"_{_sources_digest()}"
     return numba.njit(parallel=parallel, fastmath=options, nogil=True, cache=True, error_model="numpy")(function)
@@ -75,7 +75,7 @@ def _instruction(typer: Callable[..., Any]) -> Any:
 
 
 def _emit(result: Any, kinds: tuple[Any, ...], write: Callable[..., Any]) -> Any:
-    """`write` takes the builder and the arguments."""
+    """Give an intrinsic's signature and generator. `write` takes the builder and the arguments."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = write(builder, *arguments)
@@ -103,19 +103,19 @@ def _fma(builder: Any, *arguments: Any) -> Any:
 
 
 def _larger(builder: Any, first: Any, second: Any) -> Any:
-    """A NaN in `second` stays."""
+    """Give the larger of each pair. A NaN in `second` stays."""
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
 def fetch_ahead(builder: Any, place: Any) -> None:
-    """Into the second-level cache. An address outside any array does no harm."""
+    """Prefetch into the second-level cache. An address outside any array does no harm."""
     address = builder.bitcast(place, cgutils.voidptr_t)
     _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(2), _I32(1))
 
 
 @contextmanager
 def plain_loop(builder: Any, count: Any) -> Iterator[Any]:
-    """Gives the index. It is never unrolled, which would spill a tile's sums out of their registers."""
+    """Give the index of a loop that is never unrolled, which would spill a tile's sums out of their registers."""
     with cgutils.for_range(builder, count) as loop:
         yield loop.index
         last = builder.block
@@ -132,7 +132,7 @@ def _constant(value: float, like: Any) -> Any:
 
 @_instruction
 def pointer(context: Any, array: Any, offset: Any) -> Any:
-    """To an element of a contiguous array, counted through all its axes."""
+    """Point to an element of a contiguous array, counted through all its axes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
@@ -147,7 +147,7 @@ def shifted(context: Any, place: Any, offset: Any) -> Any:
 
 @_instruction
 def load(context: Any, place: Any, offset: Any) -> Any:
-    """Numba has no half type, so halves arrive as int16 and are widened here."""
+    """Load eight reals. Numba has no half type, so halves arrive as int16 and are widened here."""
 
     def write(builder: Any, start: Any, at: Any) -> Any:
         kind = ir.VectorType(ir.HalfType(), LANES) if place.dtype == types.int16 else _REALS
@@ -160,7 +160,7 @@ def load(context: Any, place: Any, offset: Any) -> Any:
 @_instruction
 def load_wide(context: Any, place: Any, offset: Any) -> Any:
     def write(builder: Any, start: Any, at: Any) -> Any:
-        return builder.load(builder.bitcast(builder.gep(start, [at]), _HELD_AS[_WIDE].as_pointer()), align=1)
+        return builder.load(builder.bitcast(builder.gep(start, [at]), _LLVM_TYPES[_WIDE].as_pointer()), align=1)
 
     return _emit(_WIDE, (place, types.intp), write)
 
@@ -200,15 +200,15 @@ def larger(context: Any, first: Any, second: Any) -> Any:
 
 @_instruction
 def hidden_unless_below(context: Any, scores: Any, positions: Any, limits: Any) -> Any:
-    def write(builder: Any, own: Any, at: Any, limit: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", at, limit), own, _constant(float("-inf"), own))
+    def write(builder: Any, given: Any, at: Any, limit: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", at, limit), given, _constant(float("-inf"), given))
 
     return _emit(scores, (scores,) * 3, write)
 
 
 @_instruction
 def pair_sums(context: Any, first: Any, second: Any) -> Any:
-    """Neighbours added: four sums of `first`, then four of `second`."""
+    """Add neighbours, giving four sums of `first` and then four of `second`."""
 
     def write(builder: Any, *both: Any) -> Any:
         return builder.fadd(*(_shuffle(builder, both[0], both[1], [*range(odd, 2 * LANES, 2)]) for odd in (0, 1)))
@@ -218,7 +218,7 @@ def pair_sums(context: Any, first: Any, second: Any) -> Any:
 
 @_instruction
 def exp(context: Any, exponents: Any) -> Any:
-    """For exponents up to 0, to a few parts in a million. It stops at e**-60, short of slow subnormal products."""
+    """Give e**x for x up to 0, to a few parts in a million. It stops at e**-60, short of slow subnormal products."""
 
     def write(builder: Any, given: Any) -> Any:
         each, wholes = partial(_constant, like=given), ir.VectorType(_I32, given.type.count)
@@ -238,7 +238,7 @@ def exp(context: Any, exponents: Any) -> Any:
 def add_product(
     context: Any, lanes: Any, a: Any, across: Any, along: Any, b: Any, count: Any, c: Any, kept: Any
 ) -> Any:
-    """c[m] = kept x c[m] + the sum over k of a[m x across + k x along] x b[k], for `tile_height` rows of `lanes`.
+    """Set c[m] to kept x c[m] + the sum over k of a[m x across + k x along] x b[k], for `tile_height` rows of `lanes`.
 
     Where `kept` is None, c is only written.
     """
@@ -262,11 +262,11 @@ def add_product(
                 first = builder.fmul(*(builder.load(place, align=4) for place in pair))
             sums[m, column] = cgutils.alloca_once_value(builder, first)
         with plain_loop(builder, count) as k:
-            own, row = builder.gep(a, [builder.mul(k, along)]), builder.gep(b, [builder.mul(k, index(width))])
+            a_k, row = builder.gep(a, [builder.mul(k, along)]), builder.gep(b, [builder.mul(k, index(width))])
             given = {column: builder.load(vector(row, column), align=4) for column in columns}
             for m in range(height):
                 factor = broadcast(
-                    builder, builder.load(builder.gep(own, [builder.mul(across, index(m))])), reals.count
+                    builder, builder.load(builder.gep(a_k, [builder.mul(across, index(m))])), reals.count
                 )
                 for column in columns:
                     total = sums[m, column]
@@ -278,7 +278,7 @@ def add_product(
 
 
 def tile_height(lanes: int) -> int:
-    """Enough sums to hide a product's latency, and no more than the registers hold."""
+    """Give enough sums to hide a product's latency, and no more than the registers hold."""
     return 8 if lanes in (LANES, WIDE_TILE) else 4
 
 
@@ -288,7 +288,7 @@ def _define(operation: Callable[..., Any], name: str) -> None:
         return _emit(first, (first,) * 2, lambda builder, *both: getattr(builder, name)(*both))
 
     overload(operation)(
-        lambda first, second: (lambda first, second: apply(first, second)) if first in _HELD_AS else None
+        lambda first, second: (lambda first, second: apply(first, second)) if first in _LLVM_TYPES else None
     )
 
 

@@ -1,4 +1,4 @@
-"""torch's fused attention kernels for CUDA."""
+"""A card attends with torch's fused kernels."""
 
 import torch
 from torch import Tensor
@@ -7,7 +7,7 @@ from preread.engine.kernels import Kernels, Partial, batched, plain
 
 
 def _efficient(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
-    """This one is in every CUDA build, and takes any head size."""
+    """Use the kernel that is in every CUDA build, and takes any head size."""
     output, total, *_ = torch.ops.aten._scaled_dot_product_efficient_attention(
         *batched(query, keys, values), None, True, 0.0, causal, scale=scale
     )
@@ -15,7 +15,7 @@ def _efficient(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal
 
 
 def _flash(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
-    """This one needs Ampere or later, and is absent from some Windows builds."""
+    """Use the kernel that needs Ampere or later, and is absent from some Windows builds."""
     if query.shape[-1] > 256:  # Gemma 4's global heads
         return (_efficient if query.shape[1] > 64 else plain)(query, keys, values, scale, causal)
     output, total, *_ = torch.ops.aten._scaled_dot_product_flash_attention(

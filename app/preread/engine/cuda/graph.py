@@ -1,4 +1,4 @@
-"""A decode step whose shapes and addresses never change, so that CUDA can replay it as one graph."""
+"""A static step's shapes and addresses never change, so CUDA can replay it as one graph."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ _WARM_UP_STEPS = 2
 
 
 class StaticStep:
-    """Good while the cache keeps its segments and its room. On the CPU the same step runs uncaptured."""
+    """It is good while the cache keeps its segments and its room. On the CPU the same step runs uncaptured."""
 
     def __init__(self, forward: Callable[[Cache, Tensor, Tensor], Tensor], cache: Cache, device: torch.device):
         self._forward = forward  # the cache holds this step, so it is passed in: a cycle would keep its memory
@@ -20,7 +20,7 @@ class StaticStep:
         self._captured = self._capture(cache, device) if device.type == "cuda" else None
 
     def __call__(self, cache: Cache, token: int) -> Tensor:
-        """The logits [1, vocabulary], good until the next call."""
+        """Give the logits [1, vocabulary], which are good until the next call."""
         self._token.fill_(token)
         self._position.fill_(cache.cursor.length)
         if self._captured is None:
