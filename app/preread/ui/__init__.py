@@ -1,1 +1,1 @@
-"""The window and its worker threads. Imports no torch itself."""
+"""This package holds the window and its worker threads. It imports no torch itself."""

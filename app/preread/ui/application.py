@@ -1,4 +1,4 @@
-"""Starting the window."""
+"""The window starts here."""
 
 import io
 import signal

@@ -1,4 +1,4 @@
-"""The menu bar, and what its entries ask the user."""
+"""The menu bar is built here, with what its entries ask the user."""
 
 import os
 from collections.abc import Callable
@@ -33,9 +33,9 @@ from preread.ui.widgets.theme import Theme
 
 class Menus(QObject):
     def __init__(self, window: QMainWindow, state: WindowState) -> None:
-        """Makes the actions that the window's parts share. `fill` comes once those parts are there."""
+        """Make the actions that the window's parts share. `fill` comes once those parts are there."""
         super().__init__(window)
-        self._window, self._state = window, state
+        self._window, self._state, self._workspace = window, state, state.workspace
         self.add_action = self._action(self.tr("&Add documents…"), "Ctrl+O", self._choose_files)
         self.instructions_action = self._action(self.tr("&Instructions…"), "Ctrl+I", self._edit_instructions)
         self.new_chat_action = self._action(self.tr("&New chat"), "Ctrl+N", self._new_chat)
@@ -54,7 +54,8 @@ class Menus(QObject):
             state.set_preference("appearance", name)
             theme.choose(name)
 
-        act, state, self._chat = self._action, self._state, chat
+        self._chat = chat
+        act, state = self._action, self._state
         self.export_actions = [
             act(self.tr("&Export as Markdown…"), "Ctrl+E", partial(self._export, "md")),
             act(self.tr("Export as &PDF…"), "Ctrl+P", partial(self._export, "pdf")),
@@ -78,11 +79,7 @@ class Menus(QObject):
             self.tr("C&ollection"),
             act(self.tr("N&ew collection…"), "Ctrl+Shift+N", collections.create_collection),
             self.instructions_action,
-            act(
-                self.tr("Ask each &document"),
-                "Ctrl+T",
-                lambda: self._state.table.show(not self._state.table.is_shown),
-            ),
+            act(self.tr("Ask each &document"), "Ctrl+T", lambda: state.table.show(not state.table.is_shown)),
             collections.tick_all_action,
             collections.tick_none_action,
             None,
@@ -120,11 +117,8 @@ class Menus(QObject):
             action.setEnabled(False)
             viewer.visibility_changed.connect(action.setEnabled)
         view, group = menu(self.tr("&View"), *page_actions, None), QActionGroup(self)
-        for name, text in (
-            ("system", self.tr("As the &system")),
-            ("light", self.tr("&Light")),
-            ("dark", self.tr("&Dark")),
-        ):
+        appearances = {"system": self.tr("As the &system"), "light": self.tr("&Light"), "dark": self.tr("&Dark")}
+        for name, text in appearances.items():
             action = act(text, "", partial(set_appearance, name))
             action.setCheckable(True)
             action.setChecked(name == state.preference("appearance", "system"))
@@ -143,10 +137,10 @@ class Menus(QObject):
         prompts.show(StorageDialog(self._state, self._window))
 
     def add_sample(self) -> None:
-        if self._state.workspace.current is not None and not self._state.workspace.documents:
-            self._state.workspace.add([resource("sample.pdf")])
+        if self._workspace.current is not None and not self._workspace.documents:
+            self._workspace.add([resource("sample.pdf")])
         else:
-            self._state.workspace.add_to_new_collection([resource("sample.pdf")])
+            self._workspace.add_to_new_collection([resource("sample.pdf")])
 
     def _change_engine(self) -> None:
         dialog, notice = SetupDialog(Engines(), self._window), self.tr("The new engine is used from the next start.")
@@ -156,20 +150,18 @@ class Menus(QObject):
     def _choose_files(self) -> None:
         patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffixes in SUFFIXES.values() for suffix in suffixes)
         file_filter = self.tr("Documents ({});;All files (*)").format(patterns)
-        prompts.choose_paths(self._window, self.tr("Add documents"), self._state.workspace.add, file_filter)
+        prompts.choose_paths(self._window, self.tr("Add documents"), self._workspace.add, file_filter)
 
     def _choose_folder(self) -> None:
-        prompts.choose_paths(self._window, self.tr("Add a folder"), self._state.workspace.add)
+        prompts.choose_paths(self._window, self.tr("Add a folder"), self._workspace.add)
 
     def _choose_watched(self) -> None:
-        prompts.choose_paths(
-            self._window, self.tr("Watch a folder"), lambda paths: self._state.workspace.watch(paths[0])
-        )
+        prompts.choose_paths(self._window, self.tr("Watch a folder"), lambda paths: self._workspace.watch(paths[0]))
 
     def _list_watched(self) -> None:
         self._watched_menu.clear()
-        for folder in self._state.workspace.watched(self._state.workspace.current_id or 0):
-            self._watched_menu.addAction(str(folder).replace("&", "&&"), partial(self._state.workspace.unwatch, folder))
+        for folder in self._workspace.watched(self._workspace.current_id or 0):
+            self._watched_menu.addAction(str(folder).replace("&", "&&"), partial(self._workspace.unwatch, folder))
         self._watched_menu.setEnabled(not self._watched_menu.isEmpty())
 
     def _new_chat(self) -> None:
@@ -178,7 +170,7 @@ class Menus(QObject):
         self._chat.composer.setFocus()
 
     def _export(self, file_format: str) -> None:
-        if (collection := self._state.workspace.current) is None:
+        if (collection := self._workspace.current) is None:
             return
         turns, name = self._state.conversation.turns, collection.name
 
@@ -188,9 +180,8 @@ class Menus(QObject):
             except (PrereadError, OSError) as error:
                 self._chat.problems.add(self.tr("The chat was not exported: {}").format(describe(error)))
 
-        prompts.choose_target(
-            self._window, self.tr("Export the chat"), f"{name}.{file_format}", f"*.{file_format}", take
-        )
+        title = self.tr("Export the chat")
+        prompts.choose_target(self._window, title, f"{name}.{file_format}", f"*.{file_format}", take)
 
     def _escape(self) -> None:
         if self._state.table.is_shown:
@@ -201,10 +192,10 @@ class Menus(QObject):
             self._chat.composer.cancel_editing()
 
     def _edit_instructions(self) -> None:
-        if (collection := self._state.workspace.current) is None:
+        if (collection := self._workspace.current) is None:
             return
 
-        take = partial(self._state.workspace.set_instructions, collection)
+        take = partial(self._workspace.set_instructions, collection)
         field = QPlainTextEdit(tabChangesFocus=True)
         field.setPlainText(DEFAULT_INSTRUCTIONS if collection.instructions is None else collection.instructions)
         prompt = self.tr("Told to the model with each question in “{}”. Changing it reads no document again.")
@@ -213,10 +204,9 @@ class Menus(QObject):
         restore.clicked.connect(lambda: field.setPlainText(DEFAULT_INSTRUCTIONS))
 
     def refresh(self) -> None:
-        self.new_chat_action.setEnabled(
-            self._state.workspace.current_id is not None and self._state.conversation.pending is None
-        )
-        self.instructions_action.setEnabled(self._state.workspace.current_id is not None)
+        has_collection = self._workspace.current_id is not None
+        self.new_chat_action.setEnabled(has_collection and self._state.conversation.pending is None)
+        self.instructions_action.setEnabled(has_collection)
         for action in self.export_actions:
             action.setEnabled(bool(self._state.conversation.turns))
         self.unload_action.setEnabled(self._state.model.state is State.READY)

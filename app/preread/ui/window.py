@@ -1,4 +1,4 @@
-"""The main window: its parts, drops, and its end."""
+"""The main window joins its parts, takes drops, and ends the work when it closes."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -6,14 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QEvent, QMargins, QMimeData, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import (
-    QCloseEvent,
-    QDragEnterEvent,
-    QDropEvent,
-    QIcon,
-    QPaintEvent,
-)
-from PySide6.QtWidgets import QMainWindow, QSplitter
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPaintEvent
+from PySide6.QtWidgets import QMainWindow
 
 from preread.errors import describe, details_of
 from preread.events import Refused
@@ -29,6 +23,7 @@ from preread.ui.state.window_state import WindowState
 from preread.ui.viewer.viewer import Viewer
 from preread.ui.widgets import prompts
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import splitter
 from preread.ui.widgets.theme import Theme
 
 _PANEL_WIDTH, _PANEL_HEIGHT = 300, 86
@@ -73,8 +68,11 @@ class MainWindow(QMainWindow):
         self.chat.focus_next_step()
 
     def report(self, error: BaseException) -> None:
-        """Of the window's own thread."""
-        self._show_failure(details) if (details := details_of(error)) else self.chat.problems.add(describe(error))
+        """Show an error of the window's own thread."""
+        if details := details_of(error):
+            self._show_failure(details)
+        else:
+            self.chat.problems.add(describe(error))
 
     def _show_failure(self, details: str) -> None:
         if not self._closed and not any(shown.isVisible() for shown in self.findChildren(prompts.FailureDialog)):
@@ -91,13 +89,9 @@ class MainWindow(QMainWindow):
     def _build_parts(self) -> None:
         self.collections = CollectionList(self.workspace)
         self.chats = ChatList(self.conversation, self.menus.new_chat_action)
+        menus = self.menus
         self.chat = ChatPane(
-            self.workspace,
-            self.conversation,
-            self.table,
-            self.menus.add_action,
-            self.menus.instructions_action,
-            self.menus.add_sample,
+            self.workspace, self.conversation, self.table, menus.add_action, menus.instructions_action, menus.add_sample
         )
         self.chat.setup.others_asked.connect(self.menus.show_models)
         self.memory = MemoryPanel(self.workspace)
@@ -107,19 +101,13 @@ class MainWindow(QMainWindow):
         self.chats.list.itemClicked.connect(lambda: self.table.show(False))
         self.collections.document_opened.connect(self.viewer.show_document)
         self.viewer.visibility_changed.connect(self._arrange)
-        self._right = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
-        self._right.addWidget(self.viewer)
-        self._right.addWidget(self.memory)
+        self._right = splitter(Qt.Orientation.Vertical, self.viewer, self.memory)
         self._right.setStretchFactor(0, 1)
-        side = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
+        side = splitter(Qt.Orientation.Vertical, self.collections, self.chats)
         side.setObjectName("side")
         side.setMinimumWidth(200)
-        side.addWidget(self.collections)
-        side.addWidget(self.chats)
         side.setSizes([600, 400])
-        self._columns = columns = QSplitter(handleWidth=1, childrenCollapsible=False)
-        for part in (side, self.chat, self._right):
-            columns.addWidget(part)
+        self._columns = columns = splitter(Qt.Orientation.Horizontal, side, self.chat, self._right)
         columns.setStretchFactor(1, 1)
         columns.setSizes([250, 700, _PANEL_WIDTH])
         self.setCentralWidget(columns)
@@ -135,7 +123,7 @@ class MainWindow(QMainWindow):
         self._drop_hint.hide()
 
     def _arrange(self, with_page: bool) -> None:
-        """A page takes half of the chat's width; the memory bar stays in sight below it."""
+        """Give a page half of the chat's width, and keep the memory bar in sight below it."""
         side, chat, right = self._columns.sizes()
         right_now = (chat + right) // 2 if with_page else _PANEL_WIDTH
         self._columns.setSizes([side, chat + right - right_now, right_now])
@@ -185,10 +173,8 @@ class MainWindow(QMainWindow):
         parts = [states[model.state]]
         if profile is not None:
             weights = profile.placement.weights
-            parts += [
-                profile.short_name,
-                self.tr("{} weights").format(weights if weights == "nf4" else f"{weights}-bit"),
-            ]
+            precision = weights if weights == "nf4" else f"{weights}-bit"
+            parts += [profile.short_name, self.tr("{} weights").format(precision)]
             if weights == "nf4" and profile.options.weights == "auto":
                 parts[-1] += self.tr(", because 16-bit would not fit")
         if hardware is not None:
@@ -206,9 +192,8 @@ class MainWindow(QMainWindow):
             event.setDropAction(Qt.DropAction.CopyAction)  # never a move: the source would delete its file
             event.accept()
             collection = self.workspace.current
-            self._drop_hint.setText(
-                self.tr("Add to “{}”").format(collection.name) if collection else self.tr("Drop to add")
-            )
+            hint = self.tr("Add to “{}”").format(collection.name) if collection else self.tr("Drop to add")
+            self._drop_hint.setText(hint)
             self._drop_hint.setGeometry(self.rect().adjusted(16, 16, -16, -16))
             self._drop_hint.show()
             self._drop_hint.raise_()

@@ -1,4 +1,4 @@
-"""What is being done in the background, how long it will take, and the way to cancel it."""
+"""The activity card says what is being done in the background and how long it will take, and can cancel it."""
 
 from preread.ui.state.conversation import Conversation
 from preread.ui.state.model_control import State
@@ -55,5 +55,5 @@ class Activity(ProgressCard):
 
     def _pause(self) -> None:
         self._workspace.prefills.pause()
-        self._conversation.stop()  # either would go on reading
+        self._conversation.stop()  # either would go on prefilling
         self._table.stop()

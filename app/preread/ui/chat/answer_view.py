@@ -1,4 +1,4 @@
-"""An answer with its markers. They are written into the laid-out text, so that no Markdown can forge one."""
+"""An answer's markers are written into the laid-out text, so that no Markdown can forge one."""
 
 import uuid
 from pathlib import Path
@@ -55,9 +55,8 @@ class AnswerView(TextView):
         style.setForeground(palette["link" if claim.citations else "problem"])
         style.setBackground(palette["tint" if claim.citations else "problem_tint"])
         if not claim.citations:
-            style.setToolTip(
-                plain_tooltip(self.tr("Preread could not match this sentence to the documents. Check it."))
-            )
+            advice = self.tr("Preread could not match this sentence to the documents. Check it.")
+            style.setToolTip(plain_tooltip(advice))
             cursor.insertText(f"\xa0{doubt(claim)}\xa0", style)
         firsts = {(citation.digest, citation.page): citation for citation in reversed(claim.citations)}
         for index, citation in enumerate(claim.citations):

@@ -1,13 +1,14 @@
-"""Where a question is written."""
+"""A question is written in the composer."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextCursor
-from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from preread.ui.chat.transcript import COLUMN_WIDTH
 from preread.ui.state.conversation import Conversation
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import hbox, vbox
 
 _MOST_LINES = 6
 
@@ -48,19 +49,12 @@ class Composer(QWidget):
         self.stop_button.setToolTip(self.tr("Stop the answer (Esc)"))
         self._editing = label(role="muted")
         self._stop_editing = button(self.tr("Cancel editing"), self.cancel_editing, "quiet")
-        above = QHBoxLayout()
-        above.addWidget(self._editing, 1)
-        above.addWidget(self._stop_editing)
-        row = QHBoxLayout()
-        row.setSpacing(8)
-        row.addWidget(self.field, 1)
+        above = hbox(self._editing, self._stop_editing, stretched=self._editing)
+        row = hbox(self.field, spacing=8, stretched=self.field)
         for widget in (self.send_button, self.stop_button):
             widget.setMinimumWidth(72)
             row.addWidget(widget, 0, Qt.AlignmentFlag.AlignBottom)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(20, 4, 20, 16)
-        layout.addLayout(above)
-        layout.addLayout(row)
+        vbox(above, row, parent=self, margins=(20, 4, 20, 16))
         self.setFocusProxy(self.field)
         self.field.entered.connect(self._send)
         self.field.textChanged.connect(self._refresh)
@@ -96,7 +90,8 @@ class Composer(QWidget):
 
     def _send(self) -> None:
         if self.send_button.isEnabled():
-            text, replaces, self._replaces = self.field.toPlainText(), self._replaces, None
+            text, replaces = self.field.toPlainText(), self._replaces
+            self._replaces = None
             self.field.clear()
             self.field.setFocus()
             self._conversation.ask(text, replaces)

@@ -1,10 +1,10 @@
-"""What the middle of the window shows while there is no chat to show."""
+"""The middle of the window shows one of these pages while there is no chat to show."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QLabel, QScrollArea, QWidget
 
 from preread.models import hub
 from preread.models.catalogue import entry_for
@@ -12,20 +12,18 @@ from preread.shipped import resource
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
-from preread.ui.widgets.labels import label
+from preread.ui.widgets.labels import label, show_if_any
+from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.ui.widgets.progress_card import ProgressCard
 from preread.units import format_bytes, short_name
 
 
 class _Page(QScrollArea):
-    """An icon, a headline and a few lines, in the middle."""
-
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         column = QWidget(maximumWidth=500)
-        self._column = QVBoxLayout(column)
-        self._column.setSpacing(14)
+        self._column = vbox(parent=column, spacing=14)
         self._column.addStretch(2)
         self._column.addStretch(3)
         icon = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
@@ -35,7 +33,7 @@ class _Page(QScrollArea):
         self.text = self._add_text("", "muted")
         page = QWidget()
         page.setObjectName("page")
-        QHBoxLayout(page).addWidget(column)
+        hbox(column, parent=page)
         self.setWidget(page)
 
     def _add(self, widget: QWidget) -> None:
@@ -49,12 +47,7 @@ class _Page(QScrollArea):
 
     def _add_buttons(self, *buttons: QWidget) -> QWidget:
         holder = QWidget()
-        row = QHBoxLayout(holder)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.addStretch()
-        for widget in buttons:
-            row.addWidget(widget)
-        row.addStretch()
+        hbox(STRETCH, *buttons, STRETCH, parent=holder, margins=(0, 0, 0, 0))
         self._add(holder)
         return holder
 
@@ -63,13 +56,12 @@ class WelcomePage(_Page):
     def __init__(self, add_files: Callable[[], object], add_sample: Callable[[], object]) -> None:
         super().__init__()
         self.headline.setText(self.tr("Drop documents here"))
-        self.text.setText(
-            self.tr(
-                "PDFs, scans, Word, slides, e-books, web pages or text. "
-                "Preread reads them once and saves what it has read, so that answers start at once, today and after "
-                "every restart. Your documents never leave this computer."
-            )
+        text = self.tr(
+            "PDFs, scans, Word, slides, e-books, web pages or text. "
+            "Preread reads them once and saves what it has read, so that answers start at once, today and after "
+            "every restart. Your documents never leave this computer."
         )
+        self.text.setText(text)
         self.sample_button = button(self.tr("Try the sample"), add_sample)
         choose = button(self.tr("Choose documents…"), add_files, "primary")
         self._add_buttons(choose, self.sample_button)
@@ -80,13 +72,12 @@ class NewChatPage(_Page):
     def __init__(self) -> None:
         super().__init__()
         self.headline.setText(self.tr("Ask your documents"))
-        self.text.setText(
-            self.tr("Each answer says which pages were read.\nIt can still be wrong: click a citation to check it.")
-        )
+        text = self.tr("Each answer says which pages were read.\nIt can still be wrong: click a citation to check it.")
+        self.text.setText(text)
 
 
 class SetupPage(_Page):
-    """The first run: one recommended model, and nothing downloaded until it is asked for."""
+    """The first run recommends one model, and downloads nothing until it is asked to."""
 
     others_asked = Signal()
 
@@ -119,31 +110,21 @@ class SetupPage(_Page):
         where = self.tr(
             "Preread needs a language model, which runs on this computer: on its {}, with {} of free {}, because {}."
         )
-        self.text.setText(
-            where.format(hardware.name, format_bytes(hardware.free_bytes), hardware.memory_name, hardware.reason)
-        )
+        free = format_bytes(hardware.free_bytes)
+        self.text.setText(where.format(hardware.name, free, hardware.memory_name, hardware.reason))
         name = model.offers[0] if model.download is None else model.download.model
         entry, is_here = entry_for(name), hub.is_downloaded(name)
         size = format_bytes(entry.download_bytes) if entry is not None else ""
-        lead = self.tr("Next best: {}") if model.offer_problem else self.tr("Recommended: {}")
-        self.offer.setText(
-            short_name(name) if entry is None or name == model.options.model else lead.format(short_name(name))
-        )
-        reads = self.tr("It takes up to {:,} tokens at once. ").format(entry.context) if entry is not None else ""
-        source = (
-            self.tr("It is already on this computer.")
-            if is_here
-            else self.tr("It is downloaded once, from Hugging Face.")
-        )
-        self.details.setText(reads + source)
+        offer = self.tr("Next best: {}") if model.offer_problem else self.tr("Recommended: {}")
+        is_chosen = entry is None or name == model.options.model
+        self.offer.setText(short_name(name) if is_chosen else offer.format(short_name(name)))
+        context = self.tr("It takes up to {:,} tokens at once. ").format(entry.context) if entry is not None else ""
+        remote = self.tr("It is downloaded once, from Hugging Face.")
+        self.details.setText(context + (self.tr("It is already on this computer.") if is_here else remote))
         self.use_button.setText(self.tr("Use this model") if is_here else self.tr("Download {}").format(size).strip())
-        self.problem.setText(model.offer_problem)
-        self.problem.setVisible(bool(model.offer_problem))
+        show_if_any(self.problem, model.offer_problem)
         self._choices.setVisible(model.download is None)
-        if model.download is None:
-            self.progress.hide()
-        else:
-            self.progress.present_download(model.download, model.downloader.jobs.cancel_all)
+        self.progress.present_download(model.download, model.downloader.jobs.cancel_all)
 
     def _choose_folder(self) -> None:
         title, model = self.tr("Choose a model's folder"), self._model

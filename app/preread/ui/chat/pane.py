@@ -1,9 +1,9 @@
-"""The middle of the window."""
+"""The chat pane is the middle of the window."""
 
 from collections.abc import Callable
 
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedWidget, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from preread.ui.chat.activity import Activity
 from preread.ui.chat.composer import Composer
@@ -16,6 +16,7 @@ from preread.ui.state.workspace import Workspace
 from preread.ui.table.page import TablePage
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import hbox, vbox
 from preread.ui.widgets.notices import Notices
 from preread.units import format_count
 
@@ -50,25 +51,11 @@ class ChatPane(QFrame):
         for page in (self.welcome, self.setup, self.new_chat, self.transcript, self.table):
             self.pages.addWidget(page)
         self._header = QFrame()
-        header = QHBoxLayout(self._header)
-        header.setContentsMargins(0, 0, 0, 0)
-        header.addWidget(self.title, 1)
-        header.addWidget(self._table_button)
-        header.addWidget(button(self.tr("Instructions…"), edit_instructions.trigger, "quiet"))
-        header.addWidget(button(self.tr("Add documents…"), add_files.trigger, "quiet"))
-        top = QVBoxLayout()
-        top.setContentsMargins(20, 12, 20, 6)
-        top.setSpacing(8)
-        for widget in (self._header, self.problems, self.notices, self.activity):
-            top.addWidget(widget)
-        bottom = QHBoxLayout()
-        bottom.addWidget(self.composer)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(top)
-        layout.addWidget(self.pages, 1)
-        layout.addLayout(bottom)
+        instructions = button(self.tr("Instructions…"), edit_instructions.trigger, "quiet")
+        tools = self._table_button, instructions, button(self.tr("Add documents…"), add_files.trigger, "quiet")
+        hbox(self.title, *tools, parent=self._header, margins=(0, 0, 0, 0), stretched=self.title)
+        top = vbox(self._header, self.problems, self.notices, self.activity, margins=(20, 12, 20, 6), spacing=8)
+        vbox(top, self.pages, hbox(self.composer), parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self.pages)
         self.transcript.edit_asked.connect(self.composer.edit)
         for source in (workspace, workspace.model):
             source.failed.connect(self.problems.add)

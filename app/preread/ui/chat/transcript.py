@@ -1,15 +1,16 @@
-"""A chat's turns, the last of which may still be streaming."""
+"""The transcript shows a chat's turns, the last of which may still be streaming."""
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from preread.export.markers import coverage, with_sources
 from preread.library.chats import Finish, Turn
 from preread.ui.chat.answer_view import AnswerView
 from preread.ui.state.conversation import Conversation, Pending
 from preread.ui.widgets.buttons import button
-from preread.ui.widgets.labels import label, plain_tooltip
+from preread.ui.widgets.labels import label, plain_tooltip, show_if_any
+from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.ui.widgets.text_view import TextView
 from preread.units import format_count, format_duration
 
@@ -36,29 +37,12 @@ class TurnView(QWidget):
         self.all_button = button(self.tr("Read all pages"), lambda: self.all_asked.emit(position), "quiet")
         bubble = QFrame()
         bubble.setObjectName("question")
-        inside = QVBoxLayout(bubble)
-        inside.setContentsMargins(14, 9, 14, 8)
-        inside.addWidget(self.question)
-        below = QVBoxLayout()
-        below.setContentsMargins(14, 4, 14, 0)
-        below.setSpacing(6)
-        below.addWidget(self.answer)
-        below.addWidget(self.warnings)
-        below.addWidget(self.figures)
-        buttons = QHBoxLayout()
-        buttons.setContentsMargins(7, 0, 0, 0)
-        buttons.setSpacing(4)
-        for widget in (self.copy_button, self.edit_button, self.continue_button, self.all_button):
-            buttons.addWidget(widget)
-        buttons.addStretch()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        layout.addWidget(self.dropped)
-        layout.addWidget(bubble)
-        layout.addSpacing(4)
-        layout.addLayout(below)
-        layout.addLayout(buttons)
+        vbox(self.question, parent=bubble, margins=(14, 9, 14, 8))
+        below = vbox(self.answer, self.warnings, self.figures, margins=(14, 4, 14, 0), spacing=6)
+        buttons = self.copy_button, self.edit_button, self.continue_button, self.all_button
+        actions = hbox(*buttons, STRETCH, margins=(7, 0, 0, 0), spacing=4)
+        layout = vbox(self.dropped, bubble, below, actions, parent=self, margins=(0, 0, 0, 0), spacing=4)
+        layout.insertSpacing(2, 4)  # under the question
 
     def show_turn(self, turn: Turn, newly_dropped: bool, is_last: bool, busy: bool) -> None:
         stats = turn.stats
@@ -79,8 +63,7 @@ class TurnView(QWidget):
         self.figures.setText(" · ".join(filter(None, figures)))
         self.figures.setToolTip(plain_tooltip(coverage(turn.evidence, None)))
         self.figures.show()
-        self.warnings.setText("\n".join(turn.evidence.warnings))
-        self.warnings.setVisible(bool(turn.evidence.warnings))
+        show_if_any(self.warnings, "\n".join(turn.evidence.warnings))
         self.continue_button.setVisible(is_last and turn.finish is not Finish.COMPLETE)
         self.all_button.setVisible(turn.evidence.is_partial)
         for widget in (self.edit_button, self.continue_button, self.all_button):
@@ -92,9 +75,8 @@ class TurnView(QWidget):
         waiting = self.tr("The answer starts as soon as the documents are ready…")
         state = self.tr("Answering…") if pending.documents_ready else waiting
         if (consulting := pending.consulting) is not None:
-            state = self.tr("Asking volume {:,} of {:,}: {}…").format(
-                consulting.number, consulting.count, consulting.pages
-            )
+            text = self.tr("Asking volume {:,} of {:,}: {}…")
+            state = text.format(consulting.number, consulting.count, consulting.pages)
         self.figures.setText(state)
         self.figures.setVisible(not pending.text or consulting is not None)
         for widget in (self.dropped, self.warnings, self.continue_button, self.all_button):
@@ -127,16 +109,12 @@ class Transcript(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.earlier_button = button(self.tr("Show earlier turns"), self._show_earlier, "quiet")
         column = QWidget(maximumWidth=COLUMN_WIDTH)
-        self._turns = QVBoxLayout(column)
-        self._turns.setContentsMargins(20, 8, 20, 12)
-        self._turns.setSpacing(18)
+        self._turns = vbox(parent=column, margins=(20, 8, 20, 12), spacing=18)
         self._turns.addWidget(self.earlier_button, 0, Qt.AlignmentFlag.AlignHCenter)
         self._turns.addStretch(1)
         page = QWidget()
         page.setObjectName("page")
-        centred = QHBoxLayout(page)
-        centred.setContentsMargins(0, 0, 0, 0)
-        centred.addWidget(column)
+        hbox(column, parent=page, margins=(0, 0, 0, 0))
         self.setWidget(page)
         self.verticalScrollBar().rangeChanged.connect(self._keep_at_end)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
@@ -162,7 +140,7 @@ class Transcript(QScrollArea):
                 view.edit_asked.connect(self.edit_asked)
                 view.answer.citation_clicked.connect(self.citation_clicked)
                 view.continue_asked.connect(conversation.continue_answer)
-                view.all_asked.connect(conversation.read_all)
+                view.all_asked.connect(conversation.consult_all)
                 self._turns.insertWidget(1 + position - positions.start, view)
             if position < len(turns):
                 newly_dropped = turns[position].dropped_turns > (turns[position - 1].dropped_turns if position else 0)

@@ -1,11 +1,11 @@
-"""Backing the library up and restoring it, with progress and Cancel."""
+"""The library is backed up and restored with progress and Cancel."""
 
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from preread.jobs import Ending
 from preread.library.backups.writing import SUFFIX, BackedUp, Copying
@@ -13,6 +13,7 @@ from preread.ui.state.upkeep import Task
 from preread.ui.state.window_state import WindowState
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets import prompts
+from preread.ui.widgets.layouts import vbox
 from preread.ui.widgets.progress_card import ProgressCard
 from preread.units import format_count
 
@@ -27,7 +28,7 @@ class _Progress(QDialog):
         self._workspace, self._task, self._say, self._card = workspace, task, say, ProgressCard()
         self.setWindowTitle(title)
         self.setMinimumWidth(440)
-        QVBoxLayout(self).addWidget(self._card)
+        vbox(self._card, parent=self)
         self._card.present(f"{title}…", -1, self.tr("Cancel"), self.reject)
         task.happened.connect(self._happened)
         task.ended.connect(self._ended)

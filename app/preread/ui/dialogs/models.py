@@ -1,15 +1,7 @@
-"""The models page: list, download, switch, delete and unload."""
+"""The models page lists, downloads, switches, deletes and unloads."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QDialog,
-    QHeaderView,
-    QSpinBox,
-    QTreeWidget,
-    QTreeWidgetItem,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
 
 from preread.errors import PrereadError
 from preread.models import hub
@@ -17,8 +9,9 @@ from preread.models.catalogue import recommendations
 from preread.models.installed import Listed
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
-from preread.ui.widgets.buttons import button, button_row
-from preread.ui.widgets.labels import label
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label, show_if_any
+from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.ui.widgets.progress_card import ProgressCard
 from preread.units import format_bytes
 
@@ -47,22 +40,14 @@ class ModelsDialog(QDialog):
         self.idle.setSpecialValueText(self.tr("never"))
         self.idle.setAccessibleName(self.tr("Unload the model when idle for"))
         self.idle.valueChanged.connect(model.set_idle_minutes)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 16)
-        layout.setSpacing(10)
-        layout.addWidget(
-            label(self.tr("Each model keeps its own cache, so switching back reads nothing again."), "muted")
-        )
-        layout.addWidget(self.table, 1)
-        layout.addWidget(self.problem)
-        layout.addWidget(self.progress)
-        others = [
-            button(self.tr("From Hugging Face…"), self._from_hub),
-            button(self.tr("From a folder…"), self._from_folder),
-        ]
-        unloading = [label(self.tr("Unload the model when idle for"), wrap=False), self.idle, self.unload_button]
-        layout.addLayout(button_row([self.use_button, self.download_button, self.delete_button], others))
-        layout.addLayout(button_row(unloading, [button(self.tr("Close"), self.accept)]))
+        about = label(self.tr("Each model keeps its own cache, so switching back reads nothing again."), "muted")
+        from_hub = button(self.tr("From Hugging Face…"), self._from_hub)
+        from_folder = button(self.tr("From a folder…"), self._from_folder)
+        choosing = hbox(self.use_button, self.download_button, self.delete_button, STRETCH, from_hub, from_folder)
+        idle_label = label(self.tr("Unload the model when idle for"), wrap=False)
+        unloading = hbox(idle_label, self.idle, self.unload_button, STRETCH, button(self.tr("Close"), self.accept))
+        parts = about, self.table, self.problem, self.progress, choosing, unloading
+        vbox(*parts, parent=self, margins=(16, 16, 16, 16), spacing=10, stretched=self.table)
         self.table.currentItemChanged.connect(self._enable)
         model.changed.connect(self.refresh)
         model.model_opened.connect(self.refresh)
@@ -79,12 +64,8 @@ class ModelsDialog(QDialog):
             item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         if not self.table.currentIndex().isValid():
             self.choose(model.options.model or next(iter(model.offers), ""))
-        self.problem.setText(model.offer_problem)
-        self.problem.setVisible(bool(model.offer_problem))
-        if model.download is None:
-            self.progress.hide()
-        else:
-            self.progress.present_download(model.download, model.downloader.jobs.cancel_all)
+        show_if_any(self.problem, model.offer_problem)
+        self.progress.present_download(model.download, model.downloader.jobs.cancel_all)
         self._enable()
 
     def choose(self, name: str) -> None:
@@ -102,13 +83,8 @@ class ModelsDialog(QDialog):
         if hardware is not None and entry is recommendations(hardware)[0]:
             states.append(self.tr("Recommended"))
         if entry is None:
-            return [
-                listed.name,
-                format_bytes(listed.disk_bytes) if listed.disk_bytes else "",
-                "",
-                "",
-                " · ".join(states),
-            ]
+            size = format_bytes(listed.disk_bytes) if listed.disk_bytes else ""
+            return [listed.name, size, "", "", " · ".join(states)]
         states += [self.tr("Needs a token")] if entry.gated and not listed.downloaded else []
         return [
             listed.name,

@@ -1,4 +1,4 @@
-"""Setting up the installed app's engine. It needs nothing but Qt."""
+"""This dialog sets up the installed app's engine. It needs nothing but Qt."""
 
 import sys
 import threading
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, QThread, Signal
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLabel, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLabel, QWidget
 
 from preread.errors import PrereadError, describe
 from preread.setup.builds import Build, builds, find_cards, recommend
@@ -15,8 +15,9 @@ from preread.setup.engines import Engines
 from preread.setup.installing import Installing, build_of_wheels, bundled_wheels, free_bytes, install, needed_bytes
 from preread.shipped import resource
 from preread.ui.widgets import prompts
-from preread.ui.widgets.buttons import button, button_row
-from preread.ui.widgets.labels import label
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label, show_if_any
+from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.ui.widgets.progress_card import ProgressCard
 from preread.ui.widgets.theme import Theme
 from preread.units import format_bytes
@@ -45,7 +46,7 @@ class _Installer(QThread):
 
 
 class SetupDialog(QDialog):
-    """Accepted once an engine has been installed."""
+    """It is accepted once an engine has been installed."""
 
     def __init__(self, engines: Engines, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -57,12 +58,10 @@ class SetupDialog(QDialog):
         self.resize(600, 470)
         picture = QLabel()
         picture.setPixmap(icon.pixmap(48, 48))
-        headline, about = (
-            self.tr("One more step"),
-            self.tr(
-                "Preread needs its engine, the libraries that run a language model on this computer. "
-                "It is installed once, for you alone."
-            ),
+        headline = self.tr("One more step")
+        about = self.tr(
+            "Preread needs its engine, the libraries that run a language model on this computer. "
+            "It is installed once, for you alone."
         )
         if old is not None:
             headline = self.tr("The engine") if engines.usable() else self.tr("The engine needs an update")
@@ -72,9 +71,8 @@ class SetupDialog(QDialog):
         self.choice.setAccessibleName(self.tr("Engine"))
         for build in builds().values():
             self.choice.addItem(build.title + (self.tr(" (recommended)") if build == recommended else ""), build.name)
-        self.choice.setCurrentIndex(
-            self.choice.findData(old.build if old and old.build in builds() else recommended.name)
-        )
+        chosen = old.build if old and old.build in builds() else recommended.name
+        self.choice.setCurrentIndex(self.choice.findData(chosen))
         self.choice.activated.connect(lambda: self._take_wheels(None))
         self.sizes, self.problem = label(role="muted"), label(role="problem", selectable=True)
         self.progress = ProgressCard()
@@ -82,24 +80,10 @@ class SetupDialog(QDialog):
         self.install_button = button(self.tr("Install"), self._start, "primary")
         self.install_button.setDefault(True)
         self._folder_button = button(self.tr("From a folder, offline…"), self._choose_folder, "quiet")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(32, 28, 32, 24)
-        layout.setSpacing(12)
-        for widget in (
-            picture,
-            label(headline, "headline"),
-            label(about),
-            label(reason, "muted"),
-            self.choice,
-            self.sizes,
-        ):
-            layout.addWidget(widget)
-        layout.addWidget(self.problem)
-        layout.addStretch()
-        layout.addWidget(self.progress)
-        layout.addLayout(
-            button_row([self._folder_button], [button(self.tr("Close"), self.reject), self.install_button])
-        )
+        introduction = picture, label(headline, "headline"), label(about), label(reason, "muted")
+        buttons = hbox(self._folder_button, STRETCH, button(self.tr("Close"), self.reject), self.install_button)
+        parts = *introduction, self.choice, self.sizes, self.problem, STRETCH, self.progress, buttons
+        vbox(*parts, parent=self, margins=(32, 28, 32, 24), spacing=12)
         self._take_wheels(self._wheels)
         self.install_button.setFocus()
 
@@ -147,11 +131,13 @@ class SetupDialog(QDialog):
             self.progress.hide()
             self.install_button.setText(self.tr("Retry"))
             self._show_state(installer.error)
-            self.accept() if installer.succeeded else self.install_button.setFocus()
+            if installer.succeeded:
+                self.accept()
+            else:
+                self.install_button.setFocus()
 
     def _show_state(self, problem: str) -> None:
-        self.problem.setText(problem)
-        self.problem.setVisible(bool(problem))
+        show_if_any(self.problem, problem)
         for widget in (self.choice, self.install_button, self._folder_button):
             widget.setEnabled(self._installer is None)
         self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))

@@ -1,17 +1,18 @@
-"""The storage page: what the caches take, their limit, clearing and moving."""
+"""The storage page shows what the caches take, and limits, clears and moves them."""
 
 from pathlib import Path
 
 from PySide6.QtCore import QDateTime, QLocale, Qt
-from PySide6.QtWidgets import QDialog, QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDialog, QHeaderView, QSpinBox, QTreeWidget, QTreeWidgetItem, QWidget
 
 from preread.jobs import Ending
 from preread.library.storage import Moving, Usage
 from preread.ui.state.upkeep import Task
 from preread.ui.state.window_state import WindowState
 from preread.ui.widgets import prompts
-from preread.ui.widgets.buttons import button, button_row
+from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.ui.widgets.progress_card import ProgressCard
 from preread.ui.widgets.stacked_bar import StackedBar
 from preread.units import format_bytes
@@ -38,26 +39,22 @@ class StorageDialog(QDialog):
         self.limit.setAccessibleName(self.tr("Limit"))
         self.limit.setValue(-(-(self._disk.chosen_limit or 0) >> 30))
         self._clear_buttons = [
-            button(
-                self.tr("Clear…"), lambda: self._clear([self._disk.caches[max(self.table.currentIndex().row(), 0)]])
-            ),
+            button(self.tr("Clear…"), lambda: self._clear([self._chosen()])),
             button(self.tr("Clear all…"), lambda: self._clear(self._disk.caches)),
         ]
         self._back_button = button(self.tr("Move back"), lambda: self.move_to(None))
         self._idle_buttons = [
-            button(self.tr("Set"), lambda: self._set_limit(self.limit.value() << 30 or None)),
+            button(self.tr("Set"), lambda: self._run(self._upkeep.set_limit(self.limit.value() << 30 or None))),
             button(self.tr("Move to another drive…"), self._choose_folder),
             self._back_button,
         ]
         about = self.tr("Over the limit, the caches used longest ago go first. Documents and chats always stay.")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 16)
-        layout.setSpacing(10)
-        for widget in (self.summary, self.bar, self.table, label(about, "muted"), self.problem, self.progress):
-            layout.addWidget(widget, widget is self.table)
-        limiting = [label(self.tr("Limit"), wrap=False), self.limit, self._idle_buttons[0]]
-        layout.addLayout(button_row(self._clear_buttons, self._idle_buttons[1:]))
-        layout.addLayout(button_row(limiting, [button(self.tr("Close"), self.accept)]))
+        set_button, *move_buttons = self._idle_buttons
+        moving = hbox(*self._clear_buttons, STRETCH, *move_buttons)
+        close = button(self.tr("Close"), self.accept)
+        limiting = hbox(label(self.tr("Limit"), wrap=False), self.limit, set_button, STRETCH, close)
+        parts = self.summary, self.bar, self.table, label(about, "muted"), self.problem, self.progress, moving, limiting
+        vbox(*parts, parent=self, margins=(16, 16, 16, 16), spacing=10, stretched=self.table)
         self.refresh()
 
     def refresh(self) -> None:
@@ -86,41 +83,37 @@ class StorageDialog(QDialog):
         self._task = None  # its end then reports to the window
         super().done(result)
 
+    def _chosen(self) -> Usage:
+        return self._disk.caches[max(self.table.currentIndex().row(), 0)]
+
     def _choose_folder(self) -> None:
         prompts.choose_paths(self, self.tr("Move the caches to"), lambda paths: self.move_to(paths[0]))
-
-    def _set_limit(self, size: int | None) -> None:
-        self._run(self._upkeep.set_limit(size))
 
     def _clear(self, chosen: list[Usage]) -> None:
         size = min(sum(each.bytes for each in chosen), self._disk.used)
         question = self.tr("Clear {} of caches?\n\nDocuments are read again when a question needs them.")
-        prompts.confirm(
-            self, question.format(format_bytes(size)), self.tr("Clear"), lambda: self._run(self._upkeep.clear(chosen))
-        )
+        question = question.format(format_bytes(size))
+        prompts.confirm(self, question, self.tr("Clear"), lambda: self._run(self._upkeep.clear(chosen)))
 
     def _run(self, task: Task, is_move: bool = False) -> None:
         """Follow the task. Closing the page cancels only a move."""
-        self._task, self._is_moving, workspace = task, is_move, self._workspace
+        self._task, self._is_moving = task, is_move
 
         def moved(event: Moving) -> None:
             if self._task is task:
-                text = self.tr("Moving: {} of {}").format(
-                    format_bytes(event.done_bytes), format_bytes(event.total_bytes)
-                )
-                self.progress.present(
-                    text, event.done_bytes / max(event.total_bytes, 1), self.tr("Cancel"), self._cancel
-                )
+                done, total = event.done_bytes, event.total_bytes
+                text = self.tr("Moving: {} of {}").format(format_bytes(done), format_bytes(total))
+                self.progress.present(text, done / max(total, 1), self.tr("Cancel"), self._cancel)
 
         def ended(ending: Ending) -> None:
-            workspace.prefills.prefill_ended()
+            self._workspace.prefills.prefill_ended()
             if self._task is task:
                 self._task = None
                 self.problem.setText(ending.error or "")
                 self.problem.setVisible(ending.error is not None)
                 self.refresh()
             elif ending.error is not None:
-                workspace.failed.emit(ending.error)
+                self._workspace.failed.emit(ending.error)
 
         task.happened.connect(moved)
         task.ended.connect(ended)

@@ -1,9 +1,9 @@
-"""What the open collection costs in memory, context, disk and time."""
+"""The panel shows what the open collection costs in memory, context, disk and time."""
 
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QScrollArea, QWidget
 
 from preread.backends.local.profile import Profile
 from preread.models.estimate import Estimate, fixed_state_bytes, formula, nearest_fit
@@ -11,7 +11,8 @@ from preread.models.placement import Options
 from preread.ui.memory.what_if import WhatIf
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets.buttons import button
-from preread.ui.widgets.labels import label
+from preread.ui.widgets.labels import label, show_if_any
+from preread.ui.widgets.layouts import vbox
 from preread.ui.widgets.stacked_bar import StackedBar
 from preread.units import format_bytes, format_duration
 
@@ -42,26 +43,19 @@ class MemoryPanel(QScrollArea):
         self.disk = label()
         self.what_if = WhatIf(workspace)
         self._figures = QWidget()
-        figures = QVBoxLayout(self._figures)
-        figures.setContentsMargins(0, 0, 0, 0)
+        memory = self.bar, self._table(), self.warning, self.fit_button, self.overrule_button
+        figures = vbox(*memory, parent=self._figures, margins=(0, 0, 0, 0))
         for heading, widgets in (
-            ("", [self.bar, self._table(), self.warning, self.fit_button, self.overrule_button]),
             (self.tr("Context"), [self.volumes, self.tokens, self.token_bar, self.reserve]),
             (self.tr("Cache"), [self.formula, self.fixed_state, self.disk]),
             (self.tr("What if"), [self.what_if]),
         ):
-            if heading:
-                figures.addSpacing(12)
-                figures.addWidget(label(heading, "section"))
-            for widget in widgets:
+            figures.addSpacing(12)
+            for widget in (label(heading, "section"), *widgets):
                 figures.addWidget(widget)
         page = QFrame()
         page.setObjectName("side")
-        layout = QVBoxLayout(page)
-        layout.setContentsMargins(16, 16, 16, 12)
-        for part in (self.heading, self.summary, self._figures):
-            layout.addWidget(part)
-        layout.addStretch(1)
+        vbox(self.heading, self.summary, self._figures, parent=page, margins=(16, 16, 16, 12)).addStretch(1)
         self.setWidget(page)
         for signal in (workspace.progressed, workspace.model.changed, self.what_if.changed):
             signal.connect(self.refresh)
@@ -102,9 +96,8 @@ class MemoryPanel(QScrollArea):
         if hardware is not None:
             self.heading.setText(self.tr("Memory ({})").format(hardware.memory_name))
         if shown is None:
-            self.summary.setText(
-                self.tr("Once there is a model, this shows what your documents cost before they are read.")
-            )
+            text = self.tr("Once there is a model, this shows what your documents cost before they are read.")
+            self.summary.setText(text)
             return
         profile, sizes = shown
         found = profile.estimate(max(sizes, default=0))
@@ -115,9 +108,8 @@ class MemoryPanel(QScrollArea):
         self._show_disk(profile, sizes)
 
     def _show_memory(self, profile: Profile, found: Estimate) -> None:
-        summary = self.tr("{} of {} free {}").format(
-            format_bytes(found.total_bytes), format_bytes(found.free_bytes), profile.hardware.memory_name
-        )
+        total, free = format_bytes(found.total_bytes), format_bytes(found.free_bytes)
+        summary = self.tr("{} of {} free {}").format(total, free, profile.hardware.memory_name)
         self.summary.setText(summary)
         parts = [("weights", found.weights_bytes), ("cache", found.kv_bytes), ("working", found.working_bytes)]
         self.bar.show_parts(list(parts), found.free_bytes, summary)
@@ -129,32 +121,26 @@ class MemoryPanel(QScrollArea):
                 cell.setText("–" if figures is None else format_bytes(getattr(figures, field)))
 
     def _show_warning(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
-        """`found` is of the largest volume."""
+        """Warn where memory is short. `found` is the estimate of the largest volume."""
         wanted = profile.estimate(min(sum(sizes), profile.context_limit))
         is_short = not wanted.fits_memory and (not found.fits_memory or profile.volume_limit < wanted.tokens)
-        self._nearest = (
-            nearest_fit(profile.shape, profile.hardware, profile.options, wanted.tokens) if is_short else None
-        )
+        nearest = nearest_fit(profile.shape, profile.hardware, profile.options, wanted.tokens) if is_short else None
+        self._nearest = nearest
         warning = profile.caution(found.tokens) or ""
         if not found.fits_memory:
-            warning = self.tr("This is {} more than is free.").format(
-                format_bytes(found.total_bytes - found.free_bytes)
-            )
-            warning += "" if self._nearest else self.tr(" No setting of this model fits: try a smaller one.")
+            lack = format_bytes(found.total_bytes - found.free_bytes)
+            warning = self.tr("This is {} more than is free.").format(lack)
+            warning += "" if nearest else self.tr(" No setting of this model fits: try a smaller one.")
         elif is_short:
             warning = self.tr("Reading {:,} tokens at once needs {} more than is free, so the volumes are smaller.")
             warning = warning.format(wanted.tokens, format_bytes(wanted.total_bytes - wanted.free_bytes))
-        self.warning.setText(warning)
-        self.warning.setVisible(bool(warning))
-        if self._nearest is not None:
-            weights = self.tr("nf4 weights") if self._nearest.weights != profile.placement.weights else ""
-            bits = (
-                self.tr("{}-bit cache").format(self._nearest.kv_bits)
-                if self._nearest.kv_bits != profile.placement.kv_bits
-                else ""
-            )
+        show_if_any(self.warning, warning)
+        if nearest is not None:
+            placement = profile.placement
+            weights = self.tr("nf4 weights") if nearest.weights != placement.weights else ""
+            bits = self.tr("{}-bit cache").format(nearest.kv_bits) if nearest.kv_bits != placement.kv_bits else ""
             self.fit_button.setText(self.tr("Use {}").format(", ".join(filter(None, [weights, bits]))))
-        self.fit_button.setVisible(self._nearest is not None)
+        self.fit_button.setVisible(nearest is not None)
         self.overrule_button.setVisible(is_short and not profile.options.ignore_estimate)
 
     def _show_context(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
@@ -162,9 +148,8 @@ class MemoryPanel(QScrollArea):
         self.volumes.setText(text.format(sum(sizes), len(sizes)))
         self.volumes.setVisible(len(sizes) > 1)
         self.tokens.setText(self.tr("{:,} of {:,} tokens").format(found.tokens, placement.context))
-        self.token_bar.show_parts(
-            [("cache", found.tokens), ("working", placement.reserve)], placement.context, self.tokens.text()
-        )
+        parts: list[tuple[str, float]] = [("cache", found.tokens), ("working", placement.reserve)]
+        self.token_bar.show_parts(parts, placement.context, self.tokens.text())
         self.reserve.setText(self.tr("Another {:,} are kept for the chat.").format(placement.reserve))
 
     def _show_cache(self, profile: Profile, found: Estimate) -> None:
@@ -184,9 +169,8 @@ class MemoryPanel(QScrollArea):
         else:
             whole = workspace.prefills.forecast(profile, sizes)
             text = self.tr("On disk: {} of {}\nReading it all: about {}, once")
-            self.disk.setText(
-                text.format(format_bytes(saved), format_bytes(whole.disk_bytes), format_duration(whole.seconds))
-            )
+            duration = format_duration(whole.seconds)
+            self.disk.setText(text.format(format_bytes(saved), format_bytes(whole.disk_bytes), duration))
 
     def _take_nearest(self) -> None:
         if self._nearest is not None:

@@ -1,9 +1,9 @@
-"""Trying another model or precision on the estimate, before anything is loaded."""
+"""Another model or precision is tried on the estimate, before anything is loaded."""
 
 from dataclasses import replace
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFormLayout, QHBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QFormLayout, QWidget
 
 from preread.backends.local.forecast import even_sizes
 from preread.backends.local.profile import Profile
@@ -13,6 +13,7 @@ from preread.models.placement import KV_BITS_CHOICES, Options
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import STRETCH, hbox
 from preread.units import short_name
 from preread.volumes.planning import Plan
 
@@ -40,11 +41,6 @@ class WhatIf(QWidget):
         self.apply_button = button("", self._apply, "primary")
         self.fetch_button = button(self.tr("Fetch its description"), lambda: self._look_up(may_fetch=True), "primary")
         self.reset_button = button(self.tr("Back"), self.reset, "quiet")
-        buttons = QHBoxLayout()
-        buttons.addWidget(self.apply_button)
-        buttons.addWidget(self.fetch_button)
-        buttons.addWidget(self.reset_button)
-        buttons.addStretch()
         layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -58,22 +54,20 @@ class WhatIf(QWidget):
             box.activated.connect((lambda: self._look_up(may_fetch=False)) if box is self.model_box else self._refresh)
             layout.addRow(label(text, wrap=False), box)
         layout.addRow(self.fetch_note)
-        layout.addRow(buttons)
+        layout.addRow(hbox(self.apply_button, self.fetch_button, self.reset_button, STRETCH))
         for signal in (self._model.model_opened, workspace.selected):
             signal.connect(self.reset)
         workspace.contents_changed.connect(lambda: self._other and self.reset())
         self.reset()
 
     def shown(self) -> tuple[Profile, list[int]] | None:
-        """The model as the boxes would hold it, and the sizes of the open collection's volumes."""
+        """Give the model as the boxes would hold it, and the sizes of the open collection's volumes."""
         if self._model.profile is None:
             return None
         planned, plan = self._other or (self._model.profile, self._workspace.prefills.plans.get(self._collection_id))
         chosen = replace(planned.options, weights=self.weights_box.currentData(), kv_bits=self.bits_box.currentData())
-        profile, sizes = (
-            planned if chosen == planned.options else planned.with_options(chosen),
-            plan.sizes if plan else [],
-        )
+        profile = planned if chosen == planned.options else planned.with_options(chosen)
+        sizes = plan.sizes if plan else []
         is_alike = profile.volume_limit == planned.volume_limit
         return profile, sizes if is_alike else even_sizes(sum(sizes), profile.volume_limit)
 
@@ -86,24 +80,21 @@ class WhatIf(QWidget):
         return (shown := self.shown()) is not None and shown[0].options != self._model.options
 
     def reset(self) -> None:
-        options, self._other, self._lacks_description = self._model.options, None, False
+        options = self._model.options
+        self._other, self._lacks_description = None, False
         self.model_box.clear()
         for listed in self._model.known_models():
             name = short_name(listed.name)
-            self.model_box.addItem(
-                name if listed.downloaded else self.tr("{} (not downloaded)").format(name), listed.name
-            )
+            text = name if listed.downloaded else self.tr("{} (not downloaded)").format(name)
+            self.model_box.addItem(text, listed.name)
         self.model_box.view().setMinimumWidth(self.model_box.view().sizeHintForColumn(0) + 32)
-        for box, value in (
-            (self.model_box, options.model),
-            (self.weights_box, options.weights),
-            (self.bits_box, options.kv_bits),
-        ):
-            box.setCurrentIndex(box.findData(value))
+        self.model_box.setCurrentIndex(self.model_box.findData(options.model))
+        self.weights_box.setCurrentIndex(self.weights_box.findData(options.weights))
+        self.bits_box.setCurrentIndex(self.bits_box.findData(options.kv_bits))
         self._refresh()
 
     def _look_up(self, may_fetch: bool) -> None:
-        """Choosing a model never uses the network: only the button does."""
+        """Describe the model in the box. Choosing one never uses the network: only the button does."""
         name, hardware, collection_id = self.model_box.currentData(), self._model.hardware, self._collection_id
         options: Options = self._model.options_for(name)
         self._lacks_description = not may_fetch and hub.is_hub_id(name) and hub.find_model(name) is None

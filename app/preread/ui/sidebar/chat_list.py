@@ -1,8 +1,8 @@
-"""The open collection's chats, with a search over their questions and answers."""
+"""The open collection's chats are listed, with a search over their questions and answers."""
 
 from PySide6.QtCore import QDateTime, QLocale, Qt
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QVBoxLayout, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from preread.library.chats import Chat
 from preread.ui.sidebar.rows import Row, RowList
@@ -10,6 +10,7 @@ from preread.ui.state.conversation import Conversation
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import hbox, vbox
 from preread.units import format_count
 
 _TITLE_CHARACTERS = 200
@@ -28,21 +29,10 @@ class ChatList(QWidget):
         new = button(self.tr("New"), new_chat.trigger, "quiet")
         new.setAccessibleName(self.tr("New chat"))
         new_chat.enabledChanged.connect(new.setEnabled)
-        header = QHBoxLayout()
-        header.setContentsMargins(8, 0, 0, 0)
-        header.addWidget(label(self.tr("Chats"), "section"), 1)
-        header.addWidget(new)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 8, 8, 8)
-        layout.addLayout(header)
-        layout.addWidget(self.search)
-        layout.addWidget(self._empty)
-        layout.addWidget(self.list, 1)
-        self.delete_action = QAction(self.tr("&Delete chat…"), self)
-        self.delete_action.setShortcut(QKeySequence(Qt.Key.Key_Delete))
-        self.delete_action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        self.delete_action.triggered.connect(self._delete)
-        self.list.addAction(self.delete_action)
+        heading = label(self.tr("Chats"), "section")
+        header = hbox(heading, new, margins=(8, 0, 0, 0), stretched=heading)
+        vbox(header, self.search, self._empty, self.list, parent=self, margins=(8, 8, 8, 8), stretched=self.list)
+        self.delete_action = self.list.add_action(self.tr("&Delete chat…"), Qt.Key.Key_Delete, self._delete)
         self.list.currentRowChanged.connect(self._chosen)
         self.search.textChanged.connect(self.refresh)
         conversation.chats_changed.connect(self.refresh)
@@ -59,9 +49,8 @@ class ChatList(QWidget):
         short = QLocale.FormatType.ShortFormat
         is_today = when.date() == QDateTime.currentDateTime().date()
         stamp = QLocale().toString(when.time(), short) if is_today else QLocale().toString(when.date(), short)
-        return Row(
-            chat.id, chat, chat.title[:_TITLE_CHARACTERS], f"{stamp} · {format_count(chat.turn_count, 'question')}"
-        )
+        state = f"{stamp} · {format_count(chat.turn_count, 'question')}"
+        return Row(chat.id, chat, chat.title[:_TITLE_CHARACTERS], state)
 
     def _chosen(self) -> None:
         if (row := self.list.current()) is not None:

@@ -1,8 +1,10 @@
-"""The collections, and under the open one its documents, each with its state."""
+"""The collections are listed, and under the open one its documents, each with its state."""
+
+from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QAction, QKeySequence, Qt
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtGui import Qt
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from preread.library.collections import Collection
 from preread.library.documents import Document
@@ -11,6 +13,7 @@ from preread.ui.state.workspace import Workspace
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import hbox, vbox
 from preread.units import format_count
 
 
@@ -23,24 +26,15 @@ class CollectionList(QWidget):
         self.list = RowList(self.tr("Collections and documents"))
         new = button(self.tr("New"), self.create_collection, "quiet")
         new.setAccessibleName(self.tr("New collection"))
-        header = QHBoxLayout()
-        header.setContentsMargins(8, 0, 0, 0)
-        header.addWidget(label(self.tr("Collections"), "section"), 1)
-        header.addWidget(new)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(8, 12, 8, 4)
-        layout.addLayout(header)
-        layout.addWidget(self.list)
-        self.open_action = self._action(self.tr("Show &what was read"), Qt.Key.Key_Return)
-        self.open_action.triggered.connect(self._open)
-        self.rename_action = self._action(self.tr("Re&name…"), Qt.Key.Key_F2)
-        self.rename_action.triggered.connect(self._rename)
-        self.remove_action = self._action(self.tr("&Remove…"), Qt.Key.Key_Delete)
-        self.remove_action.triggered.connect(self._remove)
-        self.tick_all_action = self._action(self.tr("&Tick all documents"), Qt.Key.Key_Plus)
-        self.tick_all_action.triggered.connect(lambda: workspace.tick(workspace.documents, True))
-        self.tick_none_action = self._action(self.tr("&Untick all documents"), Qt.Key.Key_Minus)
-        self.tick_none_action.triggered.connect(lambda: workspace.tick(workspace.documents, False))
+        heading = label(self.tr("Collections"), "section")
+        header = hbox(heading, new, margins=(8, 0, 0, 0), stretched=heading)
+        vbox(header, self.list, parent=self, margins=(8, 12, 8, 4))
+        add = self.list.add_action
+        self.open_action = add(self.tr("Show &what was read"), Qt.Key.Key_Return, self._open)
+        self.rename_action = add(self.tr("Re&name…"), Qt.Key.Key_F2, self._rename)
+        self.remove_action = add(self.tr("&Remove…"), Qt.Key.Key_Delete, self._remove)
+        self.tick_all_action = add(self.tr("&Tick all documents"), Qt.Key.Key_Plus, lambda: self._tick_all(True))
+        self.tick_none_action = add(self.tr("&Untick all documents"), Qt.Key.Key_Minus, lambda: self._tick_all(False))
         self.list.tick_toggled.connect(lambda row: workspace.tick([row.subject], not row.ticked))
         self.list.currentRowChanged.connect(self._chosen)
         self.list.itemDoubleClicked.connect(self._open)
@@ -92,10 +86,10 @@ class CollectionList(QWidget):
             pages = self.tr("text on {:,} of {}").format(document.pages_with_text, pages)
         pages += f" · {format_count(len(document.warnings), 'warning')}" if document.warnings else ""
         return Row(
-            f"d{document.id}",
-            document,
-            document.name,
-            f"{state} · {pages}",
+            key=f"d{document.id}",
+            subject=document,
+            title=document.name,
+            state=f"{state} · {pages}",
             indented=True,
             problem=blocked,
             progress=progress,
@@ -103,12 +97,8 @@ class CollectionList(QWidget):
             ticked=document.ticked if has_box else None,
         )
 
-    def _action(self, text: str, key: Qt.Key) -> QAction:
-        action = QAction(text, self)
-        action.setShortcut(QKeySequence(key))
-        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        self.list.addAction(action)
-        return action
+    def _tick_all(self, ticked: bool) -> None:
+        self._workspace.tick(self._workspace.documents, ticked)
 
     def _subject(self) -> Collection | Document | None:
         row = self.list.current()
@@ -126,9 +116,7 @@ class CollectionList(QWidget):
     def _rename(self) -> None:
         if (subject := self._subject()) is not None:
             prompt = self.tr("New name (nothing is read again):")
-            prompts.ask_line(
-                self, self.tr("Rename"), prompt, subject.name, lambda name: self._workspace.rename(subject, name)
-            )
+            prompts.ask_line(self, self.tr("Rename"), prompt, subject.name, partial(self._workspace.rename, subject))
 
     def _remove(self) -> None:
         if (subject := self._subject()) is None:
@@ -145,8 +133,7 @@ class CollectionList(QWidget):
         workspace = self._workspace
         quoting = workspace.quoting_chats(subject) if isinstance(subject, Document) else 0
         chats = QCheckBox(self.tr("Also delete {} with words from it").format(format_count(quoting, "chat")))
-        box = prompts.confirm(
-            self, question.format(subject.name), self.tr("Remove"), lambda: workspace.remove(subject, chats.isChecked())
-        )
+        question = question.format(subject.name)
+        box = prompts.confirm(self, question, self.tr("Remove"), lambda: workspace.remove(subject, chats.isChecked()))
         if quoting:
             box.setCheckBox(chats)

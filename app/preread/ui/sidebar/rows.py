@@ -1,9 +1,10 @@
-"""The sidebar's lists: rows with a name, a line of state, and perhaps progress."""
+"""The sidebar's lists have rows with a name, a line of state, and perhaps progress."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPointF, QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QFont, QKeyEvent, QMouseEvent, QPainter, QPen
+from PySide6.QtGui import QAction, QFont, QKeyEvent, QKeySequence, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from preread.ui.widgets.labels import plain_tooltip
@@ -40,11 +41,20 @@ class RowList(QListWidget):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
+    def add_action(self, text: str, key: Qt.Key, run: Callable[[], object]) -> QAction:
+        """Add an entry to the context menu. Its key works while the list has the focus."""
+        action = QAction(text, self)
+        action.setShortcut(QKeySequence(key))
+        action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        action.triggered.connect(run)
+        self.addAction(action)
+        return action
+
     def current(self) -> Row | None:
         return self.rows[self.currentRow()] if 0 <= self.currentRow() < len(self.rows) else None
 
     def show_rows(self, rows: list[Row], current_key: str | None) -> None:
-        """Changes only what differs, so the scroll position stays, and emits no signal."""
+        """Change only what differs, so that the scroll position stays, and emit no signal."""
         blocked = self.blockSignals(True)
         old, self.rows = self.rows, rows
         while self.count() > len(rows):

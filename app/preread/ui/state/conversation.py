@@ -1,4 +1,4 @@
-"""The open chat, and the answer that is being written."""
+"""The conversation holds the open chat, and the answer that is being written."""
 
 from dataclasses import dataclass
 
@@ -42,17 +42,16 @@ class Conversation(QObject):
 
     @property
     def shown_pending(self) -> Pending | None:
-        """An answer goes on while another chat is open."""
+        """Give the pending answer if it is the open chat's: an answer goes on while another chat is open."""
         pending, place = self.pending, (self._workspace.current_id, self.chat_id)
-        return (
-            pending if pending is not None and (pending.question.collection, pending.question.chat) == place else None
-        )
+        is_shown = pending is not None and (pending.question.collection, pending.question.chat) == place
+        return pending if is_shown else None
 
     def chats(self, search: str = "") -> list[Chat]:
         return self._chats.of(self._workspace.current_id or 0, search)
 
     def open(self, chat_id: str | None) -> None:
-        """None is a new chat."""
+        """Open a chat, or with None a new one."""
         self.turns = self._chats.turns(chat_id or "")
         self.chat_id = chat_id if self.turns else None  # it may have been deleted
         self.changed.emit()
@@ -72,7 +71,15 @@ class Conversation(QObject):
         if self.pending is not None or collection_id is None:
             return
         only = self._workspace.ticked
-        question = Question(collection_id, text, self.chat_id, replaces, continues, everything=everything, only=only)
+        question = Question(
+            collection_id,
+            text,
+            chat=self.chat_id,
+            replaces=replaces,
+            continues=continues,
+            everything=everything,
+            only=only,
+        )
         job = self._workspace.model.submit(lambda facade: facade.ask(question), self._ended, self._happened)
         self.pending = Pending(question, job, self.turns[-1].answer if continues else "")
         self.changed.emit()
@@ -83,7 +90,7 @@ class Conversation(QObject):
     def say(self, message: str) -> None:
         self._workspace.noticed.emit(message)
 
-    def read_all(self, position: int) -> None:
+    def consult_all(self, position: int) -> None:
         self.ask(self.turns[position].question, replaces=position, everything=True)
 
     def stop(self) -> None:

@@ -1,4 +1,4 @@
-"""The chosen model as the window sees it: choosing, downloading, loading and unloading."""
+"""The window chooses, downloads, loads and unloads its model through this."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -81,11 +81,9 @@ class ModelControl(QObject):
         return list_models([*other_models(self._settings), *filter(None, [self.options.model])])
 
     def options_for(self, model: str) -> Options:
-        return (
-            self.options
-            if model == self.options.model
-            else replace(self.options, model=model, context=None, reserve=None)
-        )
+        if model == self.options.model:
+            return self.options
+        return replace(self.options, model=model, context=None, reserve=None)
 
     def use(self, options: Options) -> None:
         """Switch to these options, downloading their model first where it is missing."""
@@ -167,7 +165,7 @@ class ModelControl(QObject):
 
     @property
     def idle_minutes(self) -> float:
-        """After this long without work the model is unloaded; 0 is never."""
+        """Give the time without work after which the model is unloaded; 0 is never."""
         return float(self._settings.get("idle minutes", 0))
 
     def set_idle_minutes(self, minutes: float) -> None:
@@ -175,7 +173,7 @@ class ModelControl(QObject):
         self._restart_idle_timer()
 
     def shut_down(self) -> None:
-        """Only once the model's thread has ended."""
+        """Let go of the model. Call it only once the model's thread has ended."""
         self._idle.stop()
         self._backend = None
 

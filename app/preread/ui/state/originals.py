@@ -46,7 +46,7 @@ class Originals:
         self._workspace.in_background(work)
 
     def delete_orphans(self) -> None:
-        """Another process cannot delete a file on Windows while this one shows it."""
+        """Delete unused files, which on Windows another process cannot do while this one shows them."""
         self._workspace.in_background(Library.sweep)
 
 

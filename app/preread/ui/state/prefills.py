@@ -1,4 +1,4 @@
-"""Each collection's plan of volumes, and its reading ahead of any question."""
+"""Each collection is planned as volumes, which are prefilled ahead of any question."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from preread.volumes.planning import Plan, Volume
 
 
 class Prefills(QObject):
-    changed = Signal()  # a plan, `progress`, the measurement, or what is read
+    changed = Signal()  # a plan, `progress`, the measurement, or what is prefilled
     failed = Signal(str)
 
     def __init__(self, library: Library, model: ModelControl, planning: Worker, parent: QObject) -> None:
@@ -34,7 +34,7 @@ class Prefills(QObject):
         model.happened.connect(self._model_event)
 
     def measured(self, collection_id: int) -> Measured | None:
-        """Only while it is of the collection's largest volume, which the panel shows."""
+        """Give the measurement only while it is of the collection's largest volume, which the panel shows."""
         prepared, plan = self.prepared, self.plans.get(collection_id)
         if prepared is None or plan is None or self._model.state is not State.READY:
             return None
@@ -56,7 +56,7 @@ class Prefills(QObject):
         return forecast(profile, self._library.settings, [range(size) for size in sizes])
 
     def shares(self, collection_id: int) -> dict[int, float]:
-        """How much of each document is read, 0 to 1."""
+        """Give how much of each document is prefilled, from 0 to 1."""
         plan, saved, prefill = self.plans.get(collection_id), self._saved(collection_id), self.progress
         done, whole = Counter[int](), Counter[int]()
         for excerpt in (excerpt for volume in (plan.volumes if plan else ()) for excerpt in volume.excerpts):
@@ -75,7 +75,7 @@ class Prefills(QObject):
         return collection_id in self._jobs.values()
 
     def plan_and_prefill(self, collection_id: int, prefill: bool = True) -> None:
-        """The panel shows the cost before any prefill starts."""
+        """Plan first, so that the panel shows the cost before any prefill starts."""
         profile, fingerprint = self._model.profile, self._model.fingerprint
         if profile is None:
             return
@@ -103,9 +103,8 @@ class Prefills(QObject):
         self._planning.submit(work, ended)
 
     def _prefill(self, collection_id: int) -> None:
-        if any(
-            target == collection_id and self._model.worker.jobs.is_waiting(job) for job, target in self._jobs.items()
-        ):
+        is_waiting = self._model.worker.jobs.is_waiting
+        if any(target == collection_id and is_waiting(job) for job, target in self._jobs.items()):
             return
 
         def ended(ending: Ending) -> None:
@@ -116,7 +115,7 @@ class Prefills(QObject):
         self._jobs[job] = collection_id
 
     def pause(self) -> None:
-        """Until the user resumes, across restarts. Finished segments stay saved."""
+        """Stop prefilling until the user resumes, across restarts. Finished segments stay saved."""
         for collection_id in {*self._jobs.values(), *([self.progress.collection] if self.progress else [])}:
             self._library.collections.set_paused(collection_id, True)
             self.stop(collection_id)
@@ -126,7 +125,7 @@ class Prefills(QObject):
             self._model.worker.jobs.cancel(job)
 
     def forget(self, collection_id: int) -> None:
-        """Its documents change, so its plan is void."""
+        """Drop the plan of a collection whose documents change."""
         self.stop(collection_id)
         self.plans.pop(collection_id, None)
 

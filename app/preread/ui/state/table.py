@@ -1,4 +1,4 @@
-"""The open collection's table: a row a document, a column a question."""
+"""The open collection's table has a row for each document and a column for each question."""
 
 from PySide6.QtCore import QObject, Signal
 
@@ -31,7 +31,7 @@ class Table(QObject):
         self.questions: list[str] = []
         self.cells: dict[tuple[int, str], Cell] = {}
         self._others: set[tuple[int, str]] = set()  # the cells of other models, which never stand beside these
-        self.extra: Forecast | None = None  # what reading each document alone would still take; None until known
+        self.extra: Forecast | None = None  # what prefilling each document alone would still take; None until known
         self._running: tuple[int, Job[Facade]] | None = None  # for which collection
         self._forecasting: Job[Facade] | None = None
         workspace.selected.connect(lambda: self.show(False))
@@ -45,9 +45,8 @@ class Table(QObject):
 
     @property
     def missing(self) -> int:
-        return sum(
-            (document.id, question) not in self.cells for document in self.documents for question in self.questions
-        )
+        places = ((document.id, question) for document in self.documents for question in self.questions)
+        return sum(place not in self.cells for place in places)
 
     @property
     def hidden(self) -> int:
@@ -83,7 +82,7 @@ class Table(QObject):
         self._library.settings.set(QUESTION_LISTS, {key: text for key, text in self.saved_lists.items() if key != name})
 
     def ask(self) -> None:
-        """The cells that are empty; where none is, all again."""
+        """Ask the cells that are empty or, where none is, all again."""
         if self.is_running or not (self.documents and self.questions):
             return
         template = Question(self._collection_id, "", only=frozenset(document.id for document in self.documents))
@@ -127,7 +126,8 @@ class Table(QObject):
 
     def _forecast(self) -> None:
         profile, fingerprint = self._workspace.model.profile, self._workspace.model.fingerprint
-        collection_id, only, self.extra = self._collection_id, {document.id for document in self.documents}, None
+        collection_id, only = self._collection_id, {document.id for document in self.documents}
+        self.extra = None
         self.progressed.emit()
         if profile is None or not self.is_shown:
             return

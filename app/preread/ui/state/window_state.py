@@ -33,7 +33,7 @@ class WindowState(QObject):
         self.workers = self.model.worker, self.model.downloader, self.workspace.parser, self.originals.converter
 
     def close(self, geometry: str) -> None:
-        """Work stops within one layer of the model; finished segments and the answer so far are kept."""
+        """Stop all work within one layer of the model. Finished segments and the answer so far are kept."""
         self.workspace.stop_timers()
         for worker in self.workers:
             worker.jobs.close()

@@ -1,4 +1,4 @@
-"""The collections as the window sees them: which is open, and what is added to it or removed."""
+"""The workspace knows which collection is open, and adds to it and removes from it."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -94,7 +94,7 @@ class Workspace(QObject):
 
     @property
     def ticked(self) -> frozenset[int] | None:
-        """The documents to ask; None is all. A single document has no tick to take away."""
+        """Give the documents to ask, or None for all. A single document has no tick to take away."""
         documents = self.documents
         ticked = frozenset(document.id for document in documents if document.ticked)
         return None if len(documents) in (1, len(ticked)) else ticked
@@ -175,7 +175,7 @@ class Workspace(QObject):
         self._stamps = self._library.stamps()[0], *self._stamps[1:]
 
     def look_at_library(self) -> None:
-        """For what the command line has changed. Reading that is left to it, or to the next question."""
+        """Show what the command line has changed. Prefilling that is left to it, or to the next question."""
         if self._imports or not self.parser.jobs.is_idle():
             return
         (contents, chats, caches), self._stamps = self._stamps, self._library.stamps()
@@ -191,7 +191,7 @@ class Workspace(QObject):
             self.progressed.emit()
 
     def add_to_new_collection(self, paths: Sequence[Path]) -> None:
-        """Named after what was dropped. Where a collection has that name already, they join it."""
+        """Name a collection after what was dropped. Where one has that name already, the files join it."""
         first = paths[0].absolute()
         name = display_name(first.parent if len(paths) > 1 else first)
         name = name.rpartition(".")[0] if named_format(Path(name)) else name
@@ -255,9 +255,8 @@ class Workspace(QObject):
             elif isinstance(event, Refused) and event.needs_password:
                 self.password_needed.emit(target, event)
             elif isinstance(event, Refused):
-                self.failed.emit(
-                    self.tr("{name} was not added: {reason}.").format(name=event.name, reason=event.reason)
-                )
+                text = self.tr("{name} was not added: {reason}.")
+                self.failed.emit(text.format(name=event.name, reason=event.reason))
 
         def ended(ending: Ending) -> None:
             del self._imports[job]
@@ -281,7 +280,7 @@ class Workspace(QObject):
         self.progressed.emit()
 
     def cancel_imports(self) -> None:
-        """What has been added is not read until the user resumes."""
+        """Stop adding. What has been added is not prefilled until the user resumes."""
         self.noticed.emit(self.tr("Adding was cancelled. Files that are not in the list were not added."))
         for job, target in list(self._imports.items()):
             self._unwatched.add(target)

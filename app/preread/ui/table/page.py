@@ -1,10 +1,10 @@
-"""Ask each: the questions, what they will cost, and the table of answers."""
+"""The page "Ask each" shows the questions, what they will cost, and the table of answers."""
 
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Signal
-from PySide6.QtWidgets import QMenu, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from preread.errors import PrereadError, describe
 from preread.export.table import export_table
@@ -12,8 +12,9 @@ from preread.ui.state.table import Table
 from preread.ui.state.workspace import Workspace
 from preread.ui.table.view import TableView
 from preread.ui.widgets import prompts
-from preread.ui.widgets.buttons import button, button_row
+from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.units import format_bytes, format_count, format_duration
 
 
@@ -38,15 +39,9 @@ class TablePage(QWidget):
         self._exports = [button(kind.upper() + "…", partial(self._export, kind), "quiet") for kind in ("csv", "xlsx")]
         self.view = TableView(table)
         self.view.citation_clicked.connect(self.citation_clicked)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(20, 4, 20, 16)
-        layout.setSpacing(8)
-        layout.addWidget(self.field)
-        layout.addWidget(self.cost)
-        layout.addLayout(
-            button_row([self.ask_button, saved], [label(self.tr("Export:"), "muted", False), *self._exports])
-        )
-        layout.addWidget(self.view, 1)
+        buttons = hbox(self.ask_button, saved, STRETCH, label(self.tr("Export:"), "muted", wrap=False), *self._exports)
+        parts = self.field, self.cost, buttons, self.view
+        vbox(*parts, parent=self, margins=(20, 4, 20, 16), spacing=8, stretched=self.view)
         self.setFocusProxy(self.field)
         self.field.textChanged.connect(self._typed)
         table.changed.connect(self._show_questions)

@@ -1,4 +1,4 @@
-"""The table's cells."""
+"""This view shows the table's cells."""
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, Signal
 from PySide6.QtWidgets import QHeaderView, QTableView
@@ -71,11 +71,8 @@ class TableView(QTableView):
         header.setHighlightSections(False)
         for signal in (self.clicked, self.activated):
             signal.connect(self._open)
-        for moved in (
-            header.sectionResized,
-            self.verticalScrollBar().valueChanged,
-            self.verticalScrollBar().rangeChanged,
-        ):
+        bar = self.verticalScrollBar()
+        for moved in (header.sectionResized, bar.valueChanged, bar.rangeChanged):
             moved.connect(self._fit_rows)
         table.changed.connect(self._reset)
         table.cell_filled.connect(self._fit_rows)
@@ -87,7 +84,7 @@ class TableView(QTableView):
         self._fit_rows()
 
     def _fit_rows(self) -> None:
-        """Only those in sight: a thousand would take seconds."""
+        """Fit only the rows in sight: a thousand would take seconds."""
         row = max(self.rowAt(0), 0)
         while row < self._cells.rowCount() and self.rowViewportPosition(row) < self.viewport().height():
             self.resizeRowToContents(row)

@@ -1,4 +1,4 @@
-"""What the model reads of one page, with marks."""
+"""One page's parsed text is shown, with highlights."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ class PageText(QPlainTextEdit):
         self.document().setDocumentMargin(12)
 
     def show_text(self, text: str, spans: Sequence[Span]) -> None:
-        """Scrolls to the first span."""
+        """Highlight the spans, and scroll to the first."""
         self.setPlainText(text)
         marks: list[QTextEdit.ExtraSelection] = []
         for span in spans:

@@ -1,4 +1,4 @@
-"""A PDF's pages, with marks drawn over them. QPdfView has no selection of its own."""
+"""A PDF's pages are shown with marks drawn over them. QPdfView has no selection of its own."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _ZOOM_STEP, _LEAST_ZOOM, _MOST_ZOOM = 1.25, 0.2, 5.0
 
 
 def lines_of(words: Sequence[Box], page: QSizeF) -> list[QRectF]:
-    """In points. Neighbouring words are joined, along whichever way their line runs."""
+    """Join neighbouring words into rectangles in points, along whichever way their line runs."""
     lines: list[QRectF] = []
     scale, last = QTransform.fromScale(page.width(), page.height()), QRectF()
     for left, top, right, bottom in words:
@@ -41,7 +41,7 @@ class PageView(QPdfView):
         self.setFrameShape(QPdfView.Shape.NoFrame)
 
     def page_rectangle(self, page: int) -> QRectF:
-        """In the viewport. This repeats QPdfView's own layout, which it keeps private."""
+        """Give the page's place in the viewport. This repeats QPdfView's own layout, which it keeps private."""
         sizes = [(size * self._scale()).toSize() for size in self._point_sizes()]
         width = max(self.viewport().width(), max(size.width() for size in sizes) + 2 * _GAP)
         corner = QPoint((width - sizes[page].width()) // 2, _GAP + sum(s.height() + _GAP for s in sizes[:page]))
@@ -73,13 +73,13 @@ class PageView(QPdfView):
         self.fit_if_wanted()
 
     def fit_if_wanted(self, page: int | None = None) -> None:
-        """A page fills the width until the user zooms."""
+        """Let a page fill the width, until the user zooms."""
         if self._fits_width and self.document() is not None and self.document().pageCount():
             width = self.document().pagePointSize(self.pageNavigator().currentPage() if page is None else page).width()
             self._set_zoom(max(self.viewport().width() - 2 * _GAP - 1, 1) / width / self._pixels_per_point())
 
     def _set_zoom(self, factor: float) -> None:
-        """What is a third of the way down stays there."""
+        """Zoom so that what is a third of the way down stays there."""
         down, anchor, growth = self.verticalScrollBar(), self.viewport().height() / 3, factor / self.zoomFactor()
         if self.document() is None or not self.document().pageCount():
             return

@@ -1,4 +1,4 @@
-"""A document beside the chat: its pages or the text that was read, a cited passage, zoom, a page box and find."""
+"""The viewer shows a document's pages or its parsed text, with a cited passage, zoom, a page box and find."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QBuffer, QByteArray, QFile, QIODevice, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtPdf import QPdfDocument
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLineEdit, QPushButton, QSpinBox, QSplitter, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QSpinBox
 
 from preread.documents.formats import Format
 from preread.documents.text import Page
@@ -21,10 +21,11 @@ from preread.ui.viewer.page_view import PageView, lines_of
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import hbox, splitter, vbox
 from preread.ui.widgets.notices import Notices
 
 Place = tuple[int, Span]
-"""A page's number, and a span of its text."""
+"""A place is a page's number, and a span of its text."""
 
 
 class Viewer(QFrame):
@@ -72,7 +73,7 @@ class Viewer(QFrame):
         self.hide()
 
     def _close_if_removed(self) -> None:
-        if self._shown is not None and all(held.id != self._shown.id for held in self._workspace.documents):
+        if self._shown is not None and all(document.id != self._shown.id for document in self._workspace.documents):
             self.put_away()
             self._originals.delete_orphans()
 
@@ -83,51 +84,37 @@ class Viewer(QFrame):
             made.setToolTip(name)
             return made
 
-        self._text_button = tool(
-            "", self.tr("The text that the model reads"), lambda: self._with_text(self.text.isHidden())
-        )
+        about_text = self.tr("The text that the model reads")
+        self._text_button = tool("", about_text, lambda: self._with_text(self.text.isHidden()))
         self._zoom_buttons = [
             tool("–", self.tr("Zoom out"), lambda: self.view.zoom(-1)),
             tool("+", self.tr("Zoom in"), lambda: self.view.zoom(1)),
             tool(self.tr("Fit"), self.tr("Fit the width"), self.view.fit_width),
         ]
-        header, tools, top = QHBoxLayout(), QHBoxLayout(), QVBoxLayout()
-        header.addWidget(self.title, 1)
-        header.addWidget(self._text_button)
-        header.addWidget(tool(self.tr("Close"), self.tr("Close the document (Ctrl+W)"), self.put_away))
-        tools.setSpacing(4)
-        for widget in (self.page_box, self.page_count, *self._zoom_buttons, self.find_field, self.found):
-            tools.addWidget(widget, widget is self.find_field)
-        top.setContentsMargins(12, 12, 8, 8)
-        top.setSpacing(6)
-        top.addLayout(header)
-        top.addLayout(tools)
-        top.addWidget(self.warnings)
-        self._sides = QSplitter(handleWidth=1, childrenCollapsible=False)
-        self._sides.addWidget(self.view)
-        self._sides.addWidget(self.text)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(0)
-        layout.addLayout(top)
-        layout.addWidget(self._sides, 1)
+        close = tool(self.tr("Close"), self.tr("Close the document (Ctrl+W)"), self.put_away)
+        header = hbox(self.title, self._text_button, close, stretched=self.title)
+        tools = self.page_box, self.page_count, *self._zoom_buttons, self.find_field, self.found
+        toolbar = hbox(*tools, spacing=4, stretched=self.find_field)
+        top = vbox(header, toolbar, self.warnings, margins=(12, 12, 8, 8), spacing=6)
+        self._sides = splitter(Qt.Orientation.Horizontal, self.view, self.text)
+        vbox(top, self._sides, parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self._sides)
 
     def show_document(self, document: Document) -> None:
-        """With the text that was read beside its pages."""
+        """Show the parsed text beside the document's pages."""
         if self._open(document, lambda: self.show_document(document)):
             self._with_text(True)
             self._mark([], 1)
 
     def show_citation(self, citation: Citation, others: Sequence[Citation]) -> None:
-        """`others` are highlighted too, where they are in the same document."""
-        held = next((found for found in self._workspace.documents if found.digest == citation.digest), None)
-        if held is None:
+        """Show the cited page. `others` are highlighted too, where they are in the same document."""
+        document = next((found for found in self._workspace.documents if found.digest == citation.digest), None)
+        if document is None:
             problem = self.tr("{} has been removed or replaced. Its {} {} said: “{}”")
             quote = " ".join(citation.quote.split())
             self._workspace.noticed.emit(problem.format(citation.file, citation.unit, citation.page, quote))
-        elif self._open(held, lambda: self.show_citation(citation, others)):
-            own = dict.fromkeys(each for each in (citation, *others) if each.digest == citation.digest)
-            self._mark([(each.page, (each.start, each.start + len(each.quote))) for each in own], citation.page)
+        elif self._open(document, lambda: self.show_citation(citation, others)):
+            cited = dict.fromkeys(each for each in (citation, *others) if each.digest == citation.digest)
+            self._mark([(each.page, (each.start, each.start + len(each.quote))) for each in cited], citation.page)
 
     def put_away(self) -> None:
         self._unload()
@@ -214,7 +201,7 @@ class Viewer(QFrame):
         self._sides.setSizes([self.width()] * 2)
 
     def _mark(self, places: Sequence[Place], number: int) -> None:
-        """And go to the first of them on this page."""
+        """Highlight the places, and go to the first of them on this page."""
         if self._shown is None:
             return
         self._marked, self.view.marks = places, {}
@@ -240,7 +227,7 @@ class Viewer(QFrame):
             self.text.show_text(self._pages[number - 1].text, [span for page, span in self._marked if page == number])
 
     def _search(self, text: str) -> None:
-        """In the text that was read, so that it works on scans too."""
+        """Search the parsed text, so that it works on scans too."""
         wanted = re.compile(r"[\s|]+".join(map(re.escape, text.split())), re.IGNORECASE)
         pages = self._pages if text.strip() else ()
         self._results = [(page.number, match.span()) for page in pages for match in wanted.finditer(page.text)]

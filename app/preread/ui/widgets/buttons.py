@@ -1,22 +1,14 @@
-"""The window's three kinds of button, and a row of them."""
+"""The window has three kinds of button."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from PySide6.QtWidgets import QHBoxLayout, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 
 def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
-    """`role` is "primary" for the one thing to do next, "quiet" for one that reads as a link, or empty."""
+    """Make a button whose `role` is "primary" for the next thing to do, "quiet" for one like a link, or empty."""
     made = QPushButton(text, autoDefault=False)
     made.setProperty("role", role)
     made.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
     made.clicked.connect(lambda: action())
     return made
-
-
-def button_row(left: Sequence[QWidget], right: Sequence[QWidget]) -> QHBoxLayout:
-    row = QHBoxLayout()
-    for widget in (*left, *right):
-        row.addWidget(widget)
-    row.insertStretch(len(left))
-    return row

@@ -1,4 +1,4 @@
-"""Labels that show their text as it is: Qt would otherwise guess that a file name or a question is HTML."""
+"""Labels show their text as it is: Qt would otherwise guess that a file name or a question is HTML."""
 
 from html import escape
 
@@ -7,13 +7,12 @@ from PySide6.QtWidgets import QLabel
 
 
 def label(text: str = "", role: str = "", wrap: bool = True, selectable: bool = False) -> QLabel:
-    """`role` is one of muted, small, section, strong, title and headline."""
+    """Make a label whose `role` is empty, or one of muted, problem, small, section, strong, title and headline."""
     made = QLabel(text, wordWrap=wrap, textFormat=Qt.TextFormat.PlainText)
     made.setProperty("role", role)
     font = made.font()
-    font.setPointSizeF(
-        font.pointSizeF() * {"small": 0.92, "section": 0.92, "title": 1.25, "headline": 1.8}.get(role, 1)
-    )
+    scale = {"small": 0.92, "section": 0.92, "title": 1.25, "headline": 1.8}.get(role, 1)
+    font.setPointSizeF(font.pointSizeF() * scale)
     font.setBold(role in ("section", "strong", "title", "headline"))
     made.setFont(font)
     if wrap:  # a long word must not widen the window
@@ -23,6 +22,11 @@ def label(text: str = "", role: str = "", wrap: bool = True, selectable: bool = 
     return made
 
 
+def show_if_any(target: QLabel, text: str) -> None:
+    target.setText(text)
+    target.setVisible(bool(text))
+
+
 def plain_tooltip(text: str) -> str:
-    """A tooltip has no plain mode, so give it HTML that shows `text` unchanged."""
+    """Give HTML that shows `text` unchanged, since a tooltip has no plain mode."""
     return f'<p style="white-space: pre-wrap">{escape(text)}</p>'

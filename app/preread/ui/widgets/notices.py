@@ -1,9 +1,10 @@
-"""Messages that stay until they are dismissed."""
+"""These messages stay until they are dismissed."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea
+from PySide6.QtWidgets import QFrame, QScrollArea
 
 from preread.ui.widgets.buttons import button
+from preread.ui.widgets.layouts import hbox
 from preread.ui.widgets.text_view import TextView
 
 _MOST_HEIGHT = 120
@@ -11,7 +12,7 @@ _MOST_HEIGHT = 120
 
 class Notices(QFrame):
     def __init__(self, kind: str, accessible_name: str) -> None:
-        """`kind` is "notice" or "problem"."""
+        """Make a box of one `kind`, which is "notice" or "problem"."""
         super().__init__()
         self.setObjectName(kind)
         self.messages: list[str] = []
@@ -21,9 +22,7 @@ class Notices(QFrame):
         self._scroll.viewport().setObjectName("clear")
         self._scroll.setWidget(self._view)
         self._view.height_changed.connect(self._fit)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(14, 8, 8, 8)
-        layout.addWidget(self._scroll, 1)
+        layout = hbox(self._scroll, parent=self, margins=(14, 8, 8, 8), stretched=self._scroll)
         layout.addWidget(button(self.tr("Dismiss"), self.dismiss, "quiet"), 0, Qt.AlignmentFlag.AlignTop)
         self.hide()
 

@@ -1,18 +1,17 @@
-"""Progress with one button."""
+"""A progress card has a line of text over a bar, beside one button."""
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QProgressBar, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QProgressBar
 
 from preread.models.downloading import Downloading
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import hbox, vbox
 from preread.units import format_bytes, short_name
 
 
 class ProgressCard(QFrame):
-    """A line of text over a bar, beside one button."""
-
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("card")
@@ -21,19 +20,13 @@ class ProgressCard(QFrame):
         self.bar.setAccessibleName(self.tr("Progress"))
         self._action: Callable[[], object] | None = None
         self.button = button("", lambda: self._action and self._action())
-        lines = QVBoxLayout()
-        lines.addWidget(self.text)
-        lines.addWidget(self.bar)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(14, 10, 10, 10)
-        layout.setSpacing(14)
-        layout.addLayout(lines, 1)
-        layout.addWidget(self.button)
+        lines = vbox(self.text, self.bar)
+        hbox(lines, self.button, parent=self, margins=(14, 10, 10, 10), spacing=14, stretched=lines)
 
     def present(
         self, text: str, share: float | None, verb: str = "", action: Callable[[], object] | None = None
     ) -> None:
-        """A share of None has no bar, and a negative one a bar without an end."""
+        """Show the card. A share of None has no bar, and a negative one a bar without an end."""
         self.text.setText(text)
         self.bar.setVisible(share is not None)
         self.bar.setRange(0, 0 if share is not None and share < 0 else 1000)
@@ -43,7 +36,10 @@ class ProgressCard(QFrame):
         self.button.setVisible(action is not None)
         self.show()
 
-    def present_download(self, download: Downloading, cancel: Callable[[], object]) -> None:
+    def present_download(self, download: Downloading | None, cancel: Callable[[], object]) -> None:
+        if download is None:
+            self.hide()
+            return
         name, done, total = short_name(download.model), download.done_bytes, download.total_bytes
         if total:
             text = self.tr("Downloading {}: {} of {}").format(name, format_bytes(done), format_bytes(total))

@@ -1,4 +1,4 @@
-"""Small questions to the user. None blocks: each calls back when it is accepted."""
+"""These put small questions to the user. None blocks: each calls back when it is accepted."""
 
 import platform
 import re
@@ -7,25 +7,17 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase, QGuiApplication
-from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
-    QFileDialog,
-    QLineEdit,
-    QMessageBox,
-    QPlainTextEdit,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QPlainTextEdit, QWidget
 
 from preread.errors import PrereadError
-from preread.ui.widgets.buttons import button, button_row
+from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.version import __version__
 
 
 class TextDialog(QDialog):
-    """Stays open, and says why, while `take` refuses the text."""
+    """It stays open, and says why, while `take` refuses the text."""
 
     def __init__(
         self, parent: QWidget, title: str, prompt: str, field: QLineEdit | QPlainTextEdit, take: Callable[[str], object]
@@ -40,11 +32,8 @@ class TextDialog(QDialog):
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 16)
-        layout.setSpacing(10)
-        for widget in (label(prompt, selectable=True), field, self.problem, self.buttons):
-            layout.addWidget(widget)
+        parts = label(prompt, selectable=True), field, self.problem, self.buttons
+        vbox(*parts, parent=self, margins=(16, 16, 16, 16), spacing=10)
         show(self)
 
     def accept(self) -> None:
@@ -88,22 +77,17 @@ class FailureDialog(QDialog):
             "Something went wrong in Preread. Your documents and chats are safe, and you can go on. "
             "If you report it, look through the details first: they may name your files."
         )
-        copy = button(
-            self.tr("Copy the details"), lambda: QGuiApplication.clipboard().setText(self.details.toPlainText())
-        )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(16, 16, 16, 16)
-        layout.setSpacing(10)
-        layout.addWidget(label(text))
-        layout.addWidget(self.details)
-        layout.addLayout(button_row([copy], [button(self.tr("Close"), self.accept, "primary")]))
+        clipboard = QGuiApplication.clipboard()
+        copy = button(self.tr("Copy the details"), lambda: clipboard.setText(self.details.toPlainText()))
+        buttons = hbox(copy, STRETCH, button(self.tr("Close"), self.accept, "primary"))
+        vbox(label(text), self.details, buttons, parent=self, margins=(16, 16, 16, 16), spacing=10)
         show(self)
 
 
 def choose_paths(
     parent: QWidget, title: str, take: Callable[[list[Path]], object], file_filter: str | None = None
 ) -> None:
-    """Files that match the filter, or without one a folder."""
+    """Ask for files that match the filter, or without one for a folder."""
     dialog = QFileDialog(parent, title, filter=file_filter or "")
     dialog.setFileMode(QFileDialog.FileMode.ExistingFiles if file_filter else QFileDialog.FileMode.Directory)
     dialog.accepted.connect(lambda: take([Path(name) for name in dialog.selectedFiles()]))

@@ -1,4 +1,4 @@
-"""Amounts side by side, against a capacity."""
+"""A stacked bar shows amounts side by side, against a capacity."""
 
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPainterPath, QPaintEvent, QPen

@@ -1,4 +1,4 @@
-"""Read-only text that is as tall as its content, and loads nothing."""
+"""A text view is read-only and as tall as its content, and it loads nothing."""
 
 from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QImage, QResizeEvent, QTextCursor, QTextOption, QWheelEvent

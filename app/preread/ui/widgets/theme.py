@@ -1,4 +1,4 @@
-"""Light and dark. Every colour is the system palette's, or derived from it."""
+"""The window is light or dark. Every colour is the system palette's, or derived from it."""
 
 from string import Template
 
