@@ -1,4 +1,4 @@
-"""What the use cases tell the window and the command line as they go."""
+"""The use cases tell the window and the command line these things as they go."""
 
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Parsing:
     name: str
     number: int
     count: int
-    pages: tuple[int, int] | None = None  # of a slow file: how many have been read, of how many
+    pages: tuple[int, int] | None = None  # of a slow file: how many have been parsed, of how many
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Loading:
 
 @dataclass(frozen=True)
 class Stage:
-    """Where one volume stands in the reading of several."""
+    """A stage says where one volume stands in the prefill of several."""
 
     done_tokens: int = 0  # before it
     later_tokens: int = 0
@@ -66,9 +66,9 @@ class Stage:
 class Prefilling:
     collection: int
     document: Document
-    document_share: float  # how much is read of what the volume holds of that document, 0 to 1
+    document_share: float  # how much is prefilled of what the volume holds of that document, 0 to 1
     done_tokens: int
-    total_tokens: int  # of those that this call must read
+    total_tokens: int  # of those that this call must prefill
     seconds_left: float
     volume: tuple[int, int] | None = None
 
@@ -103,7 +103,7 @@ class TextArrived:
 
 @dataclass(frozen=True)
 class Consulting:
-    """The question goes to one of several volumes."""
+    """One of several volumes is being consulted."""
 
     number: int
     count: int

@@ -1,4 +1,4 @@
-"""Citations are computed from shared words and from where the model looked. Its own word counts for nothing."""
+"""Citations are computed from shared words and from attention scores. What the model says of them is ignored."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -33,7 +33,7 @@ def cite(
     relevance: Scores,
     attention: Callable[[int, int], Attention],
 ) -> Iterator[Claim]:
-    """`relevance` rates the passages for the question; `attention` does for a span of the answer's characters."""
+    """Give the answer's claims. `relevance` rates passages for the question, `attention` for a span of characters."""
     for start, end in claim_spans(answer):
         is_cut = end == len(answer) and not is_finished
         text = without_places(without_stump(answer[start:end]) if is_cut else answer[start:end])
@@ -47,13 +47,13 @@ def cite(
             found = _supporting(index, text, question, prior)
             citations = tuple(
                 Citation(
-                    document.digest,
-                    document.name,
-                    part.page.number,
-                    part.page.label,
-                    part.text,
-                    part.page.offset + part.start,
-                    part.page.unit.value,
+                    digest=document.digest,
+                    file=document.name,
+                    page=part.page.number,
+                    label=part.page.label,
+                    quote=part.text,
+                    start=part.page.offset + part.start,
+                    unit=part.page.unit.value,
                 )
                 for at in found
                 for document in [documents[index.passages[at].document]]
@@ -63,7 +63,7 @@ def cite(
 
 
 def _missing(index: PassageIndex, claim: str, excused: str) -> tuple[str, ...]:
-    """Numbers and quotations that neither the documents nor `excused` hold."""
+    """Give the numbers and quotations that neither the documents nor `excused` hold."""
     given = values_held(excused)
     lacking = [n for n in numbers(claim) if n.in_digits and not n.values & given and not n.values & index.all_values]
     invented = [text for text in quotations(claim) if text not in excused and not index.holds_quotation(text)]
@@ -71,7 +71,7 @@ def _missing(index: PassageIndex, claim: str, excused: str) -> tuple[str, ...]:
 
 
 def _supporting(index: PassageIndex, claim: str, question: str, prior: Scores) -> list[int]:
-    """The best passage, and any that hold much of what it lacks; none if together they hold too little."""
+    """Give the best passage, and any that hold much of what it lacks; none if together they hold too little."""
     claimed, asked = subject_terms(claim), subject_terms(question)
     is_short = len(claimed) < SHORT_CLAIM
     words = sorted(claimed | asked if is_short else claimed)
@@ -102,7 +102,7 @@ def _supporting(index: PassageIndex, claim: str, question: str, prior: Scores) -
 
 
 def _with_figures(index: PassageIndex, found: list[int], needed: list[Number], figures: list[Number]) -> list[int]:
-    """Each needed number must stand in a quote. A neighbour may bring it, unless the best passage has its own."""
+    """Require each needed number in a quote. A neighbour may bring it, unless the best passage has its own."""
     said = {value for number in figures for value in number.values}
     has_others = any(not number.values & said for number in numbers(index.passages[found[0]].text))
     for number in needed:

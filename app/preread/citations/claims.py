@@ -1,4 +1,4 @@
-"""An answer's Markdown as the sentences that could be checked, and what each of them asserts."""
+"""An answer's Markdown is split into the sentences that could be checked, and into what each asserts."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _BUT = re.compile(r"[,;]\s+(?=(?:but|however|although|though)\b)")
 
 
 def claim_spans(answer: str) -> Iterator[tuple[int, int]]:
-    """A code block is one claim. Headings and lead-ins assert nothing, unless they give a figure."""
+    """Give the claims' spans. A code block is one; headings and lead-ins are none, unless they give a figure."""
     for piece in _PIECE.finditer(answer):
         line, first = piece["line"], piece.start("line")
         if piece["closed"]:
@@ -53,7 +53,7 @@ def claim_spans(answer: str) -> Iterator[tuple[int, int]]:
 
 
 def without_stump(claim: str) -> str:
-    """The last sentence of an unfinished answer, less the word that may be cut; nothing if too little is left."""
+    """Drop the word that may be cut from an unfinished answer's last sentence; give nothing if too little is left."""
     if has_ended(claim):
         return claim
     whole = re.sub(r"\S{1,24}$", "", claim)
@@ -61,16 +61,16 @@ def without_stump(claim: str) -> str:
 
 
 def without_places(claim: str) -> str:
-    """A page that the model names is never taken on its word, and is no number of the documents."""
+    """Drop the pages that the model names: they are never taken on its word, and are no numbers of the documents."""
     return _PLACE.sub(" ", claim)
 
 
 def quotations(claim: str) -> list[str]:
-    """An ellipsis parts one into two."""
+    """Give what the claim quotes. An ellipsis parts one quotation into two."""
     quoted = (match[match.lastindex or 0] for match in _QUOTATION.finditer(claim))
     return [part.strip(" .,;") for text in quoted for part in re.split(r"\[?(?:\.\.\.|…)\]?", text) if part.strip()]
 
 
 def declines(claim: str) -> bool:
-    """Whether it says, in English, that the documents do not hold the answer."""
+    """Tell whether it says, in English, that the documents do not hold the answer."""
     return _DECLINING.search(claim) is not None

@@ -1,1 +1,1 @@
-"""The commands."""
+"""Each module here is a command, or something that the commands share."""

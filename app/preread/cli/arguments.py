@@ -1,4 +1,4 @@
-"""The command line's grammar."""
+"""This is the command line's grammar."""
 
 import argparse
 import importlib
@@ -20,8 +20,9 @@ _ACTIONS_ON_A_MODEL = ("download", "use", "delete")
 _TABLES = (".csv", ".xlsx")
 
 
-def _loaded_late(module: str, function: str = "run") -> Command:
-    """A command starts without waiting for the others' libraries."""
+def _loaded_late(target: str) -> Command:
+    """Import "module.function" only when it runs, so that no command waits for the others' libraries."""
+    module, function = target.split(".")
     return lambda *given: getattr(importlib.import_module(f"preread.cli.{module}"), function)(*given)
 
 
@@ -65,14 +66,14 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
 def _commands() -> dict[str, argparse.ArgumentParser]:
     commands: dict[str, argparse.ArgumentParser] = {}
 
-    def command(name: str, run: Command, description: str, uses_model: bool = False) -> argparse.ArgumentParser:
+    def command(name: str, target: str, description: str, uses_model: bool = False) -> argparse.ArgumentParser:
         parser = commands[name] = argparse.ArgumentParser(f"preread {name}", description=description)
-        parser.set_defaults(run=run)
+        parser.set_defaults(run=_loaded_late(target))
         _add_shared_options(parser, uses_model)
         return parser
 
     parser = command(
-        "add", _loaded_late("add"), "Add documents to a collection, read them once and save the cache.", uses_model=True
+        "add", "add.run", "Add documents to a collection, read them once and save the cache.", uses_model=True
     )
     parser.add_argument("collection", metavar="COLLECTION", help="made if it does not exist")
     parser.add_argument("paths", metavar="PATH", nargs="+", type=Path, help="a document, or a folder of them")
@@ -82,7 +83,7 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--lazy", action="store_true", help="import now, and read each volume when it is first needed")
     _add_password(parser)
 
-    parser = command("ask", _loaded_late("ask"), "Answer a question from a collection's saved cache.", uses_model=True)
+    parser = command("ask", "ask.run", "Answer a question from a collection's saved cache.", uses_model=True)
     parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a document's path")
     parser.add_argument("question", metavar="QUESTION", nargs="?", type=str)
     parser.add_argument("--questions", metavar="FILE", type=Path, help="one question a line, each asked on its own")
@@ -101,25 +102,19 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--show-prompt", action="store_true", help="show exactly what the model was given")
     _add_password(parser)
 
-    parser = command("text", _loaded_late("text"), "Print the text that the model would read.")
+    parser = command("text", "text.run", "Print the text that the model would read.")
     parser.add_argument("file", metavar="FILE", type=Path)
     _add_password(parser)
 
-    parser = command(
-        "estimate", _loaded_late("estimate"), "Estimate memory, disk and time before any work.", uses_model=True
-    )
+    parser = command("estimate", "estimate.run", "Estimate memory, disk and time before any work.", uses_model=True)
     parser.add_argument("files", metavar="FILE", nargs="*", type=Path)
     parser.add_argument("--tokens", metavar="N", type=_at_least(0), help="a length to estimate, in place of files")
     _add_password(parser)
 
-    parser = command(
-        "list", _loaded_late("contents", "run_list"), "List the collections, or one's documents and chats."
-    )
+    parser = command("list", "contents.run_list", "List the collections, or one's documents and chats.")
     parser.add_argument("collection", metavar="COLLECTION", nargs="?")
 
-    parser = command(
-        "remove", _loaded_late("contents", "run_remove"), "Remove a document, or a collection with its chats."
-    )
+    parser = command("remove", "contents.run_remove", "Remove a document, or a collection with its chats.")
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument(
         "file",
@@ -132,31 +127,29 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     )
     parser.add_argument("--chat", metavar="ID", help="delete only this chat")
 
-    parser = command("backup", _loaded_late("backup", "run_backup"), "Write the library, without caches, to one file.")
+    parser = command("backup", "backup.run_backup", "Write the library, without caches, to one file.")
     parser.add_argument("file", metavar="FILE", type=Path)
-    parser = command("restore", _loaded_late("backup", "run_restore"), "Add a backup's collections to the library.")
+    parser = command("restore", "backup.run_restore", "Add a backup's collections to the library.")
     parser.add_argument("file", metavar="FILE", type=Path)
 
-    parser = command(
-        "export", _loaded_late("contents", "run_export"), "Export a chat with its citations, as Markdown or PDF."
-    )
+    parser = command("export", "contents.run_export", "Export a chat with its citations, as Markdown or PDF.")
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument("--chat", metavar="ID", help="default: the latest")
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: Markdown to standard output")
     parser.add_argument("--format", choices=("md", "pdf"), help="default: by the file's ending")
 
-    parser = command("storage", _loaded_late("storage"), "Show, limit, clear or move the caches on disk.")
+    parser = command("storage", "storage.run", "Show, limit, clear or move the caches on disk.")
     parser.add_argument("action", nargs="?", choices=("list", "clear", "limit", "move"), default="list")
     parser.add_argument(
         "value", metavar="VALUE", nargs="?", help='a collection; a size such as 20GB, or "auto"; a folder, or "home"'
     )
 
     parser = command(
-        "eval", _loaded_late("evaluate"), "Compare the cache, focus and retrieval on known answers.", uses_model=True
+        "eval", "evaluate.run", "Compare the cache, focus and retrieval on known answers.", uses_model=True
     )
     _add_evaluation_options(parser)
 
-    parser = command("models", _loaded_late("models"), "List, download, switch and delete models.", uses_model=True)
+    parser = command("models", "models.run", "List, download, switch and delete models.", uses_model=True)
     parser.add_argument(
         "action",
         nargs="?",
@@ -166,13 +159,11 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     )
     parser.add_argument("name", metavar="ID_OR_FOLDER", nargs="?")
 
-    parser = command(
-        "doctor", _loaded_late("doctor"), "Check this machine on random weights, without network.", uses_model=True
-    )
+    parser = command("doctor", "doctor.run", "Check this machine on random weights, without network.", uses_model=True)
     parser.add_argument("--shape", choices=shape_names("full"), help="check at this size, and time stock transformers")
     parser.add_argument("--tokens", metavar="N", type=_at_least(1), help="default: 4,096 on a GPU, 512 on the CPU")
 
-    parser = command("bench", _loaded_late("bench"), "Time reading, restoring and answering.", uses_model=True)
+    parser = command("bench", "bench.run", "Time reading, restoring and answering.", uses_model=True)
     parser.add_argument("--tokens", metavar="N,N", type=_lengths, default=(1024, 4096), help="default: 1024,4096")
     parser.add_argument("--shape", choices=shape_names("full"), help="use random weights of this size, without network")
     parser.add_argument("--text", metavar="FILE", type=Path, help="in SQuAD's format; default: a made-up text")
@@ -216,7 +207,7 @@ def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.Arg
         description=f"Ask your own documents. Without a command, opens the window.\n\ncommands:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.set_defaults(run=_loaded_late("window"))
+    parser.set_defaults(run=_loaded_late("window.run"))
     parser.add_argument("files", metavar="FILE", nargs="*", type=Path, help="documents or folders to add")
     parser.add_argument("--version", action="version", version=f"preread {__version__}")
     _add_shared_options(parser, uses_model=True)
@@ -225,12 +216,7 @@ def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.Arg
 
 def _add_shared_options(parser: argparse.ArgumentParser, uses_model: bool) -> None:
     refuse_empty_values(parser)
-    parser.add_argument(
-        "--data-dir",
-        metavar="DIR",
-        type=Path,
-        help="default: PREREAD_DATA_DIR, else the user's",
-    )
+    parser.add_argument("--data-dir", metavar="DIR", type=Path, help="default: PREREAD_DATA_DIR, else the user's")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     if uses_model:
         group = parser.add_argument_group("model options", "Each defaults to what was last chosen in the window.")

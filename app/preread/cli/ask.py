@@ -126,6 +126,6 @@ class _Command:
         return "".join(f"\nThe prompt:\n{decode(each.prompt_ids, special=True)}\n" for each in exchanges if shown)
 
     def _prompt_keys(self, exchanges: Sequence[Exchange]) -> dict[str, Any]:
-        """Give the first finding's tokens; where several volumes had something to say, each one's too."""
+        """Give the first finding's tokens and, where several volumes had something to say, each one's too."""
         each = {"prompts": exchanges} if len(exchanges) > 1 else {}
         return vars(exchanges[0]) | each if self._arguments.show_prompt else {}

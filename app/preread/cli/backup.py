@@ -1,4 +1,4 @@
-"""`preread backup` and `preread restore`."""
+"""`preread backup` writes the library to one file, and `preread restore` adds such a file's collections."""
 
 import argparse
 
@@ -30,7 +30,6 @@ def run_restore(arguments: argparse.Namespace, console: Console) -> int:
         console.follow(facade.recover())
     for problem in done.problems:
         console.error(problem)
-    console.result(
-        {"restored": done.collections, "already_there": done.present, "damaged": done.damaged}, done.notice()
-    )
+    result = {"restored": done.collections, "already_there": done.present, "damaged": done.damaged}
+    console.result(result, done.notice())
     return 1 if done.problems else 0

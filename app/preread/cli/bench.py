@@ -1,4 +1,4 @@
-"""`preread bench`."""
+"""`preread bench` times the model."""
 
 import argparse
 import sys

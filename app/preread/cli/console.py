@@ -1,4 +1,4 @@
-"""Results to stdout; progress, notices and errors to stderr."""
+"""Results go to stdout; progress, notices and errors go to stderr."""
 
 import io
 import json
@@ -10,17 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
-from preread.events import (
-    CellFailed,
-    Event,
-    Notice,
-    Parsing,
-    Prefilling,
-    Refused,
-    Result,
-    Work,
-    progress_line,
-)
+from preread.events import CellFailed, Event, Notice, Parsing, Prefilling, Refused, Result, Work, progress_line
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
 
@@ -29,7 +19,7 @@ _LOGGED_PROGRESS_S = 10.0  # without a terminal each update is a line, so they a
 
 
 def _inert(text: str) -> str:
-    """A document or a file name must not steer the terminal."""
+    """Escape control characters: a document or a file name must not steer the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
@@ -47,26 +37,23 @@ class Console:
         self.write((json.dumps(data, default=vars) if self.as_json else text) + "\n")
 
     def write(self, text: str) -> None:
-        self._clear_progress()
+        self.clear_progress()
         print(_inert(text), end="", flush=True)
         self._is_mid_line = not text.endswith("\n") if text else self._is_mid_line
 
     def notice(self, text: str) -> None:
-        self._clear_progress()
+        self.clear_progress()
         print(_inert(text), file=sys.stderr, flush=True)
 
     def error(self, text: str) -> None:
         self.notice("preread: " + text.replace("\n", "\\n"))
 
     def confirm(self, question: str) -> bool | None:
-        """None where there is no terminal to ask on."""
+        """Ask for yes or no. Give None where there is no terminal to ask on."""
         if sys.stdin is None or not (sys.stdin.isatty() and sys.stderr.isatty()):
             return None
         print(_inert(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
         return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-    def flush(self) -> None:
-        self._clear_progress()
 
     def follow(self, work: Work[Result], listen: Callable[[Event], object] = lambda event: None) -> Result:
         """Run `work` to its end, showing its progress."""
@@ -95,7 +82,7 @@ class Console:
             return
         self._last_progress = type(event), time.monotonic()
         if terminal:
-            self._clear_progress()
+            self.clear_progress()
             if self._is_mid_line and sys.stdout.isatty():
                 self.write("\n")
             line = _inert(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
@@ -104,7 +91,7 @@ class Console:
         elif isinstance(event, Downloading | Prefilling | Moving) or (isinstance(event, Parsing) and event.pages):
             self.notice(text)
 
-    def _clear_progress(self) -> None:
+    def clear_progress(self) -> None:
         if self._progress_width:
             print("\r" + " " * self._progress_width, end="\r", file=sys.stderr, flush=True)
             self._progress_width = 0

@@ -33,7 +33,7 @@ def _summary(collection: CollectionInfo) -> str:
 
 def run_remove(arguments: argparse.Namespace, console: Console) -> int:
     def with_chats(name: str, count: int) -> bool | None:
-        """Without the user's word, no chat is deleted."""
+        """Get the user's word, without which no chat is deleted."""
         if arguments.with_chats is not None:
             return bool(arguments.with_chats)
         return console.confirm(f"Words of {name} stand in {format_count(count, 'chat')}. Delete those too?")

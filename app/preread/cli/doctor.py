@@ -1,4 +1,4 @@
-"""`preread doctor`."""
+"""`preread doctor` checks this machine."""
 
 import argparse
 from dataclasses import asdict
@@ -15,7 +15,10 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     from preread.measure.doctor import examine, versions
 
     def say(line: str) -> None:
-        console.notice(line) if console.as_json else console.write(line + "\n")
+        if console.as_json:
+            console.notice(line)
+        else:
+            console.write(line + "\n")
 
     options = Options(**given_options(arguments))
     hardware = detect_hardware(options.device)

@@ -1,4 +1,4 @@
-"""`preread estimate`."""
+"""`preread estimate` forecasts memory, disk and time."""
 
 import argparse
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""`preread eval`."""
+"""`preread eval` compares the cache, focus and retrieval on known answers."""
 
 import argparse
 from dataclasses import asdict

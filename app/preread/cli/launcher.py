@@ -1,4 +1,4 @@
-"""The installed app's entry point: it finds the engine, or has it set up, and then runs `main`."""
+"""The installed app starts here: it finds the engine, or has it set up, and then runs `main`."""
 
 import argparse
 import os

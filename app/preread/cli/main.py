@@ -1,4 +1,4 @@
-"""The entry point: start-up order, and how a command's end becomes an exit status."""
+"""The entry point keeps the start-up order, and turns a command's end into an exit status."""
 
 import os
 import sys
@@ -18,7 +18,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     console = Console(as_json=arguments.json)
     try:
         status: int = arguments.run(arguments, console)
-        console.flush()
+        console.clear_progress()
         return status
     except BrokenPipeError:  # as in `preread text big.pdf | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,4 +1,4 @@
-"""`preread models`."""
+"""`preread models` lists, downloads, switches and deletes models."""
 
 import argparse
 import getpass
@@ -27,13 +27,11 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             console.result({"saved": True}, "The token is saved where Hugging Face's programs look for it.")
         elif arguments.action == "delete":
             freed = delete_model(arguments.name)
-            if saved_options(library.settings).model == arguments.name:  # or the next question would download it again
-                save_options(
-                    library.settings, replace(saved_options(library.settings), model=None, context=None, reserve=None)
-                )
-            console.result(
-                {"model": arguments.name, "freed_bytes": freed}, f"Deleted {arguments.name}: {format_bytes(freed)}."
-            )
+            saved = saved_options(library.settings)
+            if saved.model == arguments.name:  # or the next question would download it again
+                save_options(library.settings, replace(saved, model=None, context=None, reserve=None))
+            text = f"Deleted {arguments.name}: {format_bytes(freed)}."
+            console.result({"model": arguments.name, "freed_bytes": freed}, text)
         else:
             options = saved_options(library.settings, **given_options(arguments) | {"model": arguments.name})
             profile = console.follow(open_model(options, with_weights=True))

@@ -15,15 +15,13 @@ from preread.models.placement import Options
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Give the model options that the user has named."""
-    return {
-        field.name: value for field in fields(Options) if (value := getattr(arguments, field.name, None)) is not None
-    }
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 @contextmanager
 def open_facade(arguments: argparse.Namespace, console: Console) -> Iterator[Facade]:
-    """Damage is named and made good before the command goes on, and what it has changed goes into the snapshot."""
+    """Name and mend damage before the command goes on, and put what the command has changed into the snapshot."""
     with Facade(arguments.data_dir or default_data_dir(), overrides=given_options(arguments)) as facade:
         console.follow(facade.start())
         try:

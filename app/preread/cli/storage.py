@@ -1,4 +1,4 @@
-"""`preread storage`."""
+"""`preread storage` shows, limits, clears and moves the caches."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`preread text`."""
+"""`preread text` prints what a file parses to."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`preread [FILE...]`."""
+"""`preread [FILE...]` opens the window."""
 
 import argparse
 

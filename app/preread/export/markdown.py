@@ -1,4 +1,4 @@
-"""Markdown that formats, but neither loads nor hides anything."""
+"""Markdown may format, but it neither loads nor hides anything."""
 
 import re
 
@@ -12,7 +12,7 @@ _LIVE = re.compile(
 
 
 def inert(markdown: str) -> str:
-    """Links, images, HTML, entities and backslashes show as the characters that they are. Code stays as it is."""
+    """Make links, images, HTML, entities and backslashes show as the characters that they are. Code stays as it is."""
     lines = re.split(r"\r\n?|\n", markdown)
     blocks = (token.map for token in _PARSER.parse(markdown) if token.type in ("fence", "code_block") and token.map)
     code = {number for first, end in blocks for number in range(first, end)}

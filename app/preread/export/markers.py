@@ -1,4 +1,4 @@
-"""An answer with its citations and doubts written in, for the window, the clipboard, the terminal and export."""
+"""Citations and doubts are written into an answer, for the window, the clipboard, the terminal and export."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ _MOST_FILES = 3  # that one line names
 
 
 def marked(turn: Turn, marker: Callable[[Claim], str]) -> str:
-    """The answer with each claim's marker behind it."""
+    """Give the answer with each claim's marker behind it."""
     text = turn.answer
     for claim in reversed(turn.evidence.claims):
         if mark := marker(claim):
@@ -27,7 +27,7 @@ def marked(turn: Turn, marker: Callable[[Claim], str]) -> str:
 
 
 def doubt(claim: Claim) -> str:
-    """Why the claim has no citation; empty if it has one or needs none."""
+    """Say why the claim has no citation, or nothing if it has one or needs none."""
     if claim.verdict is not Verdict.UNSUPPORTED:
         return ""
     return f"not in the documents: {', '.join(claim.missing)}" if claim.missing else "no support found"
@@ -40,24 +40,24 @@ def place(citation: Citation) -> str:
 
 
 def coverage(evidence: Evidence, most_files: int | None = _MOST_FILES) -> str:
-    """Which pages, too, unless they are all."""
+    """Say how many pages were read, and which, unless they are all."""
     which = f" ({page_runs(evidence.read, most_files)})" if evidence.is_partial or evidence.is_subset else ""
     unread = f"; {format_count(len(evidence.unread_files), 'watched file')} not read" if evidence.unread_files else ""
     return f"Read {evidence.pages_read:,} of {format_count(evidence.pages_total, 'page')}{which}{unread}"
 
 
 def page_runs(runs: Sequence[PageRun], most_files: int | None = _MOST_FILES) -> str:
-    """As in: manual.pdf, pages 3-9, 40-52; notes.pdf, page 1."""
+    """Name the pages, as in "manual.pdf, pages 3-9, 40-52; notes.pdf, page 1"."""
     files = []
-    for (file, unit), own in groupby(runs, lambda run: (run.file, run.unit)):
-        numbers = sorted({number for run in own for number in range(run.first, run.last + 1)})
+    for (file, unit), file_runs in groupby(runs, lambda run: (run.file, run.unit)):
+        numbers = sorted({number for run in file_runs for number in range(run.first, run.last + 1)})
         files.append(f"{file}, {unit}{'s' * (len(numbers) > 1)} {format_ranges(numbers)}")
     more = files[most_files:] if most_files is not None and len(files) > most_files + 1 else []
     return "; ".join(files[: len(files) - len(more)]) + (f"; and {len(more):,} more documents" if more else "")
 
 
 def cell_text(cell: Cell) -> str:
-    """The answer with its pages behind each claim; or that the document does not state it."""
+    """Give the answer with its pages behind each claim, or say that the document does not state it."""
     evidence = cell.turn.evidence
     if not cell.is_stated:
         unread = evidence.pages_total - evidence.pages_read
@@ -71,7 +71,7 @@ def cell_text(cell: Cell) -> str:
 
 
 def cell_note(cell: Cell) -> str:
-    """Its quotes; or the model's words, which may yet be right in other words than the document's."""
+    """Give its quotes, or else the model's words, which may yet be right in other words than the document's."""
     said = f"Nothing in the document bears this out as an answer: “{cell.turn.answer}”"
     return "\n".join([*(sources(cell.turn) if cell.is_stated else [said]), *cell.turn.evidence.warnings])
 
@@ -84,7 +84,7 @@ def sources(turn: Turn, escape: Callable[[str], str] = str) -> list[str]:
 
 
 def with_sources(turn: Turn, as_markdown: bool = False) -> str:
-    """Numbered markers in the answer, and below it each one's file, page and quote."""
+    """Give the answer with numbered markers, and below it each one's file, page and quote."""
     citations = turn.evidence.citations
 
     def marker(claim: Claim) -> str:
@@ -109,17 +109,17 @@ def chat_markdown(title: str, turns: Sequence[Turn]) -> str:
 
 
 def _prefix(turn: Turn) -> str:
-    """A paper's own references, such as [2], must not pass for citations."""
+    """Give what sets markers apart from a paper's own references, such as [2]."""
     return "S" if re.search(r"\[\d", turn.answer) else ""
 
 
 def literal(text: str) -> str:
-    """One line that Markdown shows as it is."""
+    """Give one line that Markdown shows as it is."""
     return re.sub(r"[\\`*_\[\]<>#~&|]", r"\\\g<0>", " ".join(text.split()))
 
 
 def _closed(markdown: str) -> str:
-    """An answer that stops inside a code block would take all that follows into it."""
+    """Close a code block that the answer stops inside, which would take all that follows into it."""
     blocks = list(re.finditer(CODE_BLOCK, markdown, re.MULTILINE | re.DOTALL))
     if not blocks or blocks[-1]["closed"]:
         return markdown

@@ -1,4 +1,4 @@
-"""Markdown as the pages of a PDF."""
+"""Markdown is laid out as the pages of a PDF."""
 
 import sys
 
@@ -28,7 +28,7 @@ _OF_A_LINK = (
 
 
 def blank_image() -> QImage:
-    """Given nothing for a resource, Qt would load a local image that the text names; given an image, it stops."""
+    """Give an image for any resource: given nothing, Qt would load a local image that the text names."""
     blank = QImage(1, 1, QImage.Format.Format_ARGB32)
     blank.fill(Qt.GlobalColor.transparent)
     return blank
@@ -40,7 +40,7 @@ class _Document(QTextDocument):
 
 
 def _unlink(block: QTextBlock) -> None:
-    """Qt makes a link of every address in Markdown, and a document's text must lead nowhere."""
+    """Remove the links that Qt makes of every address in Markdown: a document's text must lead nowhere."""
     cursor = QTextCursor(block)
     for run in (run for run in block.textFormats() if run.format.isAnchor()):
         plain = run.format

@@ -1,4 +1,4 @@
-"""A table of answers as CSV or XLSX. In both, text stays text."""
+"""A table of answers is written as CSV or XLSX. In both, text stays text."""
 
 import csv
 import io
@@ -21,26 +21,26 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 def export_table(
     path: Path, documents: Sequence[Document], questions: Sequence[str], cells: Mapping[tuple[int, str], Cell]
 ) -> None:
-    """By the path's ending. A cell that has not been asked is empty."""
+    """Write the format that the path's ending names. A cell that has not been asked is empty."""
     check_target(path)
     found = [[cells.get((document.id, question)) for question in questions] for document in documents]
     rows = [["Document", *questions]]
-    for document, own in zip(documents, found, strict=True):
-        rows.append([document.name, *("" if cell is None else cell_text(cell) for cell in own)])
+    for document, answers in zip(documents, found, strict=True):
+        rows.append([document.name, *("" if cell is None else cell_text(cell) for cell in answers)])
     content = _xlsx(rows, found) if path.suffix.lower() == ".xlsx" else _csv(rows)
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
 
 
 def _csv(rows: Sequence[Sequence[str]]) -> bytes:
-    """CSV has no types: an apostrophe keeps a spreadsheet from running a cell, and the mark tells it of UTF-8."""
+    """Write CSV, which has no types: an apostrophe keeps a spreadsheet from running a cell, and a BOM says UTF-8."""
     text = io.StringIO()
     csv.writer(text).writerows([f"'{c}" if c.lstrip().startswith(_FORMULA_STARTS) else c for c in row] for row in rows)
     return text.getvalue().encode("utf-8-sig")
 
 
 def _xlsx(rows: Sequence[Sequence[str]], cells: Sequence[Sequence[Cell | None]]) -> bytes:
-    """Each cell's quotes are its note."""
+    """Write a workbook in which each cell's quotes are its note."""
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         sheet, plain = book.add_worksheet("Answers"), {"text_wrap": True, "valign": "top", "num_format": "@"}

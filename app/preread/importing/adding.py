@@ -1,4 +1,4 @@
-"""Adding files to a collection. Each file succeeds or fails alone."""
+"""Files are added to a collection, and each succeeds or fails alone."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -27,7 +27,7 @@ def add_files(
     password: str | None = None,
     replacing: Sequence[Document] = (),
 ) -> Work[None]:
-    """A file takes the place of `replacing`, and in a watched folder of its older version, once it has been parsed."""
+    """Add the files. Once parsed, one takes the place of `replacing`, and in a watched folder of its older version."""
     found = find_files(paths)
     yield from map(Notice, found.notices())
     note_cloud_files(library, collection_id, found)
@@ -51,9 +51,8 @@ def add_files(
         elif added.mended:
             yield Notice(f"The library's damaged copy of {document.name} has been mended.")
         elif added.already_there:
-            yield Notice(
-                f"{name} is already in the collection" + ("." if document.name == name else f", as {document.name}.")
-            )
+            alias = "" if document.name == name else f", as {document.name}"
+            yield Notice(f"{name} is already in the collection{alias}.")
         elif document.name != name.strip():
             yield Notice(f"The collection has another {name}, so this one is named {document.name}.")
         if not added.already_there:

@@ -1,4 +1,4 @@
-"""Parsing again, from the library's copies, the text that damage has cost."""
+"""Text that damage has cost is parsed again from the library's copies."""
 
 import shutil
 
@@ -20,10 +20,10 @@ def needs_recovering(library: Library) -> bool:
 def recover_documents(library: Library, parser: Parser) -> Work[None]:
     lock = FileLock(library.folder / "recovering.lock", mode=0o600)
     try:
-        held = lock.acquire(timeout=0)
+        acquired = lock.acquire(timeout=0)
     except OSError:  # another process is at it, or the directory is read-only
         return
-    with held:
+    with acquired:
         incomplete = {document.digest: document for document in library.documents.incomplete()}
         for number, document in enumerate(incomplete.values(), start=1):
             yield from _parse_again(library, parser, document, Parsing(document.name, number, len(incomplete)))
@@ -31,7 +31,7 @@ def recover_documents(library: Library, parser: Parser) -> Work[None]:
 
 
 def _parse_again(library: Library, parser: Parser, document: Document, parsing: Parsing) -> Work[None]:
-    """The document keeps its place, its chats and, where the text comes out as before, its caches."""
+    """Mend the text. The document keeps its place, its chats and, where the text comes out as before, its caches."""
     yield parsing
     folder = library.directory.recovered / document.digest / "parsing"  # removing the document deletes this too
     try:
@@ -54,7 +54,7 @@ def _parse_again(library: Library, parser: Parser, document: Document, parsing: 
 
 
 def _add_waiting(library: Library, parser: Parser) -> Work[None]:
-    """A file that cannot be added, as for its password, is put where the user can add it from."""
+    """Add the recovered files. One that is refused, as for its password, is put where the user can add it from."""
     while queue := waiting(library.directory):  # anew each time: a collection may have been removed
         recovered, reason = queue[0], None
         for name in recovered.collections:

@@ -1,4 +1,4 @@
-"""Keeping a collection in step with the files that it came from."""
+"""A collection is kept in step with the files that it came from."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,14 +15,14 @@ _MOST_REASONS = 5
 
 
 def new_or_changed(library: Library, collection_id: int) -> list[Path]:
-    """In the collection's watched folders."""
+    """Give the files of the collection's watched folders that are new or have changed."""
     folders, seen = library.watches.of(collection_id), library.watches.seen(collection_id)
     note_cloud_files(library, collection_id, found := find_files(folders))
     return [path for path in found.files if path not in folders and seen.get(path) != stamp_of(path)]
 
 
 def note_cloud_files(library: Library, collection_id: int, found: Found) -> None:
-    """One that was added while it was here is no problem. Without a stamp, the others are added once they arrive."""
+    """Note cloud-only files, except those added while they were here. Lacking a stamp, they are added on arrival."""
     placeholders = found.passed_over.get(Passed.IN_THE_CLOUD, ())
     seen = library.watches.seen(collection_id) if placeholders else {}
     if new := [path for path in placeholders if path.absolute() not in seen]:  # most looks write nothing
@@ -58,7 +58,7 @@ def unread_warnings(files: dict[Path, str]) -> Iterator[str]:
 
 
 def outdated(library: Library, documents: Iterable[Document]) -> Iterator[str]:
-    """A warning for each document that is no longer what its file is."""
+    """Warn of each document that is no longer what its file is."""
     for document in documents:
         if document.origin is None:
             continue

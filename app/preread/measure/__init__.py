@@ -1,1 +1,1 @@
-"""Checks and measurements of Preread itself. No Qt."""
+"""Preread checks and measures itself here, without Qt."""

@@ -1,4 +1,4 @@
-"""The methods that the evaluation compares."""
+"""The arms are the methods that the evaluation compares."""
 
 TOPS = {f"bm25@{top}": top for top in (1, 3, 5, 10)}
 ARMS = ("no-cache", "plain", "focus", *TOPS)

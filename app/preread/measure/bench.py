@@ -1,4 +1,4 @@
-"""Times at one document length, through the product's own use cases. docs/speed.md defines each figure."""
+"""The benchmark times one document length through the product's own use cases. docs/speed.md defines each figure."""
 
 import os
 import time
@@ -47,7 +47,7 @@ class Figures:
 
 
 def bench(backend: LocalBackend, article: Article, question_count: int) -> Work[Figures]:
-    """The back end's library is the caller's to discard."""
+    """Measure every figure. The back end's library is the caller's to discard."""
     library, questions = backend.library, [query.text for query in article.queries[:question_count]]
     session = Session(library, backend)
     collection = library.collections.create("benchmark")
@@ -112,7 +112,7 @@ def _answers(session: Session, volume: Volume, questions: Sequence[str], **setti
 
 
 def _bare_steps(pool: "VolumePool", volume: Volume) -> Work[tuple[float, float]]:
-    """The engine alone, as other engines are timed: the first token behind 20 more, and the rate of single steps."""
+    """Time the engine alone, as others are timed: the first token behind 20 more, and the rate of single steps."""
     engine, (resident, _) = pool.engine, (yield from pool.prepare(volume))
     runs, prompt = [], resident.chain.tokens.ids[-QUESTION_TOKENS:]
     engine.make_room(resident.cache, QUESTION_TOKENS + _STEPS)
@@ -125,13 +125,13 @@ def _bare_steps(pool: "VolumePool", volume: Volume) -> Work[tuple[float, float]]
 
 
 def _rate(answers: Sequence[Stats]) -> float:
-    """Of all their tokens together."""
+    """Give the rate of all their tokens together."""
     timed = [(stats.generated_tokens - 1, stats.decode_tokens_per_s) for stats in answers if stats.decode_tokens_per_s]
     return sum(tokens for tokens, _ in timed) / sum(tokens / rate for tokens, rate in timed) if timed else 0.0
 
 
 def _forget_files(session: Session) -> bool:
-    """Drops the saved cache from the system's page cache."""
+    """Drop the saved cache from the system's page cache."""
     if not hasattr(os, "posix_fadvise"):
         return False
     for path in session.library.storage.folder.glob("*/*.safetensors"):

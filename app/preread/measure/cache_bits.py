@@ -1,4 +1,4 @@
-"""What an 8-bit and a 4-bit cache cost against 16 bits: `python -m preread.measure.cache_bits SQUAD.json MODEL`."""
+"""`python -m preread.measure.cache_bits SQUAD.json MODEL` measures what 8-bit and 4-bit caches cost against 16 bits."""
 
 import argparse
 import json
@@ -26,7 +26,7 @@ CONTINUATION_TOKENS = 256
 def compare(
     engine: "Engine", prompter: "Prompter", article: Any, tokens: int, questions: int
 ) -> dict[str, list[float]]:
-    """Scores by "bits measure". Next tokens are compared on the 16-bit answers and on the article's next text."""
+    """Give scores by "bits measure". Next tokens are compared on the 16-bit answers and on the article's next text."""
     from preread.documents.text import Page
     from preread.engine.probes import prefill_segments
     from preread.models.placement import KV_BITS_CHOICES, SEGMENT_TOKENS

@@ -1,4 +1,4 @@
-"""Checks of this machine on random weights. They need no network, no Qt and no model."""
+"""The doctor checks this machine on random weights. It needs no network, no Qt and no model."""
 
 import platform
 import time
@@ -42,7 +42,7 @@ def versions(hardware: Hardware) -> dict[str, str | None]:
     found = {"preread": __version__, "python": platform.python_version(), "system": platform.platform()}
     return {**found, **{name: _version(name) for name in _LIBRARIES}} | {
         "cuda": torch.version.cuda,
-        "driver": _driver() if hardware.is_cuda else None,
+        "driver": next((str(card.driver) for card in find_cards()), None) if hardware.is_cuda else None,
     }
 
 
@@ -53,12 +53,8 @@ def _version(library: str) -> str | None:
         return None
 
 
-def _driver() -> str | None:
-    return next((str(card.driver) for card in find_cards()), None)
-
-
 def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens: int | None) -> Iterator[Check]:
-    """Every probe runs in a child process, which is replaced after a failure."""
+    """Run every probe in a child process, which is replaced after a failure."""
     names = [shape_name] if shape_name else shape_names("tiny")
     configs = {name: named_config("full" if shape_name else "tiny", name) for name in names}
     tokens = tokens or (4096 if hardware.is_gpu else 512)
@@ -83,14 +79,15 @@ def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens
         yield probe("nf4 product", "failed", probes.check_nf4, place(shape, hardware, options))
         proven = []
         for name, config in configs.items():
-            placement, paths = place(own := shape_of(config), hardware, options), FastPaths()
+            probed = shape_of(config)
+            placement, paths = place(probed, hardware, options), FastPaths()
             for kernel in candidate_kernels(placement):
-                check = probe(f"{name}: {kernel} kernel", "warning", probes.check_kernels, kernel, own, placement)
+                check = probe(f"{name}: {kernel} kernel", "warning", probes.check_kernels, kernel, probed, placement)
                 yield check
                 if check.status == "ok":
                     paths = FastPaths(kernel)
                     break
-            if could_be_fused(config, own, placement):
+            if could_be_fused(config, probed, placement):
                 # The fused step's check keeps the name that released JSON has.
                 yield (check := probe(f"{name}: lean step", "warning", probes.check_fused, config, placement, paths))
                 paths = replace(paths, fused=check.status == "ok")
@@ -101,9 +98,8 @@ def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens
             paths = replace(paths, pinned=hardware.is_cuda)
             yield probe(f"{name}: save and restore", "failed", probes.check_restore, config, placement, paths)
             if not shape_name:
-                yield probe(
-                    f"{name}: against stock transformers", "failed", probes.check_stock, config, placement, paths
-                )
+                title = f"{name}: against stock transformers"
+                yield probe(title, "failed", probes.check_stock, config, placement, paths)
             proven.append(paths)
         child.close()  # peak memory needs a fresh process
         placement, title = place(shape, hardware, options), f"{trial_name}, {tokens:,} tokens"
@@ -121,13 +117,9 @@ def _trial(
         yield Check(name, "failed", str(error), time.perf_counter() - start)
         return
     unseen = 0 if placement.on_cpu else CUDA_RUNTIME_BYTES  # torch's allocator does not count the context
-    status = (
-        "failed"
-        if peak > 1.25 * estimated
-        else "ok"
-        if 0.9 * (estimated - unseen) <= peak <= 1.1 * estimated
-        else "warning"
-    )
+    status = "ok" if 0.9 * (estimated - unseen) <= peak <= 1.1 * estimated else "warning"
+    if peak > 1.25 * estimated:
+        status = "failed"
     detail = f"estimated {format_bytes(estimated)}, peak {format_bytes(peak)}"
     yield Check(name, status, detail, time.perf_counter() - start, {"estimate_bytes": estimated, "peak_bytes": peak})
     yield _speed(f"{title}: Preread, weights {placement.weights}", timings, start)

@@ -1,4 +1,4 @@
-"""The same questions through each arm. Every answer is appended to a file as it comes, so a run resumes."""
+"""The same questions go through each arm. Every answer is appended to a file as it comes, so a run resumes."""
 
 import hashlib
 import json
@@ -36,7 +36,7 @@ class Outcome:
 
 
 class Evaluation:
-    """Through the product's own use cases, in a library that is the caller's to discard."""
+    """An evaluation goes through the product's own use cases, in a library that is the caller's to discard."""
 
     def __init__(self, backend: LocalBackend, results: Path, max_tokens: int) -> None:
         self._backend, self._results, self._max_tokens = backend, results, max_tokens
@@ -53,15 +53,13 @@ class Evaluation:
         return self._outcomes.get((self._key(article, query), arm))
 
     def run(self, articles: Sequence[Article], arms: Sequence[str]) -> Work[None]:
-        """Questions that have no answer go through the cached arms alone: retrieval has no way to mark them."""
-        todo = [
-            (article, query, missing)
-            for article in articles
-            for query in article.queries
-            if (
-                missing := [a for a in arms if (query.answers or a not in TOPS) and not self.outcome(article, query, a)]
-            )
-        ]
+        """Ask what is missing. Questions without an answer skip retrieval, which has no way to mark them."""
+        todo = []
+        for article in articles:
+            for query in article.queries:
+                possible = [arm for arm in arms if query.answers or arm not in TOPS]
+                if missing := [arm for arm in possible if not self.outcome(article, query, arm)]:
+                    todo.append((article, query, missing))
         collection: tuple[Article, int] | None = None
         for number, (article, query, missing) in enumerate(todo, start=1):
             engine = (yield from self._backend.pool()).engine
@@ -106,12 +104,11 @@ class Evaluation:
         return collection.id
 
     def _key(self, article: Article, query: Query) -> str:
-        """An answer is reused only for the same release, model, prompt and text."""
+        """Give a key under which an answer is reused only for the same release, model, prompt and text."""
         prompter = self._backend.profile.prompter
         prompt = prompter.system_ids, prompter.message_ids(message_text(query.text)), article.name, article.pages
-        return hashlib.sha256(
-            repr((__version__, self._backend.fingerprint, self._max_tokens, prompt)).encode()
-        ).hexdigest()[:24]
+        case = __version__, self._backend.fingerprint, self._max_tokens, prompt
+        return hashlib.sha256(repr(case).encode()).hexdigest()[:24]
 
     def _record(self, outcome: Outcome) -> None:
         self._outcomes[outcome.key, outcome.arm] = outcome

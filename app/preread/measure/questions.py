@@ -1,4 +1,4 @@
-"""Articles and their questions, from files in SQuAD's or HotpotQA's format."""
+"""Articles and their questions come from files in SQuAD's or HotpotQA's format."""
 
 import json
 import random
@@ -32,7 +32,7 @@ class Article:
 
 
 def read_articles(path: Path, most_words: int) -> list[Article]:
-    """A SQuAD article is cut behind its last whole paragraph within `most_words`. A HotpotQA question has its own."""
+    """Cut a SQuAD article behind its last whole paragraph within `most_words`; give a HotpotQA question its own."""
     try:
         content = json.loads(path.read_bytes())
         if isinstance(content, dict):
@@ -75,15 +75,14 @@ def add_article(library: Library, collection_id: int, article: Article) -> Docum
     source = library.folder / "article"
     try:
         source.write_text(repr(article.pages), "utf-8")
-        return library.add_document(
-            collection_id, article.name, source, file_digest(source), DocumentText(article.pages)
-        )
+        text = DocumentText(article.pages)
+        return library.add_document(collection_id, article.name, source, file_digest(source), text)
     finally:
         source.unlink(missing_ok=True)
 
 
 def draw(articles: Sequence[Article], count: int, strays: int, seed: int) -> list[Article]:
-    """`count` questions, spread evenly, and `strays` more that are each put to the article after their own.
+    """Draw `count` questions, spread evenly, and `strays` more that are each put to the article after their own.
 
     An article's order of questions depends on it and the seed alone, so a larger draw holds every smaller one.
     """
@@ -101,4 +100,4 @@ def draw(articles: Sequence[Article], count: int, strays: int, seed: int) -> lis
         chosen[index].append(query)
     for index, query in islice(dealt(1), strays):
         chosen[index].append(Query(query.text, (), frozenset()))
-    return [replace(article, queries=tuple(own)) for article, own in zip(articles, chosen, strict=True) if own]
+    return [replace(article, queries=tuple(drawn)) for article, drawn in zip(articles, chosen, strict=True) if drawn]

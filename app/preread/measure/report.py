@@ -1,4 +1,4 @@
-"""An evaluation's answers as a table."""
+"""An evaluation's answers are summed up as a table."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -31,34 +31,32 @@ class Row:
 def summarise(
     evaluation: Evaluation, articles: Sequence[Article], arms: Sequence[str], similarity: Similarity | None
 ) -> tuple[list[Row], str | None]:
-    """Also names the best retrieval arm."""
+    """Give a row for each arm, and the name of the best retrieval arm."""
 
     def pairs(arm: str, answerable: bool) -> list[tuple[Query, Outcome]]:
-        found = (
-            (q, evaluation.outcome(a, q, arm)) for a in articles for q in a.queries if bool(q.answers) == answerable
-        )
-        return [(query, outcome) for query, outcome in found if outcome is not None]
+        asked = ((a, q) for a in articles for q in a.queries if bool(q.answers) == answerable)
+        return [(query, outcome) for article, query in asked if (outcome := evaluation.outcome(article, query, arm))]
 
     answered = {arm: pairs(arm, True) for arm in arms}
     hits = {arm: [holds_gold(o.answer, q.answers) for q, o in answered[arm]] for arm in arms}
     best = max((arm for arm in arms if arm in TOPS and hits[arm]), key=lambda arm: sum(hits[arm]), default=None)
     rows = []
-    for arm, own in answered.items():
-        right = [pair for pair, hit in zip(own, hits[arm], strict=True) if hit]
+    for arm, answers in answered.items():
+        right = [pair for pair, hit in zip(answers, hits[arm], strict=True) if hit]
         rows.append(
             Row(
                 arm=arm,
-                questions=len(own),
+                questions=len(answers),
                 gold_span=_mean(hits[arm]),
                 against_best_retrieval=paired_interval(hits[arm], hits[best]) if best and arm != best else None,
-                f1=_mean(f1(o.answer, q.answers) for q, o in own),
-                similarity=_mean(similarity(o.answer, q.answers) for q, o in own) if similarity else None,
+                f1=_mean(f1(o.answer, q.answers) for q, o in answers),
+                similarity=_mean(similarity(o.answer, q.answers) for q, o in answers) if similarity else None,
                 citation_accuracy=_mean(o.cited_page in q.gold_pages for q, o in right),
                 right_doubted=None if arm in TOPS else _mean(o.doubted for _, o in right),
                 unanswerable_doubted=_mean(o.doubted for _, o in pairs(arm, False)),
-                answer_tokens=_mean(o.tokens for _, o in own),
-                first_token_s=_mean(o.first_token_s for _, o in own),
-                seconds=_mean(o.seconds for _, o in own),
+                answer_tokens=_mean(o.tokens for _, o in answers),
+                first_token_s=_mean(o.first_token_s for _, o in answers),
+                seconds=_mean(o.seconds for _, o in answers),
             )
         )
     return rows, best
@@ -69,7 +67,7 @@ def _mean(values: Iterable[float]) -> float | None:
 
 
 def table(rows: Sequence[Row], best: str | None) -> str:
-    """As Markdown. A column without a figure is left out."""
+    """Write the rows as Markdown. A column without a figure is left out."""
 
     def column(field: str, form: str) -> list[str]:
         return ["" if (value := getattr(row, field)) is None else form.format(value) for row in rows]

@@ -1,4 +1,4 @@
-"""The method to beat: BM25's best paragraphs as the only text, with the same model, prompt and instructions."""
+"""The method to beat gives BM25's best paragraphs as the only text to the same model, prompt and instructions."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -30,20 +30,20 @@ class Retrieved:
 def answer_by_retrieval(
     engine: "Engine", prompter: Prompter, article: Article, question: str, tops: Sequence[int], max_tokens: int
 ) -> Iterator[Retrieved]:
-    """Paragraphs stand by rank, so each of the rising `tops` reads on from the last. Its times hold all its reading."""
+    """Answer for each of the rising `tops`, prefilling on from the last. Each one's times hold all its prefill."""
     began = time.perf_counter()
     scores = Lexicon([terms(page.text) for page in article.pages]).scores(terms(question))
     ranked = [article.pages[index] for index in np.argsort(-scores, kind="stable")]
     contexts = [[*prompter.system_ids, *prompter.encode_document(article.name, ranked[:top])] for top in tops]
     asked = [*prompter.opening, *prompter.message_ids(message_text(question))]
     cache = engine.new_cache([], len(contexts[-1]) + len(asked) + max_tokens)
-    reading_s = time.perf_counter() - began
+    prefill_s = time.perf_counter() - began
     for top, context in zip(tops, contexts, strict=True):
         began = time.perf_counter()
         engine.feed(cache, context[cache.cursor.open :])
         engine.wait()
-        reading_s += time.perf_counter() - began
-        mark, began = cache.mark(), time.perf_counter() - reading_s
+        prefill_s += time.perf_counter() - began
+        mark, began = cache.mark(), time.perf_counter() - prefill_s
         tokens = engine.decode(cache, asked, prompter.end_ids, source=context)
         timed = [(token, time.perf_counter()) for token in islice(tokens, max_tokens)]
         ended = time.perf_counter()

@@ -1,4 +1,4 @@
-"""How an answer compares with the gold ones, and one arm with another."""
+"""These scores compare an answer with the gold ones, and one arm with another."""
 
 import re
 import string
@@ -12,7 +12,7 @@ _WORD = re.compile(r"(?:[^\W_]|(?<=\d)[.,](?=\d))+")  # 3.5 is one
 
 
 def holds_gold(answer: str, golds: Sequence[str]) -> bool:
-    """As whole words, whatever the case, punctuation and leading article. A yes or no must open the answer."""
+    """Find one as whole words, whatever the case, punctuation and leading article. A yes or no must open the answer."""
     said = _WORD.findall(answer.casefold())
     for words in filter(None, (_WORD.findall(re.sub(r"^\W*(?:an?|the)\s", "", gold.casefold())) for gold in golds)):
         if said[:1] == words if words in (["yes"], ["no"]) else f" {' '.join(words)} " in f" {' '.join(said)} ":
@@ -21,7 +21,7 @@ def holds_gold(answer: str, golds: Sequence[str]) -> bool:
 
 
 def f1(answer: str, golds: Sequence[str]) -> float:
-    """SQuAD's: over bags of words, against the nearest gold answer."""
+    """Give SQuAD's F1, over bags of words, against the nearest gold answer."""
     said = Counter(_words(answer))
     bags = [Counter(_words(gold)) for gold in golds]
     return max(2 * (said & bag).total() / ((said + bag).total() or 1) for bag in bags)
@@ -33,7 +33,7 @@ def _words(text: str) -> list[str]:
 
 
 def paired_interval(first: Sequence[float], second: Sequence[float]) -> tuple[float, float, float]:
-    """The mean of first less second on the same questions, and its 95% bootstrap interval."""
+    """Give the mean of first less second on the same questions, and its 95% bootstrap interval."""
     differences = np.asarray(first, float) - np.asarray(second, float)
     generator = np.random.default_rng(0)
     means = [generator.choice(differences, len(differences)).mean() for _ in range(_RESAMPLES)]

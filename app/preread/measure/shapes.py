@@ -1,4 +1,4 @@
-"""The named configs of resources/shapes.toml."""
+"""The named configs come from resources/shapes.toml."""
 
 import tomllib
 from typing import Any
@@ -7,7 +7,7 @@ from preread.shipped import resource
 
 
 def shape_names(size: str) -> list[str]:
-    """`size` is "tiny" or "full"."""
+    """Give the names of one size, which is "tiny" or "full"."""
     return list(_shapes()[size])
 
 

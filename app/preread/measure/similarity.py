@@ -1,4 +1,4 @@
-"""The measure of Chan et al.'s "Don't Do RAG": the cosine of the answer's and the gold answer's embeddings."""
+"""Chan et al.'s "Don't Do RAG" measures the cosine of the answer's and the gold answer's embeddings."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -15,7 +15,7 @@ _MOST_TOKENS = 256  # what the model was tuned for
 
 
 def load_similarity(model: str = MODEL) -> Work[Similarity]:
-    """Against the nearest gold answer."""
+    """Give a function that scores an answer against the nearest gold answer."""
     folder = hub.fetch_description(model)
     yield from hub.fetch_weights(folder)
     tokenizer = AutoTokenizer.from_pretrained(folder.path, local_files_only=True)

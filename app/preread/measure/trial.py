@@ -1,4 +1,4 @@
-"""One timed run on random weights: Preread's, with its peak memory, or stock transformers'."""
+"""A trial is one timed run on random weights: Preread's, with its peak memory, or stock transformers'."""
 
 import threading
 import time
@@ -29,7 +29,7 @@ class Timings:
 
 
 def run_ours(config: Any, placement: Placement, paths: FastPaths, tokens: int) -> tuple[Timings, int]:
-    """Also gives the most memory in use once the model was loaded."""
+    """Give the timings, and the most memory in use once the model was loaded."""
     engine = random_engine(config, placement, paths)
     ids = random_ids(config, tokens + QUESTION_TOKENS)
     list(islice(engine.decode(engine.new_cache([], 64), ids[:QUESTION_TOKENS], ()), 3))  # first calls are slow

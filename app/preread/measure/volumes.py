@@ -1,4 +1,4 @@
-"""All articles as one collection, against the right one alone: `python -m preread.measure.volumes SQUAD.json MODEL`."""
+"""`python -m preread.measure.volumes SQUAD.json MODEL` asks all articles as one, against the right one alone."""
 
 import argparse
 import sys
@@ -25,13 +25,12 @@ ANSWER_TOKENS = 32
 
 
 def compare(session: Session, articles: Sequence[Article], questions: int) -> Iterator[dict[str, float]]:
-    """Each answer is kept as a chat in the session's library, so a second run goes on where the first stopped."""
+    """Score each question. Answers are kept as chats, so a second run goes on where the first stopped."""
     library = session.library
     collection = (library.collections.find("articles") or library.collections.create("articles")).id
     ids = {document.name: document.id for document in library.documents.of(collection)}
-    ids |= {
-        article.name: add_article(library, collection, article).id for article in articles if article.name not in ids
-    }
+    new = [article for article in articles if article.name not in ids]
+    ids |= {article.name: add_article(library, collection, article).id for article in new}
     turns = (library.chats.turns(chat.id)[0] for chat in library.chats.of(collection))
     kept = {(t.question, t.evidence.is_subset): t for t in turns if t.fingerprint == session.backend.fingerprint}
 
@@ -65,9 +64,8 @@ def main() -> None:
     configure_process()
     scores: dict[str, list[float]] = defaultdict(list)
     with Library(arguments.data_dir) as library:
-        session = Session(
-            library, LocalBackend(library, run_out(open_model(Options(arguments.model), with_weights=True)))
-        )
+        profile = run_out(open_model(Options(arguments.model), with_weights=True))
+        session = Session(library, LocalBackend(library, profile))
         for found in compare(session, read_articles(arguments.squad, sys.maxsize), arguments.questions):
             for name, value in found.items():
                 scores[name].append(value)

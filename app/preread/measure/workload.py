@@ -1,4 +1,4 @@
-"""What the benchmark reads and asks, and the random model that can stand in for a real one."""
+"""The benchmark's text and questions are made here, and the random model that can stand in for a real one."""
 
 import random
 import tomllib
@@ -36,7 +36,7 @@ _PLACES = ("the north pier", "Brisk", "the island", "Keld Point", "the orchard r
 
 
 def _made_up() -> Iterator[tuple[str, list[str]]]:
-    """The calibration's text with its questions, and then a log without end."""
+    """Give the calibration's text with its questions, and then a log without end."""
     sample, chance = tomllib.loads(resource("calibration.toml").read_text("utf-8")), random.Random(0)
     for text in sample["pages"]:
         yield text, [question for question, answer in sample["questions"].items() if answer in text]
@@ -49,7 +49,7 @@ def _made_up() -> Iterator[tuple[str, list[str]]]:
 
 
 def workload(prompter: Prompter, articles: Sequence[Article], tokens: int) -> Article:
-    """Paragraphs in their order up to `tokens` with the system text, and the questions of those that are whole."""
+    """Take paragraphs in order up to `tokens` with the system text, and the questions of those that are whole."""
     given = ((p.text, [q.text for q in a.queries if p.number in q.gold_pages]) for a in articles for p in a.pages)
     pages, questions, left = [], [], tokens - len(prompter.system_ids) - len(prompter.encode_document(_NAME, ()))
     for number, (text, asked) in enumerate(chain(given, _made_up()), start=1):
@@ -68,7 +68,7 @@ def workload(prompter: Prompter, articles: Sequence[Article], tokens: int) -> Ar
 
 
 def random_profile(folder: Path, shape_name: str, options: Options) -> Profile:
-    """A model without weights, whose tokenizer is learnt from the made-up text."""
+    """Describe a model without weights, whose tokenizer is learnt from the made-up text."""
     from tokenizers import ByteLevelBPETokenizer
     from transformers import PreTrainedTokenizerFast
 
@@ -79,9 +79,8 @@ def random_profile(folder: Path, shape_name: str, options: Options) -> Profile:
     config.save_pretrained(folder)
     stock = PreTrainedTokenizerFast(tokenizer_object=tokenizer._tokenizer, chat_template=_TEMPLATE, eos_token="<end>")
     stock.save_pretrained(folder)
-    return describe_model(
-        options, ModelFolder(f"{shape_name} (random weights)", folder), detect_hardware(options.device)
-    )
+    described = ModelFolder(f"{shape_name} (random weights)", folder)
+    return describe_model(options, described, detect_hardware(options.device))
 
 
 class RandomBackend(LocalBackend):

@@ -1,4 +1,4 @@
-"""The few sentences that matter to a question, to be said again next to it. docs/answers.md gives the reasons."""
+"""The few sentences that matter to a question are said again next to it. docs/answers.md gives the reasons."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ MOST_TOKENS = 200
 MOST_PASSAGES = 3
 LEAST_OF_BEST = 0.6  # a passage that scores less than this share of the best one would only distract
 WORD_WEIGHT = 0.75  # BM25's, against attention's
-LEAST_INTEREST = 0.03  # how much more the heads look at the text for a question that it answers than for an empty one
+LEAST_INTEREST = 0.03  # how much more attention the text draws for a question that it answers than for an empty one
 LEAST_WORDS = 0.55  # or how much of the question's words must stand at the best passage
 _MOST_HEADER_CHARACTERS = 240
 _NOISE = 0.002  # smaller shares of attention mean nothing
@@ -26,7 +26,7 @@ def attention_gain(attention: Attention) -> Scores:
 
 
 def relevance(index: PassageIndex, question: str, previous: str, attention: Attention | None) -> Scores:
-    """Of each passage. The fewer words a follow-up has, the more those of the question before it count."""
+    """Rate each passage. The fewer words a follow-up has, the more those of the question before it count."""
     asked = terms(question)
     words, before = index.word_scores(asked), index.word_scores(terms(previous))
     # Those words only choose among the passages that have the follow-up's own: "and in 2021?" is not about 2020.
@@ -39,7 +39,7 @@ def draws_attention(attention: Attention) -> bool:
 
 
 def choose(index: PassageIndex, question: str, scores: Scores, attention: Attention) -> list[int]:
-    """The best first. None where no passage stands out: a wrong focus is worse than none."""
+    """Give the best passages first, or none where none stands out: a wrong focus is worse than none."""
     ranked = [int(at) for at in np.argsort(-scores, kind="stable")[:MOST_PASSAGES]]
     words = sorted(subject_terms(question))
     covered = index.presence(words, nearby=1)[ranked[0]] @ index.weights(words)
@@ -49,7 +49,7 @@ def choose(index: PassageIndex, question: str, scores: Scores, attention: Attent
 
 
 def restated(index: PassageIndex, chosen: Sequence[int]) -> str:
-    """The best stands last, nearest to the question. Among several documents each names its own."""
+    """Put the best last, nearest to the question. Among several documents each passage names its own."""
     found = [index.passages[at] for at in reversed(chosen)]
     if len(index.names) == 1:
         return " ".join(map(_with_header, found))
@@ -57,7 +57,7 @@ def restated(index: PassageIndex, chosen: Sequence[int]) -> str:
 
 
 def _with_header(passage: Passage) -> str:
-    """A table's row means little without the names of its columns."""
+    """Put a table's header before its row, which means little without the names of its columns."""
     part = passage.parts[0]
     header, rule, _ = part.page.text[: part.start].rpartition("\n\n")[2].partition("\n|---")
     is_short = rule and len(header) < _MOST_HEADER_CHARACTERS

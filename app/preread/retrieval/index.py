@@ -25,9 +25,8 @@ class PassageIndex:
         self.all_values: set[Decimal] = values_held(" ".join(self.names)).union(*self.values)
         words = [terms(each) for each in texts]
         self._alone = Lexicon(words)
-        self._surroundings = Lexicon(
-            [[w for other in self.around(at) for w in words[other]] for at in range(len(words))]
-        )
+        nearby = [[word for other in self.around(at) for word in words[other]] for at in range(len(words))]
+        self._surroundings = Lexicon(nearby)
 
     def around(self, at: int) -> list[int]:
         """Give the passage and its neighbours in its document."""

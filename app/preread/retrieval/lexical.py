@@ -1,4 +1,4 @@
-"""BM25 over a list of texts."""
+"""A lexicon scores a list of texts by BM25."""
 
 import logging
 from collections import defaultdict
@@ -12,7 +12,7 @@ Scores = NDArray[np.float32]
 
 
 def standardised(scores: Scores) -> Scores:
-    """As z-scores, so that scores of two kinds can be added."""
+    """Give z-scores, so that scores of two kinds can be added."""
     return np.asarray((scores - scores.mean()) / (scores.std() or 1), np.float32)
 
 
@@ -24,7 +24,7 @@ def weighed(rows: NDArray[np.float32 | np.bool], weights: Scores) -> Scores:
 
 class Lexicon:
     def __init__(self, texts: Sequence[Sequence[str]]) -> None:
-        """Each text is given as its terms."""
+        """Index the texts, each of which is given as its terms."""
         import bm25s  # it imports Numba, which the window's start must not wait for
 
         logging.getLogger("bm25s").setLevel(logging.WARNING)  # it sets DEBUG, and would fill a script's log
@@ -48,5 +48,5 @@ class Lexicon:
         return np.asarray(self._index.get_scores(known) if known else np.zeros(self._count), np.float32)
 
     def rarity(self, term: str) -> float:
-        """A term that no text holds is the rarest."""
+        """Rate the term. One that no text holds is the rarest."""
         return log(1 + (self._count + 1) / (len(self.holders(term)) + 1))

@@ -26,5 +26,5 @@ def is_about_the_whole(question: str) -> bool:
 
 
 def needs_every_volume(question: str) -> bool:
-    """No part of a collection can sum it up, or show that something is absent from it."""
+    """Tell whether it asks for a summary or whether something is absent, which no part of a collection can show."""
     return is_about_the_whole(question) or _ABOUT_ANYWHERE.search(question) is not None

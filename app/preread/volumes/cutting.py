@@ -1,4 +1,4 @@
-"""Cutting a document that is longer than a volume: at a chapter, else at a page, else inside one."""
+"""A document that is longer than a volume is cut at a chapter, else at a page, else inside one."""
 
 import re
 from bisect import bisect_right
@@ -20,7 +20,7 @@ _PAUSES = (r"\n\n", r"[.!?。]\s", r"\n", r"\s")
 
 @dataclass(frozen=True)
 class _Piece:
-    """A page, or a part of one."""
+    """A piece is a page, or a part of one."""
 
     page: Page
     start: int
@@ -29,7 +29,7 @@ class _Piece:
 
 
 def pages_of(pages: Sequence[Page], cut: Cut) -> list[Page]:
-    """Those of `pages` that the cut holds, shortened where it starts or ends inside one."""
+    """Give those of `pages` that the cut holds, shortened where it starts or ends inside one."""
     return [
         _part(page, cut.start if page.number == cut.first else 0, cut.end if page.number == cut.last else None)
         for page in pages
@@ -44,7 +44,7 @@ def _part(page: Page, start: int, end: int | None) -> Page:
 def cut_document(
     sizing: Sizing, name: str, pages: Sequence[Page], outline: Sequence[Heading], limit: int
 ) -> tuple[Cut, ...]:
-    """Each cut fits a volume of `limit` tokens by itself, and together they hold every character."""
+    """Give cuts that each fit a volume of `limit` tokens, and together hold every character."""
     title = sizing.count_tokens(title_text(name))
     cutter = _Cutter(sizing, name, limit, limit - sizing.system_tokens - title)
     whole = [cutter.piece(page, 0, len(page.text)) for page in pages if page.text]
@@ -54,12 +54,12 @@ def cut_document(
             chapters[heading.page] = heading
     return tuple(
         Cut(
-            run[0].page.number,
-            run[0].start,
-            run[-1].page.number,
-            None if run[-1].end == len(run[-1].page.text) else run[-1].end,
-            len(run),
-            title + sum(piece.tokens for piece in run),
+            first=run[0].page.number,
+            start=run[0].start,
+            last=run[-1].page.number,
+            end=None if run[-1].end == len(run[-1].page.text) else run[-1].end,
+            pages_with_text=len(run),
+            tokens=title + sum(piece.tokens for piece in run),
         )
         for run in cutter.runs(whole, chapters)
     )
@@ -73,7 +73,7 @@ class _Cutter:
         return _Piece(page, start, end, self._sizing.count_tokens(page_text(_part(page, start, end))))
 
     def runs(self, pages: list[_Piece], chapters: dict[int, Heading]) -> Iterator[list[_Piece]]:
-        """`pages` is used up."""
+        """Give each volume's pieces. `pages` is used up."""
         has_overlap = False  # the first of `pages` stood in the last run too
         while pages:
             sums = list(accumulate(piece.tokens for piece in pages[: self._room]))
@@ -94,7 +94,7 @@ class _Cutter:
     def _best_end(
         self, pages: list[_Piece], chapters: dict[int, Heading], most: int, sums: list[int], has_overlap: bool
     ) -> tuple[int, bool]:
-        """How many pages to take, and whether a chapter then opens the next one."""
+        """Give how many pages to take, and whether a chapter then opens the next one."""
         ends = []  # the shallowest heading is best, then the latest
         for end in range(1 + has_overlap, most + 1):
             if sums[end - 1] < LEAST_FILL * self._room:
@@ -108,31 +108,30 @@ class _Cutter:
 
     def _overlap(self, last: _Piece) -> list[_Piece]:
         if last.tokens > MOST_OVERLAP * self._room:
-            last = self.piece(last.page, self._back(last), last.end)
+            last = self.piece(last.page, self._overlap_start(last), last.end)
         return [last] if last.tokens <= MOST_OVERLAP * self._room and last.start < last.end else []
 
-    def _back(self, piece: _Piece) -> int:
-        """Where the overlap with the piece's end starts."""
+    def _overlap_start(self, piece: _Piece) -> int:
         length = int((piece.end - piece.start) * min(0.5, MOST_OVERLAP / 2 * self._room / piece.tokens))
         return _pause(piece.page.text, piece.end - length, piece.end - length // 2, last=False)
 
     def _cut_inside(self, before: list[_Piece], long: _Piece) -> tuple[list[_Piece], _Piece]:
-        """A run that ends inside a page, and the rest of that page."""
-        room, head = self._room - sum(piece.tokens for piece in before), long
-        while head.tokens > room:
-            length = min(int((head.end - head.start) * room / head.tokens), head.end - head.start - 1)
+        """Give a run that ends inside a page, and the rest of that page."""
+        room, opening = self._room - sum(piece.tokens for piece in before), long
+        while opening.tokens > room:
+            length = min(int((opening.end - opening.start) * room / opening.tokens), opening.end - opening.start - 1)
             if length < 1:
                 raise PrereadError(
                     f"{self._name} cannot be read: volumes of {self._limit:,} tokens have no room for its text. "
                     "Use a longer context."
                 )
             end = _pause(long.page.text, long.start + (length + 1) // 2, long.start + length, last=True)
-            head = self.piece(long.page, long.start, end)
-        return [*before, head], self.piece(long.page, self._back(head), long.end)
+            opening = self.piece(long.page, long.start, end)
+        return [*before, opening], self.piece(long.page, self._overlap_start(opening), long.end)
 
 
 def _pause(text: str, low: int, high: int, last: bool) -> int:
-    """The strongest between two places."""
+    """Find the strongest pause between two places."""
     for pattern in _PAUSES:
         if found := [match.end() for match in re.compile(pattern).finditer(text, low, high)]:
             return found[-1 if last else 0]
@@ -140,8 +139,5 @@ def _pause(text: str, low: int, high: int, last: bool) -> int:
 
 
 def _opens(heading: Heading, page: Page) -> bool:
-    return (
-        0
-        <= wording(page.text[: 4 * _TOP_CHARACTERS + len(heading.title)]).find(wording(heading.title))
-        <= _TOP_CHARACTERS
-    )
+    top = wording(page.text[: 4 * _TOP_CHARACTERS + len(heading.title)])
+    return 0 <= top.find(wording(heading.title)) <= _TOP_CHARACTERS

@@ -70,9 +70,9 @@ def _parts(page: Page) -> Iterator[Part]:
 
 
 def _body_span(page: Page) -> tuple[int, int]:
-    """Give the page's text without a first or last line that is its number, alone or beside a running title."""
+    """Give the page's text without a first or last line that is its number, alone or beside a running head."""
     number = rf"(?:{re.escape(page.label)}|{page.number})"
-    furniture = re.compile(rf"\W*\d+\W*|(?:Page )?{number}\s.{{0,80}}|.{{0,80}}\s{number}(?: of \d+)?")
+    running_head = re.compile(rf"\W*\d+\W*|(?:Page )?{number}\s.{{0,80}}|.{{0,80}}\s{number}(?: of \d+)?")
     first, *_, last = page.text.split("\n") if page.text.count("\n") > 1 else ("", "")
-    start = len(first) if furniture.fullmatch(first) and not has_ended(first) else 0
-    return start, len(page.text) - (len(last) if furniture.fullmatch(last) and not has_ended(last) else 0)
+    start = len(first) if running_head.fullmatch(first) and not has_ended(first) else 0
+    return start, len(page.text) - (len(last) if running_head.fullmatch(last) and not has_ended(last) else 0)

@@ -1,4 +1,4 @@
-"""A collection as volumes, each of which fits the model and the memory. docs/collections.md gives the rules."""
+"""A collection is planned as volumes that each fit the model and the memory. docs/collections.md gives the rules."""
 
 import hashlib
 from collections import defaultdict
@@ -54,7 +54,7 @@ class Plan:
         return [volume.tokens for volume in self.volumes]
 
     def pages_in(self, volumes: Iterable[Volume]) -> tuple[int, tuple[PageRun, ...]]:
-        """How many pages these volumes hold whole, and the runs of pages that they hold any of."""
+        """Give how many pages these volumes hold whole, and the runs of pages that they hold any of."""
         chosen = {volume.signature for volume in volumes}
         cuts = defaultdict(list)
         for volume in self.volumes:
@@ -74,7 +74,7 @@ def _page_run(document: Document, cut: Cut) -> PageRun:
 
 
 def _joined(cuts: Sequence[tuple[Cut, bool]]) -> list[Cut]:
-    """The chosen ones of a document's cuts, neighbours as one."""
+    """Give the chosen ones of a document's cuts, with neighbours joined."""
     joined: list[Cut] = []
     follows = False
     for cut, is_chosen in cuts:
@@ -132,23 +132,19 @@ class Planner:
         bound = self._limit if is_bound and self._limit < self._sizing.context_limit else 0
         volumes = tuple(
             Volume(
-                self._collection,
-                tuple(excerpts),
-                self._sizing.system_tokens + sum(e.cut.tokens for e in excerpts),
-                scope,
-                bound,
+                collection=self._collection,
+                excerpts=tuple(excerpts),
+                tokens=self._sizing.system_tokens + sum(e.cut.tokens for e in excerpts),
+                scope=scope,
+                memory_limit=bound,
             )
             for excerpts in groups.values()
         )
-        return Plan(
-            self._collection,
-            tuple(documents),
-            volumes,
-        )
+        return Plan(self._collection, tuple(documents), volumes)
 
 
 class _Filling:
-    """The last volume so far."""
+    """This follows the last volume so far as it fills."""
 
     def __init__(self, room: int) -> None:
         self._room, self._volume, self._tokens = room, 0, room
@@ -164,7 +160,7 @@ class _Filling:
 
 
 def _limit(sizing: Sizing, used: Collection[int]) -> int:
-    """Free memory differs from one start to the next, so a limit under which volumes were read stays while it fits."""
+    """Keep a limit under which volumes were prefilled while it fits: free memory differs from start to start."""
     allowed = sizing.volume_limit
     fitting = [limit for limit in (each or sizing.context_limit for each in used) if limit <= allowed]
     return allowed if sizing.ignores_memory else max(fitting, default=allowed)
