@@ -1,4 +1,4 @@
-"""Tiny models with random weights, saved as real ones are. Their tokenizer has one token for each character."""
+"""Tiny models with random weights are saved as real ones are. Their tokenizer has one token for each character."""
 
 import string
 
@@ -78,7 +78,7 @@ def save_tokenizer(folder, template=CHATML):
 
 @torch.no_grad()
 def make_lifelike(model):
-    """transformers' fresh weights hide faults (zero biases, no memory) or amplify rounding (very sharp attention)."""
+    """Adjust fresh weights, which hide faults (zero biases, no memory) or amplify rounding (very sharp attention)."""
     for name, parameter in model.named_parameters():
         if name.endswith("A_log"):
             parameter.fill_(-5)
@@ -107,7 +107,7 @@ def stock_logits(model, ids, keep):
 
 
 def assert_greedy(model, answered, slack=0.01):
-    """Each token of the answer is stock transformers' likeliest, near-ties aside."""
+    """Assert that each token of the answer is stock transformers' likeliest, near-ties aside."""
     prompt, answer = answered.exchanges[0].prompt_ids, answered.turn.answer_ids
     logits = stock_logits(model, [*prompt, *answer[:-1]], len(answer))
     chosen = logits[range(len(answer)), list(answer)]

@@ -45,9 +45,9 @@ def passages():
 
 @pytest.fixture
 def claims(passages):
-    def claims_of(answer, question="", is_finished=True, looked_at=None):
+    def claims_of(answer, question="", is_finished=True, attended=None):
         baseline = np.zeros(len(passages.passages), np.float32)
-        attention = Attention(np.array([p.document == looked_at for p in passages.passages], np.float32), baseline)
+        attention = Attention(np.array([p.document == attended for p in passages.passages], np.float32), baseline)
         scores = relevance(passages, question, "", None)
         return tuple(cite(passages, DOCUMENTS, question, answer, is_finished, scores, lambda *_: attention))
 
@@ -78,7 +78,9 @@ def test_each_passage_knows_its_tokens(prompter, passages):
 def test_each_claim_cites_the_pages_own_text_whatever_page_the_model_names(claims):
     rent, boiler = claims("Page 77 says that the rent is **1250** euros a month. The boiler is fourteen years old [9].")
     [citation] = rent.citations
-    assert (citation.page, citation.label, citation.quote) == (1, "i", "The monthly rent is 1,250 euros.")
+    assert citation.page == 1
+    assert citation.label == "i"
+    assert citation.quote == "The monthly rent is 1,250 euros."
     assert LEASE[0].text[citation.start :].startswith(citation.quote)
     assert places(boiler) == [("lease.pdf", 3)]
 
@@ -102,7 +104,7 @@ def test_claims_find_their_pages(claims, answer, question, expected):
 
 @pytest.mark.parametrize("document", [0, 1])
 def test_attention_decides_between_equal_passages(claims, document):
-    [claim] = claims("Smoking is forbidden in all rooms.", looked_at=document)
+    [claim] = claims("Smoking is forbidden in all rooms.", attended=document)
     assert [file for file, _ in places(claim)] == [DOCUMENTS[document].name]
 
 
@@ -128,7 +130,10 @@ def test_attention_decides_between_equal_passages(claims, document):
     ],
 )
 def test_what_the_documents_do_not_support_gets_no_citation(claims, answer, question, verdict, missing):
-    assert [(c.verdict, c.missing, c.citations) for c in claims(answer, question)] == [(verdict, missing, ())]
+    [claim] = claims(answer, question)
+    assert claim.verdict == verdict
+    assert claim.missing == missing
+    assert claim.citations == ()
 
 
 def test_a_sentence_that_half_declines_is_still_checked(claims):
@@ -144,7 +149,8 @@ def test_the_models_own_references_differ_from_citations(claims):
 
 def test_a_number_that_the_length_limit_cut_is_not_called_false(claims):
     answer = "The lease begins on 1 March 20"
-    assert [claims(answer, is_finished=finished)[0].verdict for finished in (False, True)] == ["cited", "unsupported"]
+    assert claims(answer, is_finished=False)[0].verdict == "cited"
+    assert claims(answer, is_finished=True)[0].verdict == "unsupported"
 
 
 def test_markdown_is_parted_into_claims():
@@ -167,6 +173,5 @@ def test_copy_and_export_keep_citations_and_doubts(claims):
         "[2] note_1.pdf, page 2: “修理は大阪で行います。”",
     ]
     exported = chat_markdown("Flat", [turn])
-    assert all(
-        part in exported for part in ("## How \\*much\\*?", "[2] note\\_1.pdf", "Read 5 of 6 pages", "unfinished.")
-    )
+    for part in ("## How \\*much\\*?", "[2] note\\_1.pdf", "Read 5 of 6 pages", "unfinished."):
+        assert part in exported

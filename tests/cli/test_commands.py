@@ -12,33 +12,30 @@ from tests.pdfs import filler, pdf_writer, write_pdf
 def test_add_ask_list_remove(run, tmp_path):
     estimated = run("estimate", "a.pdf", "--json").json
     added = run("add", "lease", "a.pdf", "--json").json
-    assert (added["documents"][0]["file"], added["documents"][0]["pages"], added["failed"]) == ("a.pdf", 2, [])
-    assert added["tokens"] == added["prefilled_tokens"] == estimated["tokens"]
+    assert added["documents"][0]["file"] == "a.pdf"
+    assert added["documents"][0]["pages"] == 2
+    assert added["failed"] == []
+    assert added["tokens"] == estimated["tokens"]
+    assert added["prefilled_tokens"] == estimated["tokens"]
     assert added["cache_bytes"] == sum(path.stat().st_size for path in (tmp_path / "data" / "segments").iterdir())
     assert run("add", "lease", "a.pdf", "--json").json == added | {"prefilled_tokens": 0}
 
     asked = run("ask", "lease", "Who?", "--json", "--max-tokens", 6, "--show-prompt", "--no-focus").json
-    assert (asked["question"], asked["citations"], asked["coverage"]) == (
-        "Who?",
-        [],
-        {"pages_read": 2, "pages_total": 2},
-    )
-    assert (
-        asked["stats"]["cached_tokens"]
-        == added["tokens"]
-        == len(asked["prompt_ids"]) - asked["stats"]["prefilled_tokens"]
-    )
-    assert len(asked["answer_ids"]) == asked["stats"]["generated_tokens"] == 6
+    assert asked["question"] == "Who?"
+    assert asked["citations"] == []
+    assert asked["coverage"] == {"pages_read": 2, "pages_total": 2}
+    assert asked["stats"]["cached_tokens"] == added["tokens"]
+    assert len(asked["prompt_ids"]) - asked["stats"]["prefilled_tokens"] == added["tokens"]
+    assert len(asked["answer_ids"]) == 6
+    assert asked["stats"]["generated_tokens"] == 6
     plain = run("ask", "lease", "Who?", "--max-tokens", 6, "--no-cache", "--no-focus")
     assert plain.out.splitlines()[0] == asked["answer"]
     assert "cut at 6 tokens" in plain.err
     assert "Who?" in run("ask", "lease", "Why?", "--chat", asked["chat"], "--max-tokens", 2, "--show-prompt").out
 
     listed = run("--json", "list", "lease").json
-    assert (listed["chats"][0], listed["documents"][0]["file"]) == (
-        {"id": asked["chat"], "title": "Who?", "turns": 2},
-        "a.pdf",
-    )
+    assert listed["chats"][0] == {"id": asked["chat"], "title": "Who?", "turns": 2}
+    assert listed["documents"][0]["file"] == "a.pdf"
     assert "no document named b.pdf" in run("remove", "lease", "b.pdf", status=1).err
     run("remove", "lease", "a.pdf")
     assert "has no documents" in run("ask", "lease", "Who?", status=1).err
@@ -51,7 +48,9 @@ def test_ask_follows_a_watched_folder(run, tmp_path):
     run("add", "c", "in", "--watch")
     write_pdf(tmp_path / "in" / "a.pdf", "Draft two.")
     asked = run("ask", "c", "Which?", "--show-prompt", "--max-tokens", 1)
-    assert ("Draft two." in asked.out, "Draft one." in asked.out, "has changed" in asked.err) == (True, False, True)
+    assert "Draft two." in asked.out
+    assert "Draft one." not in asked.out
+    assert "has changed" in asked.err
     assert run("list", "c", "--json").json["watched"] == [str(tmp_path / "in")]
     run("remove", "c", "in")
     write_pdf(tmp_path / "in" / "a.pdf", "Draft three.")
@@ -119,7 +118,8 @@ def test_a_path_stands_for_a_collection_and_follows_its_file(run, tmp_path):
     assert ask(write_pdf(tmp_path / "other" / "a.pdf", "1", "2", "3")).json["coverage"]["pages_total"] == 3
     write_pdf(tmp_path / "a.pdf", "a new draft")
     changed = ask("a.pdf")
-    assert (changed.json["coverage"]["pages_total"], "has changed" in changed.err) == (1, True)
+    assert changed.json["coverage"]["pages_total"] == 1
+    assert "has changed" in changed.err
     run("add", "b.pdf", write_pdf(tmp_path / "four.pdf", *"1234"))
     assert ask(write_pdf(tmp_path / "b.pdf", "one").name).json["coverage"]["pages_total"] == 4
 
@@ -130,7 +130,9 @@ def test_a_file_of_questions(run, tmp_path, encoding):
     first, second, too_long, again = run(
         "ask", "a.pdf", "--questions", "questions", "--max-tokens", 6, "--json", status=1
     ).lines
-    assert (first["question"], second["question"], first["answer"]) == ("A?", "B?", again["answer"])
+    assert first["question"] == "A?"
+    assert second["question"] == "B?"
+    assert first["answer"] == again["answer"]
     assert len({first["chat"], second["chat"], again["chat"]}) == 3
     assert "does not fit" in too_long["error"]
 
@@ -149,7 +151,8 @@ def test_estimate_needs_the_config_alone(run, tmp_path):
 
     named_config("full", "llama-8b").save_pretrained(tmp_path / "llama")
     found = run("estimate", "--tokens", 4096, "--model", "llama", "--json").json
-    assert (found["kv_bytes_per_token"], found["kv_bytes"]) == (128 << 10, 512 << 20)
+    assert found["kv_bytes_per_token"] == 128 << 10
+    assert found["kv_bytes"] == 512 << 20
     assert found["total_bytes"] == found["weights_bytes"] + found["kv_bytes"] + found["working_bytes"]
     assert found["fits"] == (found["total_bytes"] <= found["free_bytes"])
     long = run("estimate", "--tokens", 200_000, "--model", "llama", "--ignore-estimate").out
@@ -162,13 +165,15 @@ def test_models_are_listed_downloaded_chosen_and_deleted(run, hub_server, tiny, 
     hub_server.models["some/model"] = tiny()
     run("models", "download", "some/model")
     listed = run("models", "--json").json
-    assert (listed["in_use"], listed["models"][-1]["downloaded"]) == (None, True)
+    assert listed["in_use"] is None
+    assert listed["models"][-1]["downloaded"] is True
     assert [row["id"] for row in listed["models"] if row["run_with_real_weights"]] == [
         f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("1.7B", "360M", "135M")
     ]
     run("models", "use", "some/model", "--kv-bits", 8)
     found = run("estimate", "--tokens", 1, "--json").json
-    assert (found["model"], found["kv_bits"]) == ("some/model", 8)
+    assert found["model"] == "some/model"
+    assert found["kv_bits"] == 8
     assert "32k of 128k" in run("models").out
     assert run("models", "delete", "some/model", "--json").json["freed_bytes"] > 0
     assert run("models", "--json").json["in_use"] is None
@@ -218,10 +223,14 @@ def test_a_lazy_collection_of_several_volumes(run, tmp_path):
     write_pdf(tmp_path / "long.pdf", *(filler(90, seed) for seed in range(4)), "The crane lifts 40 tonnes.")
     small = "--context", 1024, "--json"
     added = run("add", "c", "long.pdf", "--lazy", *small)
-    assert (added.json["volumes"] > 2, added.json["prefilled_tokens"], added.json["cache_bytes"]) == (True, 0, 0)
+    assert added.json["volumes"] > 2
+    assert added.json["prefilled_tokens"] == 0
+    assert added.json["cache_bytes"] == 0
     assert f"{added.json['volumes']} volumes, {added.json['tokens']:,} tokens: about" in added.err
     part = run("ask", "c", "What does the crane lift?", "--max-tokens", 2, *small).json
-    assert (part["volumes"]["read"], part["read"][0]["last"], part["coverage"]["pages_read"] < 5) == (1, 5, True)
+    assert part["volumes"]["read"] == 1
+    assert part["read"][0]["last"] == 5
+    assert part["coverage"]["pages_read"] < 5
     whole = run("ask", "c", "What does the crane lift?", "--max-tokens", 2, "--all", *small).json
     assert whole["coverage"] == {"pages_read": 5, "pages_total": 5}
     assert run("add", "c", "long.pdf", *small).json["prefilled_tokens"] == 0
@@ -244,7 +253,9 @@ def test_each_and_only(run, tmp_path):
 def test_storage(run, tmp_path):
     size = run("add", "c", "a.pdf", "--json").json["cache_bytes"]
     listed = run("storage", "limit", "2GB", "--json").json
-    assert (listed["used_bytes"], listed["limit_bytes"], listed["caches"][0]["collection"]) == (size, 2 << 30, "c")
+    assert listed["used_bytes"] == size
+    assert listed["limit_bytes"] == 2 << 30
+    assert listed["caches"][0]["collection"] == "c"
     assert "not a size" in run("storage", "limit", "20", status=1).err
     assert run("storage", "move", ".", "--json").json["folder"].startswith(str(tmp_path / "preread-cache-"))
     assert run("storage", "clear", "c", "--json").json["freed_bytes"] == size

@@ -18,7 +18,7 @@ def watching(open_desk, folder, **options):
 
 
 @pytest.mark.parametrize(("family", "kv_bits"), [("llama", 16), ("llama", 8), ("gemma3", 16)])
-def test_a_look_is_stock_transformers_attention_over_the_documents(open_desk, tiny, family, kv_bits):
+def test_attention_scores_are_stock_transformers_attention_over_the_documents(open_desk, tiny, family, kv_bits):
     engine, cache = watching(open_desk, tiny(family), kv_bits=kv_bits)
     stock = AutoModelForCausalLM.from_pretrained(tiny(family), dtype=torch.float32, attn_implementation="eager")
     layers = stock.requires_grad_(False)(torch.tensor([IDS]), output_attentions=True).attentions
@@ -28,15 +28,15 @@ def test_a_look_is_stock_transformers_attention_over_the_documents(open_desk, ti
 
 
 @pytest.mark.parametrize("family", KINDS)
-def test_a_look_leaves_no_trace_and_decoding_sees_the_same(open_desk, tiny, family):
+def test_attention_scores_leave_no_trace_and_decoding_gives_the_same(open_desk, tiny, family):
     engine, cache = watching(open_desk, tiny(family))
     end, before = cache.mark(), engine.step(cache, IDS[140:])
     cache.rewind(end)
     engine.attention_scores(cache, [], IDS[:9])
-    looked = engine.attention_scores(cache, [], IDS[140:])
+    scores = engine.attention_scores(cache, [], IDS[140:])
     assert torch.equal(engine.step(cache, IDS[140:]), before)
     cache.rewind(end)
     engine.paths = FastPaths(graph=True)
     for token in IDS[140:]:
         engine.step(cache, [token])
-    np.testing.assert_allclose(cache.attention(range(10)), looked, rtol=0.02)
+    np.testing.assert_allclose(cache.attention(range(10)), scores, rtol=0.02)

@@ -11,7 +11,7 @@ from tests.tiny import KINDS
 
 
 class Watch(TorchDispatchMode):
-    """Notes each operator, and the largest tensor that any of them allocates."""
+    """It notes each operator, and the largest tensor that any of them allocates."""
 
     def __init__(self):
         super().__init__()

@@ -1,4 +1,4 @@
-"""Each family, with random weights, against stock transformers on text many windows long."""
+"""Each family, with random weights, is compared with stock transformers on text many windows long."""
 
 import json
 import pickle

@@ -1,4 +1,4 @@
-"""The CPU's fused step and drafting: neither may change what the model says."""
+"""Neither the CPU's fused step nor drafting may change what the model says."""
 
 from dataclasses import replace
 from itertools import islice
@@ -17,10 +17,11 @@ FUSED = ["llama", "mistral", "mistral-sliding", "qwen2", "qwen3", "smollm3"]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_lean_step_is_transformers_forward_on_the_same_weights(open_desk, tiny, family):
+def test_the_fused_step_is_transformers_forward_on_the_same_weights(open_desk, tiny, family):
     desk = open_desk(tiny(family), weights="auto")
     engine, ids = desk.engine(), random_ids(desk.profile.config, 300)
-    assert (desk.profile.placement.weights, engine.paths.fused) == ("8", family in FUSED)
+    assert desk.profile.placement.weights == "8"
+    assert engine.paths.fused == (family in FUSED)
 
     def logits():
         cache = prefill_segments(engine, ids[:290], 200, 16)
@@ -32,7 +33,7 @@ def test_the_lean_step_is_transformers_forward_on_the_same_weights(open_desk, ti
     assert torch.cosine_similarity(found, expected).min() > 0.99
 
 
-def test_a_lean_step_that_disagrees_gives_way_with_a_notice(open_desk, tiny, monkeypatch):
+def test_a_fused_step_that_disagrees_gives_way_with_a_notice(open_desk, tiny, monkeypatch):
     monkeypatch.setattr(fused_step, "_rotate", lambda *arguments: None)
     desk = open_desk(tiny(), weights="8")
     desk.add("a.pdf", filler(10))
@@ -65,8 +66,12 @@ def test_drafting_gives_the_greedy_answer_in_fewer_steps_or_stays_off(open_desk,
 
     greedy = answer(None)
     half_right = [token if at % 7 else 5 for at, token in enumerate(greedy)]
-    assert answer(ids) == answer(half_right) == answer(greedy) == greedy
-    assert len(steps) < 30 if family == "llama" else len(steps) == 60
+    for source in (ids, half_right, greedy):
+        assert answer(source) == greedy
+    if family == "llama":
+        assert len(steps) < 30
+    else:
+        assert len(steps) == 60
 
 
 def test_a_drafter_follows_the_longest_match_and_backs_off():
@@ -74,7 +79,8 @@ def test_a_drafter_follows_the_longest_match_and_backs_off():
     assert drafter.guess(5) == []
     for token in (1, 2, 3):
         drafter.add(token)
-    assert (drafter.guess(5), drafter.guess(1)) == ([4, 5, 6], [4])
+    assert drafter.guess(5) == [4, 5, 6]
+    assert drafter.guess(1) == [4]
     for _ in range(9):
         drafter.note(hit=False)
     assert drafter.guess(5) == []

@@ -45,7 +45,8 @@ def test_on_a_gpu_probes_run_in_a_child_once_and_step_down(tiny, monkeypatch):
     assert asked == ["flash", "efficient", "check_restore", "check_graph"]
     assert "flash attention kernel is not used" in notices[0]
     assert "CUDA graph is not used, because its check failed (crashed)" in notices[1]
-    assert (choose("one card"), len(asked)) == ((chosen, notices), 4)
+    assert choose("one card") == (chosen, notices)
+    assert len(asked) == 4
     choose("another card")
     assert len(asked) == 8
 
@@ -82,7 +83,9 @@ def test_on_a_real_gpu(tiny, family, weights):
     profile, hardware = profile_of(tiny(family), weights=weights), detect_hardware("cuda:0")
     placement = place(profile.shape, hardware, profile.options)
     chosen, notices = paths.choose_paths(profile.config, profile.shape, placement, hardware.name, {}, never)
-    assert (chosen.kernel != "plain", chosen.graph, chosen.pinned) == (True, True, True), notices
+    assert chosen.kernel != "plain", notices
+    assert chosen.graph, notices
+    assert chosen.pinned, notices
     for probe in (probes.check_stock, probes.check_restore, probes.check_graph):
         assert probe(profile.config, placement, chosen) <= probes.tolerance_of(placement)
 

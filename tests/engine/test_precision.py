@@ -1,4 +1,4 @@
-"""Quantised weights and caches, on the real kernels."""
+"""Quantised weights and caches run on the real kernels."""
 
 import pytest
 import torch
@@ -32,7 +32,8 @@ def test_nf4_answers_as_stock_transformers_does_in_nf4(open_desk, tiny, family):
 
 def test_nf4_on_a_gpu_is_doubly_quantised_and_computes_in_16_bits():
     config = quantisation(Placement("cuda:0", "nf4", "bfloat16", 16, 8192, 2048))
-    assert (config.bnb_4bit_quant_type, config.bnb_4bit_use_double_quant) == ("nf4", True)
+    assert config.bnb_4bit_quant_type == "nf4"
+    assert config.bnb_4bit_use_double_quant
     assert config.bnb_4bit_compute_dtype == torch.bfloat16
 
 
@@ -42,9 +43,8 @@ def test_8_bit_weights(open_desk, tiny):
     measured = desk.prepare().measured
     answered = desk.ask("Who?")
     assert_greedy(stock_model(tiny()), answered, slack=0.1)
-    assert desk.profile.estimate(0).weights_bytes == pytest.approx(
-        measured.weights_bytes, rel=0.08
-    )  # tiny rows' scales
+    tolerance = 0.08  # tiny rows' scales
+    assert desk.profile.estimate(0).weights_bytes == pytest.approx(measured.weights_bytes, rel=tolerance)
 
 
 @pytest.mark.parametrize("bits", [0, 256, 512])
@@ -73,10 +73,10 @@ def test_a_quantised_cache_is_smaller_in_file_and_memory_and_restores_exactly(
     desk.add("b.pdf", filler(100, 1))
 
     def measure():
-        held, _ = finish(desk.preparing())
-        fixed = sum(tensor.nbytes for tensor in held.cache.state().values())
-        files = sum(desk.library.segments.path(link.key).stat().st_size for link in held.chain.links)
-        return files, held.cache.document_bytes() - fixed, fixed, desk.next_logits([20, 30])
+        resident, _ = finish(desk.preparing())
+        fixed = sum(tensor.nbytes for tensor in resident.cache.state().values())
+        files = sum(desk.library.segments.path(link.key).stat().st_size for link in resident.chain.links)
+        return files, resident.cache.document_bytes() - fixed, fixed, desk.next_logits([20, 30])
 
     exact = measure()
     desk.restart(tiny(family), kv_bits=bits)

@@ -29,10 +29,12 @@ def test_new_and_changed_files_are_noticed_and_the_old_draft_goes(desk, folder):
         (folder / name).write_text(text)
     follow(desk)
     desk.prepare()
-    assert (texts(desk), follow(desk)) == ({"a.txt": "Draft one.", "a (2).txt": "Another."}, [])
+    assert texts(desk) == {"a.txt": "Draft one.", "a (2).txt": "Another."}
+    assert follow(desk) == []
     (folder / "a.txt").write_text("Draft two.")
     assert "a.txt has changed" in follow(desk)[1].text
-    assert (texts(desk), desk.files()) == ({"a (2).txt": "Another.", "a.txt": "Draft two."}, [])
+    assert texts(desk) == {"a (2).txt": "Another.", "a.txt": "Draft two."}
+    assert desk.files() == []
     follow(desk)
     assert texts(desk)["copy.txt"] == "Draft one."
     assert desk.ask("Which?").turn.evidence.warnings == ()
@@ -43,7 +45,8 @@ def test_a_bad_file_is_not_tried_again_until_it_changes_and_its_old_version_is_a
     follow(desk)
     (folder / "a.txt").write_bytes(bytes(range(256)))
     assert isinstance(follow(desk)[-1], Refused)
-    assert (follow(desk), texts(desk)) == ([], {"a.txt": "Sound."})
+    assert follow(desk) == []
+    assert texts(desk) == {"a.txt": "Sound."}
     assert "older version" in desk.ask("Which?").turn.evidence.warnings[0]
     (folder / "a.txt").write_text("Mended.")
     follow(desk)
@@ -83,7 +86,8 @@ def test_an_unwatched_file_that_changes_is_announced_and_one_that_is_touched_is_
     os.utime(tmp_path / "a.txt", (1, 1))
     assert desk.ask("Which?").turn.evidence.warnings == ()
     (tmp_path / "a.txt").write_text("Two.")
-    assert desk.ask("Which?").turn.evidence.warnings == (*desk.notices,) != ()
+    assert desk.ask("Which?").turn.evidence.warnings == tuple(desk.notices)
+    assert desk.notices
 
 
 def test_every_answer_names_the_watched_files_that_it_could_not_use(desk, folder):

@@ -27,7 +27,8 @@ def test_every_figure_is_measured_at_each_length_and_nothing_is_left(tiny, capsy
 def test_random_weights_need_no_model(capsys, monkeypatch):
     monkeypatch.setattr(workload, "named_config", lambda size, name: named_config("tiny", "qwen3.5"))
     found = bench(capsys, "--shape", "qwen3.5-4b", "--tokens", 300)
-    assert (found["model"], found["runs"][0]["decode_drafting_tokens_per_s"]) == ("qwen3.5-4b (random weights)", None)
+    assert found["model"] == "qwen3.5-4b (random weights)"
+    assert found["runs"][0]["decode_drafting_tokens_per_s"] is None
     assert found["runs"][0]["step_tokens_per_s"] > 0
 
 
@@ -44,6 +45,11 @@ def test_the_comparison_of_volumes_finds_the_gold_page_and_resumes(open_desk, ti
         for name, word, asked in (("a", "crane", "Which crane"), ("b", "violin", "Whose crane"))
     ]
     found = list(volumes.compare(desk.session, articles, 2))
-    assert [(each["gold page read"], each["volumes read"]) for each in found] == [(True, 1), (False, 1)]
+    [first, second] = found
+    assert first["gold page read"] is True
+    assert first["volumes read"] == 1
+    assert second["gold page read"] is False
+    assert second["volumes read"] == 1
     desk.restart()
-    assert (list(volumes.compare(desk.session, articles, 2)), desk.backend.is_loaded) == (found, False)
+    assert list(volumes.compare(desk.session, articles, 2)) == found
+    assert not desk.backend.is_loaded

@@ -40,19 +40,24 @@ def squad(tmp_path):
 
 def test_the_measures():
     assert holds_gold("It was the U.S. Navy's ship.", ["u.s. navy"])
-    assert not any(holds_gold("In 19855 no 3.5 m of vitamin C.", [gold]) for gold in ("1985", "no", "5 m", "Vitamin A"))
+    for gold in ("1985", "no", "5 m", "Vitamin A"):
+        assert not holds_gold("In 19855 no 3.5 m of vitamin C.", [gold])
     assert f1("The red barn door", ["a red barn", "blue"]) == pytest.approx(0.8)
     mean, low, high = paired_interval([1] * 60 + [0] * 40, [1] * 40 + [0] * 60)
-    assert (mean, low, high) == pytest.approx((0.2, 0.2 - 1.96 * 0.04, 0.2 + 1.96 * 0.04), abs=0.011)
+    assert mean == pytest.approx(0.2, abs=0.011)
+    assert low == pytest.approx(0.2 - 1.96 * 0.04, abs=0.011)
+    assert high == pytest.approx(0.2 + 1.96 * 0.04, abs=0.011)
 
 
 def test_questions_are_seeded_spread_and_only_from_what_was_kept(squad):
     town, farm = articles = read_articles(squad, most_words=10)
-    assert ([query.gold_pages for query in town.queries], town.left_out) == ([{1}, {2}], 1)
+    assert [query.gold_pages for query in town.queries] == [{1}, {2}]
+    assert town.left_out == 1
     small, large = draw(articles, 2, 0, seed=3), draw(articles, 4, 2, seed=3)
     assert [article.queries for article in small] == [article.queries[:1] for article in large]
     stray = large[0].queries[-1]
-    assert (stray.answers, stray.text in [query.text for query in farm.queries]) == ((), True)
+    assert stray.answers == ()
+    assert stray.text in [query.text for query in farm.queries]
 
 
 def test_hotpot(tmp_path):
@@ -60,16 +65,18 @@ def test_hotpot(tmp_path):
     entry = {"question": "Q?", "answer": "yes", "context": context, "supporting_facts": [["A", 1], ["C", 0]]}
     (tmp_path / "h.json").write_text(json.dumps([entry]))
     [article] = read_articles(tmp_path / "h.json", 3000)
-    assert (article.pages[0].text, article.queries) == ("A\nOne. Two.", (Query("Q?", ("yes",), frozenset({1, 3})),))
+    assert article.pages[0].text == "A\nOne. Two."
+    assert article.queries == (Query("Q?", ("yes",), frozenset({1, 3})),)
 
 
-def test_retrieval_answers_as_if_each_top_were_read_alone(desk, squad):
+def test_retrieval_answers_as_if_each_top_were_prefilled_alone(desk, squad):
     article, engine, prompter = read_articles(squad, 3000)[0], desk.engine(), desk.profile.prompter
     found = list(answer_by_retrieval(engine, prompter, article, "Where is the inn?", [1, 3], 6))
     for each, order in zip(found, ([1], [1, 0, 2]), strict=True):
         text = prompter.encode_document("Town", [article.pages[index] for index in order])
         ids = [*prompter.system_ids, *text, *prompter.opening, *prompter.message_ids(message_text("Where is the inn?"))]
-        assert (each.best_page, each.ids) == (2, list(islice(engine.decode(engine.new_cache([], 512), ids, ()), 6)))
+        assert each.best_page == 2
+        assert each.ids == list(islice(engine.decode(engine.new_cache([], 512), ids, ()), 6))
 
 
 def test_the_table_counts_citations_and_doubts_among_right_answers():
@@ -81,33 +88,24 @@ def test_the_table_counts_citations_and_doubts_among_right_answers():
     }
     outcomes = {
         (query, arm): Outcome("", arm, query.text, answer, 4, 1, 2, page, doubted)
-        for arm, own in said.items()
-        for query, (answer, page, doubted) in zip(queries, own, strict=False)
+        for arm, answers in said.items()
+        for query, (answer, page, doubted) in zip(queries, answers, strict=False)
     }
     evaluation = SimpleNamespace(outcome=lambda article, query, arm: outcomes.get((query, arm)))
     rows, best = summarise(evaluation, [Article("a", (), queries)], list(said), None)
-    assert (best, rows[0].gold_span, rows[0].against_best_retrieval[0]) == ("bm25@3", 0.75, 0.5)
-    assert (rows[0].citation_accuracy, rows[0].right_doubted, rows[0].unanswerable_doubted) == (1 / 3, 1 / 3, 1)
+    assert best == "bm25@3"
+    assert rows[0].gold_span == 0.75
+    assert rows[0].against_best_retrieval[0] == 0.5
+    assert rows[0].citation_accuracy == 1 / 3
+    assert rows[0].right_doubted == 1 / 3
+    assert rows[0].unanswerable_doubted == 1
     assert "75.0%" in table(rows, best).splitlines()[2]
 
 
 def test_eval_runs_every_arm_and_resumes_after_a_torn_line(squad, tiny, tmp_path, capsys, monkeypatch):
     def run(*more):
-        given = [
-            "eval",
-            squad,
-            "--model",
-            tiny(),
-            "--questions",
-            2,
-            "--off-topic",
-            1,
-            "--max-tokens",
-            3,
-            "--json",
-            *more,
-        ]
-        assert main(list(map(str, given))) == 0
+        given = ["eval", squad, "--model", tiny(), "--questions", 2, "--off-topic", 1, "--max-tokens", 3, "--json"]
+        assert main(list(map(str, [*given, *more]))) == 0
         return json.loads(capsys.readouterr().out)
 
     first, results = run(), tmp_path / "data" / "evaluation.jsonl"
@@ -117,7 +115,8 @@ def test_eval_runs_every_arm_and_resumes_after_a_torn_line(squad, tiny, tmp_path
     decodes, decode = [], Engine.decode
     monkeypatch.setattr(Engine, "decode", lambda *given, **named: decodes.append(1) or decode(*given, **named))
     second = run()
-    assert (run(), len(decodes)) == (second, 1)
+    assert run() == second
+    assert len(decodes) == 1
     run("--max-tokens", 2, "--arms", "plain")
     assert len(decodes) == 4
     assert not any((tmp_path / "data" / "segments").iterdir())
@@ -139,4 +138,6 @@ def test_similarity_is_the_cosine_to_the_nearest_gold_answer(tmp_path):
     save_tokenizer(tmp_path)
     similarity = finish(load_similarity(str(tmp_path)))
     assert similarity("red barn", ["blue", "red barn"]) == pytest.approx(1)
-    assert similarity("red barn", ["blue"]) < similarity("red barn", ["red barns"]) < 0.9999
+    near = similarity("red barn", ["red barns"])
+    assert similarity("red barn", ["blue"]) < near
+    assert near < 0.9999

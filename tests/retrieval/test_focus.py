@@ -28,7 +28,9 @@ def test_the_key_sentence_is_said_again_behind_the_whole_document(open_desk, tin
     assert list(answered.exchanges[0].prompt_ids[: desk.tokens()]) == desk.document_ids()
     assert_greedy(stock_model(tiny(family)), answered)
     plain = desk.ask("Which swans nested below the bridge?", focus=False)
-    assert (focus_of(desk, plain), plain.turn.stats.focus_tokens, plain.turn.stats.focus_s) == ("", 0, 0)
+    assert focus_of(desk, plain) == ""
+    assert plain.turn.stats.focus_tokens == 0
+    assert plain.turn.stats.focus_s == 0
     assert answered.turn.stats.prefilled_tokens - plain.turn.stats.prefilled_tokens == answered.turn.stats.focus_tokens
 
 
@@ -45,7 +47,8 @@ def test_focus_gives_way_where_the_context_is_full(desk, tiny):
     context = len(desk.ask("Was the bridge green?", focus=False).exchanges[0].prompt_ids) + 8 + 10
     desk.restart(tiny(), context=context, reserve=64)
     answered = desk.ask("Was the bridge green?")
-    assert (focus_of(desk, answered), len(answered.turn.answer_ids)) == ("", 8)
+    assert focus_of(desk, answered) == ""
+    assert len(answered.turn.answer_ids) == 8
 
 
 def test_heads_are_calibrated_once_for_a_model(desk, monkeypatch, tiny):

@@ -10,7 +10,7 @@ PATIENCE_MS = 120_000
 
 
 class User:
-    """Works the real window through its widgets."""
+    """A user works the real window through its widgets."""
 
     def __init__(self, qtbot, data_dir):
         self.qtbot, self.data_dir, self.window = qtbot, data_dir, None
@@ -27,7 +27,7 @@ class User:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def settle(self):
-        """Until no thread has work, and none has been given any by what the last job reported."""
+        """Wait until no thread has work, and none has been given any by what the last job reported."""
         window = self.window
         workers = window.state.workers
         quiet = 0
@@ -99,7 +99,7 @@ def user(qtbot, tmp_path):
 
 @pytest.fixture
 def brake(monkeypatch):
-    """Holds the model's thread before a step, once `after` steps have passed, until released or cancelled."""
+    """Hold the model's thread before a step, once `after` steps have passed, until released or cancelled."""
     import threading
 
     from preread.engine.engine import Engine

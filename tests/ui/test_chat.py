@@ -42,7 +42,9 @@ def test_a_question_without_an_answer_goes_back_to_the_composer(user, window, br
     user.type_question("Who?")
     user.click("Stop")
     user.settle()
-    assert (window.chat.composer.field.toPlainText(), window.chats.list.rows, user.problems()) == ("Who?", [], [])
+    assert window.chat.composer.field.toPlainText() == "Who?"
+    assert window.chats.list.rows == []
+    assert user.problems() == []
     brake.after = None
     user.type_question("x" * 600)
     user.settle()
@@ -58,7 +60,8 @@ def test_edit_search_reopen_and_delete(user, window):
     assert questions(window) == ["First <b>question?", "Second, again?"]
     user.click("Edit question", within=window.chat.transcript.views[0])
     user.ask("A branch?")
-    assert (questions(window), len(window.chats.list.rows)) == (["A branch?"], 2)
+    assert questions(window) == ["A branch?"]
+    assert len(window.chats.list.rows) == 2
     window.chats.search.setText("AGAIN")
     assert [row.title for row in window.chats.list.rows] == ["First <b>question?"]
     window.chats.list.setCurrentRow(0)
@@ -66,7 +69,8 @@ def test_edit_search_reopen_and_delete(user, window):
     window.chats.delete_action.trigger()
     user.click("Delete")
     window.chats.search.clear()
-    assert ([row.title for row in window.chats.list.rows], questions(window)) == (["A branch?"], [])
+    assert [row.title for row in window.chats.list.rows] == ["A branch?"]
+    assert questions(window) == []
 
 
 def test_a_chat_that_outgrows_its_room_says_so(user, window):
@@ -76,7 +80,7 @@ def test_a_chat_that_outgrows_its_room_says_so(user, window):
     assert views[2].dropped.isVisible()
 
 
-def test_instructions_are_edited_without_reading_again(user, window):
+def test_instructions_are_edited_without_prefilling_again(user, window):
     window.menus.instructions_action.trigger()
     user.enter("Be brief.")
     user.ask("Who?")
@@ -84,7 +88,7 @@ def test_instructions_are_edited_without_reading_again(user, window):
     assert window.conversation.turns[0].stats.cached_tokens == user.tokens()
 
 
-def test_a_question_goes_ahead_of_another_collections_reading(user, window, brake, tmp_path):
+def test_a_question_goes_ahead_of_another_collections_prefill(user, window, brake, tmp_path):
     first = window.workspace.current_id
     window.workspace.create_collection("other")
     brake.after = 0

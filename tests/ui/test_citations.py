@@ -18,7 +18,7 @@ ANSWER = "It is **900** euros. Cats fly. [lease, p. 1](cite:0/0)"
 
 @pytest.fixture
 def cited(user, tiny, tmp_path):
-    """A chat whose answer cites the only text of page 3."""
+    """Give a function that starts a chat whose answer cites the only text of page 3."""
 
     def start(rotation=0, password=None):
         writer = pdf_writer([filler(20), filler(20, 1), "\n" * 3 + QUOTE, "A rent review."])
@@ -51,7 +51,7 @@ def click(user, text):
 
 
 def print_is_highlighted(view, page, slack=4):
-    """By the pixels: the page's ink and the highlight cover the same place."""
+    """Tell by the pixels whether the page's ink and the highlight cover the same place."""
     area = view.page_rectangle(page).toRect().adjusted(2, 2, -2, -2) & view.viewport().rect()
     image = view.viewport().grab(area).toImage().convertToFormat(QImage.Format.Format_RGBA8888)
     pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), -1, 4)
@@ -67,7 +67,9 @@ def test_a_click_opens_the_page_with_the_passage_highlighted(user, cited, rotati
     window = cited(rotation)
     viewer = window.viewer
     click(user, "lease, p. 3")
-    assert (viewer.isVisible(), viewer.page_box.value(), viewer.title.text()) == (True, 3, "lease.pdf")
+    assert viewer.isVisible()
+    assert viewer.page_box.value() == 3
+    assert viewer.title.text() == "lease.pdf"
     user.wait(lambda: print_is_highlighted(viewer.view, 2))
     assert not window.memory.bar.visibleRegion().isEmpty()
     before = viewer.view.page_rectangle(2).width()

@@ -24,7 +24,8 @@ def test_every_part_of_the_window_takes_a_drop(user, window, tmp_path):
         user.drop(write_pdf(tmp_path / f"{number}.pdf", str(number)), on=part)
     user.settle()
     assert user.rows() == {"papers": "5 documents"} | {f"{number}.pdf": "Ready · 1 page" for number in range(5)}
-    assert window.chat.composer.field.toPlainText() == window.chats.search.text() == ""
+    assert window.chat.composer.field.toPlainText() == ""
+    assert window.chats.search.text() == ""
 
 
 def test_files_come_by_argument_and_by_dialog(user, tiny, tmp_path):
@@ -67,7 +68,9 @@ def test_the_panel_shows_a_drop_at_once_even_while_the_model_is_busy(user, windo
     tokens, panel = user.tokens(), window.memory
     assert f"2 × 2 layers × 2 KV heads × 64 head size × {tokens:,} tokens × 2 bytes" in panel.formula.text()
     assert dict(panel.bar.parts)["cache"] == tokens * 1024
-    assert (panel.heading.text(), panel.measured["cache"].text(), segments(user)) == ("Memory (RAM)", "–", [])
+    assert panel.heading.text() == "Memory (RAM)"
+    assert panel.measured["cache"].text() == "–"
+    assert segments(user) == []
     brake.after = None
     user.settle()
     assert panel.measured["cache"].text() == panel.estimated["cache"].text()
@@ -99,7 +102,8 @@ def test_an_interrupted_prefill_keeps_its_segments_and_goes_on(user, window, bra
         window = user.start()
     user.settle()
     assert window.workspace.prefills.prepared.prefilled_tokens == user.tokens() - 1024
-    assert (user.rows()["a.pdf"], user.problems()) == ("Ready · 1 page", [])
+    assert user.rows()["a.pdf"] == "Ready · 1 page"
+    assert user.problems() == []
 
 
 def test_collections_and_documents_are_made_renamed_and_removed(user, window, tmp_path):
@@ -116,24 +120,28 @@ def test_collections_and_documents_are_made_renamed_and_removed(user, window, tm
     assert user.rows() == {"case": "2 documents", "Second": "0 documents"}
     collections.list.setCurrentRow(0)
     user.settle()
-    assert (list(user.rows()), segments(user)) == (["case", "Lease", "b.pdf", "Second"], before)
+    assert list(user.rows()) == ["case", "Lease", "b.pdf", "Second"]
+    assert segments(user) == before
     for row, left, files in ((1, ["case", "b.pdf", "Second"], 1), (0, ["Second"], 0)):
         collections.list.setCurrentRow(row)
         collections.remove_action.trigger()
         user.click("Remove")
         user.settle()
-        assert (list(user.rows()), len(segments(user))) == (left, files)
+        assert list(user.rows()) == left
+        assert len(segments(user)) == files
     assert user.problems() == []
 
 
-def test_removing_a_collection_while_it_is_read_leaves_nothing(user, window, brake, tmp_path):
+def test_removing_a_collection_while_it_is_prefilled_leaves_nothing(user, window, brake, tmp_path):
     brake.after = 5
     user.drop(write_pdf(tmp_path / "a.pdf", filler(400)))
     user.wait(brake.holding.is_set)
     window.collections.remove_action.trigger()
     user.click("Remove")
     user.settle()
-    assert (user.rows(), segments(user), user.problems()) == ({}, [], [])
+    assert user.rows() == {}
+    assert segments(user) == []
+    assert user.problems() == []
     assert window.chat.pages.currentWidget() is window.chat.welcome
 
 
@@ -149,7 +157,9 @@ def test_the_user_is_asked_about_chats_that_quote_a_removed_document(user, tiny,
     user.dialog().checkBox().setChecked(with_chats)
     user.click("Remove")
     user.settle()
-    assert len(window.chats.list.rows) == len(window.conversation.turns) == (not with_chats)
+    chats_left = 0 if with_chats else 1
+    assert len(window.chats.list.rows) == chats_left
+    assert len(window.conversation.turns) == chats_left
 
 
 def test_a_lost_database_and_a_backup_both_bring_the_documents_back(user, window, tmp_path):
@@ -170,9 +180,11 @@ def test_a_lost_database_and_a_backup_both_bring_the_documents_back(user, window
     (user.data_dir / "library.sqlite3").write_bytes(b"garbage" * 99)
     window = user.start(model)
     user.settle()
-    assert (user.rows()["a.pdf"], "was damaged" in user.problems()[0]) == ("Ready · 1 page", True)
+    assert user.rows()["a.pdf"] == "Ready · 1 page"
+    assert "was damaged" in user.problems()[0]
     user.data_dir = tmp_path / "elsewhere"
     window = user.start(model)
     choose(choose_restore, tmp_path / "b.preread")
     user.wait(lambda: user.rows().get("a.pdf") == "Ready · 1 page")
-    assert (window.chat.notices.messages, user.dialog()) == (["Restored: a."], None)
+    assert window.chat.notices.messages == ["Restored: a."]
+    assert user.dialog() is None

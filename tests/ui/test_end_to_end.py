@@ -25,7 +25,7 @@ sys.exit(main([]))
 """
 
 
-def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch):
+def test_drop_ask_restart_and_ask_again_without_prefilling(user, smol, monkeypatch):
     window = user.start(smol)
     user.drop(resource("sample.pdf"), on=window.chat.pages)
     user.settle()
@@ -48,12 +48,13 @@ def test_drop_ask_restart_and_ask_again_without_reading(user, smol, monkeypatch)
     window.menus.new_chat_action.trigger()
     view = user.ask(QUESTION)
     assert view.answer.toPlainText() == answer
-    assert min(positions) == tokens == window.conversation.turns[0].stats.cached_tokens > 300
-    assert all(
-        figure in view.figures.text()
-        for figure in ("Read 3 of 3 pages", "first token in", "tokens/s", "the cache saved")
-    )
-    assert (len(window.chats.list.rows), user.problems()) == (2, [])
+    assert tokens > 300
+    assert min(positions) == tokens
+    assert window.conversation.turns[0].stats.cached_tokens == tokens
+    for figure in ("Read 3 of 3 pages", "first token in", "tokens/s", "the cache saved"):
+        assert figure in view.figures.text()
+    assert len(window.chats.list.rows) == 2
+    assert user.problems() == []
 
 
 @pytest.mark.parametrize("platform", ["offscreen", "xcb"])
@@ -64,4 +65,5 @@ def test_the_window_is_painted_before_torch_is_imported(platform):
     result = subprocess.run(
         command, env=os.environ | {"QT_QPA_PLATFORM": platform}, capture_output=True, text=True, timeout=120
     )
-    assert (result.returncode, set(result.stdout.splitlines())) == (0, {platform}), result.stderr
+    assert result.returncode == 0, result.stderr
+    assert set(result.stdout.splitlines()) == {platform}, result.stderr

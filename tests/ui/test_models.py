@@ -24,7 +24,8 @@ def test_first_run(user, hub_server, tiny, free_memory):
     hub_server.models[SMALL] = tiny()
     window = user.start()
     page = window.chat.setup
-    assert (window.chat.pages.currentWidget(), page.offer.text()) == (page, "Recommended: Qwen3.5-2B")
+    assert window.chat.pages.currentWidget() == page
+    assert page.offer.text() == "Recommended: Qwen3.5-2B"
     user.click("Download 4.2 GiB")
     user.settle()
     assert "will not serve Qwen/Qwen3.5-2B" in page.problem.text()
@@ -62,7 +63,8 @@ def test_what_if_moves_the_bar_and_switching_back_finds_the_old_cache(user, wind
     choose(boxes.weights_box, "nf4")
     assert dict(panel.bar.parts)["cache"] < exact["cache"] / 3
     assert dict(panel.bar.parts)["weights"] < exact["weights"]
-    assert (window.model.profile.placement.kv_bits, panel.measured["total"].text()) == (16, "–")
+    assert window.model.profile.placement.kv_bits == 16
+    assert panel.measured["total"].text() == "–"
     user.click("Back")
     assert dict(panel.bar.parts) == exact
 
@@ -75,7 +77,9 @@ def test_what_if_moves_the_bar_and_switching_back_finds_the_old_cache(user, wind
     assert dict(panel.bar.parts) == exact
     user.click("Apply")
     user.settle()
-    assert (window.workspace.prefills.prepared.prefilled_tokens, boxes.is_trying, user.problems()) == (0, False, [])
+    assert window.workspace.prefills.prepared.prefilled_tokens == 0
+    assert not boxes.is_trying
+    assert user.problems() == []
 
 
 @pytest.mark.parametrize(("button", "bits"), [("Use 8-bit cache", 8), ("Read it anyway", 16)])
@@ -88,11 +92,12 @@ def test_where_it_does_not_fit_one_click_finds_a_way(user, window, free_memory, 
     assert window.memory.volumes.isVisible()
     user.click(button)
     user.settle()
-    assert (user.rows()["b.pdf"], window.model.profile.placement.kv_bits) == ("Ready · 1 page", bits)
+    assert user.rows()["b.pdf"] == "Ready · 1 page"
+    assert window.model.profile.placement.kv_bits == bits
     assert not window.memory.volumes.isVisible()
 
 
-def test_where_not_even_a_small_volume_fits_nothing_is_read(user, tiny, free_memory, tmp_path):
+def test_where_not_even_a_small_volume_fits_nothing_is_prefilled(user, tiny, free_memory, tmp_path):
     free_memory(1 << 20)
     window = user.start(tiny(), [write_pdf(tmp_path / "a.pdf", "text")])
     user.settle()
@@ -122,9 +127,13 @@ def test_an_unloaded_model_is_freed_and_comes_back_for_a_question(user, window, 
     import weakref
 
     loaded = weakref.ref(window.model._backend._engine._model)
-    window.menus.unload_action.trigger() if by_hand else window.model.set_idle_minutes(0.001)
+    if by_hand:
+        window.menus.unload_action.trigger()
+    else:
+        window.model.set_idle_minutes(0.001)
     user.wait(lambda: window.model.state is State.UNLOADED)
-    assert (loaded(), window.memory.measured["weights"].text()) == (None, "–")
+    assert loaded() is None
+    assert window.memory.measured["weights"].text() == "–"
     window.model.set_idle_minutes(0)
     window.model._backend.profile.prompter.end_ids = range(1000)  # any token ends the answer
     user.ask("Who?")
@@ -151,7 +160,8 @@ def test_the_models_page_takes_a_gated_id_and_its_token_and_deletes(user, window
     user.click("Delete…")
     user.click("Delete")
     user.settle()
-    assert (page.delete_button.isEnabled(), page.download_button.isEnabled()) == (False, True)
+    assert not page.delete_button.isEnabled()
+    assert page.download_button.isEnabled()
 
 
 def test_what_if_uses_the_network_only_when_its_button_is_pressed(user, window, hub_server, tiny):

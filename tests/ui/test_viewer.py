@@ -13,18 +13,22 @@ def marked(viewer):
     return [mark.cursor.selectedText() for mark in viewer.text.extraSelections()]
 
 
-def test_the_text_that_was_read_stands_beside_the_page_with_the_warnings(user, tiny, tmp_path):
+def test_the_parsed_text_stands_beside_the_page_with_the_warnings(user, tiny, tmp_path):
     window = user.start(tiny(), [write_pdf(tmp_path / "a.pdf", "First page.", "", "Third page.")])
     user.settle()
     assert user.rows()["a.pdf"].endswith("1 warning")
     window.collections.list.setCurrentRow(1)
     window.collections.open_action.trigger()
     viewer = window.viewer
-    assert (viewer.view.isVisible(), viewer.text.isVisible(), viewer.text.toPlainText()) == (True, True, "First page.")
+    assert viewer.view.isVisible()
+    assert viewer.text.isVisible()
+    assert viewer.text.toPlainText() == "First page."
     assert viewer.warnings.messages == ["Page 2: no text found (blank, or only a picture)."]
     viewer.find_field.setText("PAGE")
     user.qtbot.keyClick(viewer.find_field, Qt.Key.Key_Return)
-    assert (viewer.found.text(), viewer.page_box.value(), marked(viewer)) == ("2 of 2", 3, ["page"])
+    assert viewer.found.text() == "2 of 2"
+    assert viewer.page_box.value() == 3
+    assert marked(viewer) == ["page"]
 
 
 def test_a_section_is_cited_in_a_text_view(user, tiny, tmp_path):
@@ -35,7 +39,8 @@ def test_a_section_is_cited_in_a_text_view(user, tiny, tmp_path):
         window.workspace.documents[0].digest, "lease.md", 2, "Keys", "There are two keys.", 10, "section"
     )
     window.viewer.show_citation(citation, [])
-    assert (window.viewer.view.isVisible(), marked(window.viewer)) == (False, ["There are two keys."])
+    assert not window.viewer.view.isVisible()
+    assert marked(window.viewer) == ["There are two keys."]
     assert window.workspace.current.name == "lease"
 
 

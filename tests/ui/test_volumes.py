@@ -57,19 +57,20 @@ def test_a_pause_survives_a_restart_and_a_question(user, tiny, files, brake):
     user.settle()
     user.ask("Where is the crane?")
     user.settle()
-    assert [user.rows()[path.name].startswith("Ready") for path in files] == [False, False, True, False]
+    assert [path.name for path in files if user.rows()[path.name].startswith("Ready")] == ["crane.pdf"]
     assert "1 of 4 volumes are read" in window.chat.activity.text.text()
     user.click("Resume")
     user.settle()
     assert not window.chat.activity.isVisible()
 
 
-def test_one_click_reads_all(user, window):
+def test_one_click_consults_every_volume(user, window):
     view = user.ask("Where is the crane?")
     assert "Read 2 of 8 pages (crane.pdf, pages 1-2)" in view.figures.text()
     user.click("Read all pages")
     view = user.answer()
-    assert ("Read 8 of 8 pages" in view.figures.text(), view.all_button.isVisible()) == (True, False)
+    assert "Read 8 of 8 pages" in view.figures.text()
+    assert not view.all_button.isVisible()
     assert len(window.conversation.turns) == 1
 
 
@@ -113,12 +114,14 @@ def test_ask_each_shows_the_cost_fills_the_table_and_keeps_it(user, window, tmp_
     user.click("Ask each")
     user.settle()
     page, cells = window.chat.table, window.chat.table.view.model()
-    assert (page.field.toPlainText(), page.ask_button.text()) == ("Who?\nWhy?", "Ask again")
+    assert page.field.toPlainText() == "Who?\nWhy?"
+    assert page.ask_button.text() == "Ask again"
     assert all(cells.index(row, column).data() for row in range(5) for column in range(3))
     page.field.clear()
     page.list_saved()
     page.lists.actions()[0].trigger()
-    assert (window.table.questions, user.problems()) == (["Who?", "Why?"], [])
+    assert window.table.questions == ["Who?", "Why?"]
+    assert user.problems() == []
 
 
 def test_the_table_never_mixes_two_models_answers(user, tiny, tmp_path):
@@ -146,7 +149,8 @@ def test_the_table_never_mixes_two_models_answers(user, tiny, tmp_path):
 def test_the_storage_page_moves_and_clears(user, window, tmp_path):
     window.menus.show_storage()
     page = user.dialog()
-    assert [page.table.topLevelItem(0).text(column)[:5] for column in (0, 1)] == ["in", "llama"]
+    assert page.table.topLevelItem(0).text(0) == "in"
+    assert page.table.topLevelItem(0).text(1).startswith("llama")
     page.limit.setValue(3)
     user.click("Set")
     user.settle()
@@ -160,7 +164,8 @@ def test_the_storage_page_moves_and_clears(user, window, tmp_path):
     user.click("Clear all…")
     user.click("Clear")
     user.settle()
-    assert (page.table.topLevelItemCount(), list(tmp_path.rglob("*.safetensors"))) == (0, [])
+    assert page.table.topLevelItemCount() == 0
+    assert list(tmp_path.rglob("*.safetensors")) == []
     assert user.rows()["crane.pdf"].startswith("Not read yet")
 
 

@@ -34,13 +34,10 @@ def test_every_character_is_in_a_volume_and_none_overflows(tiny, seed):
     outline = [Heading(page.text[:9], page.number, chance.randint(0, 2)) for page in chance.sample(pages, 2)]
     limit, covered = chance.choice([200, 300, 768, 3000]), {page.number: set() for page in pages}
     for cut in cut_document(profile.sizing, "a.pdf", pages, outline, limit):
-        held = pages_of(pages, cut)
-        assert (
-            len(prompter.system_ids) + len(prompter.encode_document("a.pdf", held))
-            == len(prompter.system_ids) + cut.tokens
-            <= limit
-        )
-        for part in held:
+        parts = pages_of(pages, cut)
+        assert len(prompter.encode_document("a.pdf", parts)) == cut.tokens
+        assert len(prompter.system_ids) + cut.tokens <= limit
+        for part in parts:
             assert pages[part.number - 1].text[part.offset :].startswith(part.text)
             covered[part.number].update(range(part.offset, part.offset + len(part.text)))
     assert [len(covered[page.number]) for page in pages] == [len(page.text) for page in pages]
@@ -65,7 +62,7 @@ def test_a_context_with_no_room_for_text_is_refused(desk, tiny):
     assert not desk.backend.is_loaded
 
 
-def test_documents_stay_whole_and_a_change_reads_only_its_own_volume(desk):
+def test_documents_stay_whole_and_a_change_prefills_only_its_own_volume(desk):
     documents = [desk.add(f"{number}.pdf", str(number) * 90, "y" * 90) for number in range(5)]
     assert names(desk.plan()) == [["0.pdf", "1.pdf"], ["2.pdf", "3.pdf"], ["4.pdf"]]
     assert desk.preread() == sum(desk.plan().sizes)
@@ -74,18 +71,23 @@ def test_documents_stay_whole_and_a_change_reads_only_its_own_volume(desk):
     desk.library.remove_document(documents[0])
     desk.restart()
     assert names(desk.plan()) == [["1.pdf"], ["2.pdf", "3.pdf"], ["4.pdf", "5.pdf"]]
-    assert (desk.preread(), desk.preread()) == (desk.plan().sizes[0], 0)
+    assert desk.preread() == desk.plan().sizes[0]
+    assert desk.preread() == 0
     chains = [chain_of(desk.library, desk.profile.prompter, desk.backend.fingerprint, v) for v in desk.plan().volumes]
     assert desk.files() == sorted(desk.library.segments.path(link.key) for chain in chains for link in chain.links)
 
 
-def test_little_memory_makes_smaller_volumes_and_more_does_not_read_them_again(open_desk, tiny, free_memory, tmp_path):
+def test_little_memory_makes_smaller_volumes_and_more_does_not_prefill_them_again(
+    open_desk, tiny, free_memory, tmp_path
+):
     desk = open_desk(tiny(), tmp_path / "own")
     desk.add("a.pdf", *(filler(100, seed) for seed in range(7)))
     assert len(desk.plan().volumes) == 1
     free_memory(desk.profile.estimate(1600).total_bytes)
     desk.restart(tiny())
-    assert (len(desk.plan().volumes) > 2, max(desk.plan().sizes) <= 1536, desk.preread() > 0) == (True, True, True)
+    assert len(desk.plan().volumes) > 2
+    assert max(desk.plan().sizes) <= 1536
+    assert desk.preread() > 0
     free_memory(16 << 30)
     desk.restart(tiny())
     assert desk.preread() == 0
