@@ -1,4 +1,4 @@
-"""PDFs whose every word, rule and picture is placed, and pictures of them. Places are points from the top left."""
+"""Each word, rule and picture of these PDFs is placed, in points from the top left."""
 
 import io
 from contextlib import closing
@@ -19,7 +19,7 @@ def _stream(text):
 
 
 def drawn_writer(*pages, rules=(), meaning=None):
-    """A page is a list of (x, y, text), drawn in that order. `meaning` changes what the text layer says of a letter."""
+    """Draw pages, each a list of (x, y, text) in order. `meaning` changes what the text layer says of a letter."""
     writer = pdf_writer([""] * len(pages))
     foreign = sorted({c for page in pages for *_, text in page for c in text if not c.isascii()})
     codes = {c: code for code, c in enumerate(foreign, start=161)} | {chr(code): code for code in range(32, 127)}
@@ -51,7 +51,7 @@ def column(x, y, lines):
 
 
 def picture_of(texts, size=(300, 110), scale=3):
-    """The top left of such a page."""
+    """Render the top left of a page with these texts."""
     drawn_writer(texts).write(content := io.BytesIO())
     with closing(pypdfium2.PdfDocument(content.getvalue())) as pdf:
         return pdf[0].render(scale, crop=(0, HEIGHT - size[1], WIDTH - size[0], 0)).to_pil().convert("RGB")

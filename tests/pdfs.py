@@ -1,4 +1,4 @@
-"""Small PDFs for tests."""
+"""Write small PDFs for tests."""
 
 import random
 import textwrap

@@ -1,4 +1,4 @@
-"""As much of the Hugging Face hub as a download needs, on loopback."""
+"""This server plays as much of the Hugging Face hub as a download needs, on loopback."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ class StandInHub(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
 
     def handle_error(self, request, client_address):
-        """A cancelled download hangs up."""
+        """Ignore the error, since a cancelled download hangs up."""
 
 
 class _Handler(BaseHTTPRequestHandler):

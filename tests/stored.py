@@ -1,4 +1,4 @@
-"""Libraries as each format stored them, all that one holds, and damage to it."""
+"""Unpack a library as each format stored it, list all that it holds, and damage it."""
 
 import shutil
 import sqlite3
@@ -19,7 +19,7 @@ def unpack(version, folder):
 
 
 def held(library):
-    """All that is the user's."""
+    """Give all that is the user's."""
     return [
         (
             (collection.name, collection.instructions, library.collections.questions(collection.id)),
@@ -42,7 +42,7 @@ def spoil(path, table):
 
 
 def alter(path, old, new):
-    """As a failing disk would, and not through SQLite."""
+    """Change the file's bytes as a failing disk would, and not through SQLite."""
     content = path.read_bytes()
     assert old in content
     path.write_bytes(content.replace(old, new))

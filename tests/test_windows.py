@@ -1,4 +1,4 @@
-"""What only Windows needs, with that system's behaviour played here."""
+"""These tests play Windows' behaviour, to check what only that system needs."""
 
 import os
 import sys
@@ -26,12 +26,12 @@ def windows(monkeypatch):
 def test_a_rename_waits_for_a_scanner_but_not_for_ever(windows, monkeypatch, tmp_path, refusals, text):
     replace, left = Path.replace, [PermissionError(13, "Access is denied")] * refusals
 
-    def held_at_first(source, target):
+    def refused_at_first(source, target):
         if left:
             raise left.pop()
         return replace(source, target)
 
-    monkeypatch.setattr(Path, "replace", held_at_first)
+    monkeypatch.setattr(Path, "replace", refused_at_first)
     (tmp_path / "file").write_text("old")
     with suppress(PermissionError), atomic.atomic_path(tmp_path / "file") as temporary:
         temporary.write_text("new")
@@ -72,4 +72,6 @@ def test_a_failed_start_without_a_console_is_shown(monkeypatch, start, shown):
     monkeypatch.setattr(os, "environ", dict(os.environ))
     monkeypatch.setattr(sys, "stderr", None)
     assert (startup.run_visibly(start) == 0) == (shown is None)
-    assert [shown in box for box in boxes] == [True] * (shown is not None)
+    assert len(boxes) == (0 if shown is None else 1)
+    for box in boxes:
+        assert shown in box

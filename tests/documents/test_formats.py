@@ -104,7 +104,7 @@ def test_a_fence_ends_only_at_one_of_its_own_kind(tmp_path):
     assert [heading.title for heading in parse_file(tmp_path / "a.md").outline] == ["Rent", "Keys", "Pets"]
 
 
-def test_each_section_of_a_long_table_has_its_head(tmp_path):
+def test_each_section_of_a_long_table_has_its_header(tmp_path):
     (tmp_path / "a.csv").write_text("Parts list\nid,name\n" + "".join(f"{n},a|b\n" for n in range(900)))
     title, *rest = whole(tmp_path / "a.csv").split("\n\n")
     assert title == "Parts list"

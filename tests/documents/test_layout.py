@@ -18,19 +18,19 @@ MARKDOWN = (
 
 
 @pytest.fixture
-def read(tmp_path):
+def parse(tmp_path):
     return lambda *pages, **more: parse_file(saved(drawn_writer(*pages, **more), tmp_path / "a.pdf")).pages
 
 
 @pytest.mark.parametrize("count", [2, 3])
 @pytest.mark.parametrize("row_by_row", [False, True])
-def test_columns_come_in_reading_order(read, count, row_by_row):
+def test_columns_come_in_reading_order(parse, count, row_by_row):
     columns = [textwrap.wrap(filler(80, seed), 100 // count)[: 9 - 2 * seed] for seed in range(count)]
     placed = [each for n, lines in enumerate(columns) for each in column(40 + n * 540 // count, 150, lines)]
     if row_by_row:
         placed.sort(key=lambda each: (each[1], each[0]))
     title, end = filler(19, 7), filler(20, 8)
-    [page] = read([(40, 130, title), *placed, (40, 270, end)])
+    [page] = parse([(40, 130, title), *placed, (40, 270, end)])
     assert page.text.split("\n") == [title, *(line for lines in columns for line in lines), end]
 
 
@@ -45,20 +45,20 @@ def test_tables_keep_rows_columns_and_empty_cells(tmp_path, drawing):
     assert page.text.split("\n\n") == [filler(15), MARKDOWN, filler(15, 1)]
 
 
-def test_a_ruled_cell_of_several_lines_is_one_cell(read):
+def test_a_ruled_cell_of_several_lines_is_one_cell(parse):
     rules = [(55, y, 355, y) for y in (189, 205, 245)] + [(x, 189, x, 245) for x in (55, 205, 355)]
     left, right = ["The tenant pays for", "all minor repairs."], ["Within thirty days of", "Notice."]
-    [page] = read(
+    [page] = parse(
         [(60, 200, "Duty"), (210, 200, "When"), *column(60, 218, left), *column(210, 218, right)], rules=rules
     )
     assert page.text.split("\n")[2:] == [f"| {' '.join(left)} | {' '.join(right)} |"]
 
 
-def test_lists_and_stretched_lines_are_no_tables(read):
+def test_lists_and_stretched_lines_are_no_tables(parse):
     items = [
         each for n in range(4) for each in ((60, 200 + 12 * n, f"({'abcd'[n]})"), (90, 200 + 12 * n, filler(6, n)))
     ]
-    [page] = read([*items, (60, 260, "Wide"), (100, 260, "spaces"), (60, 272, "stretch"), (108, 272, "lines")])
+    [page] = parse([*items, (60, 260, "Wide"), (100, 260, "spaces"), (60, 272, "stretch"), (108, 272, "lines")])
     assert page.text.split("\n") == [
         *(f"({'abcd'[n]}) {filler(6, n)}" for n in range(4)),
         "Wide spaces",
@@ -66,7 +66,7 @@ def test_lists_and_stretched_lines_are_no_tables(read):
     ]
 
 
-def test_running_heads_stand_once_and_printed_numbers_become_labels(read):
+def test_running_heads_stand_once_and_printed_numbers_become_labels(parse):
     def page(n):
         return [
             (60, 40, "Acme Lease"),
@@ -75,19 +75,19 @@ def test_running_heads_stand_once_and_printed_numbers_become_labels(read):
             (300, 760, f"- {n + 12} -"),
         ]
 
-    pages = read(*map(page, range(4)))
+    pages = parse(*map(page, range(4)))
     assert [each.label for each in pages] == ["12", "13", "14", "15"]
     assert [each.text for each in pages] == ["Acme Lease Draft\n\n" * (n == 0) + filler(9, n) for n in range(4)]
 
 
-def test_what_changes_from_page_to_page_is_no_running_head(read):
+def test_what_changes_from_page_to_page_is_no_running_head(parse):
     lines = [
         [f"Invoice no. {1001 + n}", str(2021 + n), filler(9), "Total 120.00", "Due" if n == 1 else "Paid"]
         for n in range(4)
     ]
-    pages = read(*([(60, y, line) for y, line in zip((30, 60, 200, 730, 760), own, strict=True)] for own in lines))
+    pages = parse(*([(60, y, line) for y, line in zip((30, 60, 200, 730, 760), texts, strict=True)] for texts in lines))
     assert [(page.label, page.text.split("\n\n")) for page in pages] == [
-        (str(n + 1), own) for n, own in enumerate(lines)
+        (str(n + 1), texts) for n, texts in enumerate(lines)
     ]
 
 
@@ -103,26 +103,28 @@ def test_what_changes_from_page_to_page_is_no_running_head(read):
         ],
     ],
 )
-def test_small_tables_at_the_top_of_a_page(read, rows):
-    [page] = read(
+def test_small_tables_at_the_top_of_a_page(parse, rows):
+    [page] = parse(
         [(60 + 170 * c, 60 + 13 * r, text) for r, row in enumerate(rows) for c, text in enumerate(row) if text]
     )
     assert page.text == markdown_table(rows)
 
 
-def test_rules_across_alone_join_a_cells_lines(read):
+def test_rules_across_alone_join_a_cells_lines(parse):
     cells = [
         (60, 200, "Item"),
         (150, 200, "Description"),
         (60, 220, "A1"),
         *column(150, 220, ["Steel beams for", "London Road"]),
     ]
-    [page] = read([*cells, (60, 252, "B2"), (150, 252, "Paint")], rules=[(55, y, 300, y) for y in (189, 206, 239, 258)])
+    [page] = parse(
+        [*cells, (60, 252, "B2"), (150, 252, "Paint")], rules=[(55, y, 300, y) for y in (189, 206, 239, 258)]
+    )
     assert page.text.split("\n")[2:] == ["| A1 | Steel beams for London Road |", "| B2 | Paint |"]
 
 
-def test_a_raised_figure_does_not_join_its_number(read):
-    assert read([(60, 200, "Up to 10"), (97.3, 196, "6"), (106, 200, "cells")])[0].text.split() == [
+def test_a_raised_figure_does_not_join_its_number(parse):
+    assert parse([(60, 200, "Up to 10"), (97.3, 196, "6"), (106, 200, "cells")])[0].text.split() == [
         "Up",
         "to",
         "10^6",
@@ -130,13 +132,13 @@ def test_a_raised_figure_does_not_join_its_number(read):
     ]
 
 
-def test_a_transcripts_line_numbers_stay_out_of_its_sentences(read):
+def test_a_transcripts_line_numbers_stay_out_of_its_sentences(parse):
     numbers = [(40, 100 + 24 * n, str(n + 1)) for n in range(25)]
     lines = [filler(8, n) for n in range(10)]
-    assert read([*numbers, *((90, 100 + 24 * n, line) for n, line in enumerate(lines))])[0].text.split("\n") == lines
+    assert parse([*numbers, *((90, 100 + 24 * n, line) for n, line in enumerate(lines))])[0].text.split("\n") == lines
 
 
-def test_hyphens_are_mended_and_ligatures_opened(read):
+def test_hyphens_are_mended_and_ligatures_opened(parse):
     lines = [
         "A third-party ﬁle on the termi-",
         "nation of the Anglo-",
@@ -144,30 +146,30 @@ def test_hyphens_are_mended_and_ligatures_opened(read):
         "party pre-",
         "and post-war lease",
     ]
-    assert read(column(60, 200, lines))[0].text.split() == [
+    assert parse(column(60, 200, lines))[0].text.split() == [
         *["A", "third-party", "file", "on", "the", "termination", "of", "the", "Anglo-Saxon", "third-party"],
         *["pre-", "and", "post-war", "lease"],
     ]
 
 
 @pytest.mark.parametrize("text", ["租赁期限为五年", "임대 기간은 오년", "Срок аренды пять лет"])
-def test_other_scripts(read, text):
-    assert read([(60, 200, text)])[0].text == text
+def test_other_scripts(parse, text):
+    assert parse([(60, 200, text)])[0].text == text
 
 
-def test_vertical_japanese_runs_down_and_to_the_left(read):
+def test_vertical_japanese_runs_down_and_to_the_left(parse):
     lines = ["契約は五年間です", "毎年更新されます"]
     placed = [(300 - 16 * n, 200 + 10 * i, c) for n in (1, 0) for i, c in enumerate(lines[n])]
-    assert read(placed)[0].text.split("\n") == lines
+    assert parse(placed)[0].text.split("\n") == lines
 
 
 @pytest.mark.parametrize("word_by_word", [False, True])
-def test_arabic_comes_in_logical_order(read, word_by_word):
+def test_arabic_comes_in_logical_order(parse, word_by_word):
     logical = ["مدة", "الإيجار", "25", "سنة", "من", "التوقيع"]
     visual = [word if word.isdigit() else word[::-1] for word in reversed(logical)]
     starts = [100 + sum((11 if w.isdigit() else 10 * len(w)) + 3 for w in visual[:n]) for n in range(len(visual))]
     placed = [(x, 200, word) for x, word in zip(starts, visual, strict=True)]
-    assert read(placed[::-1] if word_by_word else [(100, 200, " ".join(visual))])[0].text.split() == logical
+    assert parse(placed[::-1] if word_by_word else [(100, 200, " ".join(visual))])[0].text.split() == logical
 
 
 def test_a_latin_name_in_arabic_keeps_its_order():
@@ -200,8 +202,10 @@ def test_filled_fields_stand_by_their_labels_and_comments_follow(tmp_path):
     assert text == "Tenant: [Zoë Lind]\n[x] Pets allowed\nSigned in Oslo.\n\n[Comment by Ann: Check the date]"
 
 
-def test_words_keep_their_places_through_reordering(read):
-    [page] = read([(60, 400, "Second line"), (60, 200, "First line")])
+def test_words_keep_their_places_through_reordering(parse):
+    [page] = parse([(60, 400, "Second line"), (60, 200, "First line")])
     [(left, top, right, bottom)] = page.places(page.text.index("Second"), page.text.index("Second") + 6)
-    assert (left * WIDTH, right * WIDTH) == pytest.approx((60, 94), abs=1)
-    assert top * HEIGHT < 394 < 400 < bottom * HEIGHT < 404
+    assert left * WIDTH == pytest.approx(60, abs=1)
+    assert right * WIDTH == pytest.approx(94, abs=1)
+    assert top * HEIGHT < 394
+    assert 400 < bottom * HEIGHT < 404

@@ -31,7 +31,7 @@ def test_a_column_may_begin_with_a_ruled_table(tmp_path):
 
 
 @pytest.mark.parametrize(("module", "step"), [(margins, "add_in_order"), (page, "drawings_of")])
-def test_a_page_whose_analysis_fails_is_read_plainly(tmp_path, monkeypatch, module, step):
+def test_a_page_whose_analysis_fails_keeps_its_words(tmp_path, monkeypatch, module, step):
     sound, calls = getattr(module, step), []
 
     def failing_once(*given):
@@ -44,7 +44,7 @@ def test_a_page_whose_analysis_fails_is_read_plainly(tmp_path, monkeypatch, modu
     assert text.warnings == (f"Page 2: {LAYOUT_FAILED}.",)
 
 
-def test_a_readers_own_fault_is_not_called_damage(tmp_path, monkeypatch):
+def test_a_parsers_own_fault_is_not_called_damage(tmp_path, monkeypatch):
     (tmp_path / "a.txt").write_text("Sound.")
     monkeypatch.setattr(plain, "_blocks", lambda text: ""[0])
     with pytest.raises(UnreadableFile, match=r"IndexError.*the fault is Preread") as raised:

@@ -23,7 +23,8 @@ def test_pages_labels_outline_and_metadata(tmp_path):
         (3, "11", "The end"),
     ]
     assert text.outline == (Heading("Chapter", 2, 0), Heading("Section", 3, 1))
-    assert (text.title, text.warnings) == ("A lease", ())
+    assert text.title == "A lease"
+    assert text.warnings == ()
 
 
 def test_pages_without_text_are_named(tmp_path):
@@ -45,7 +46,7 @@ def test_pypdf_stands_in_where_pdfium_fails(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("share", [0.05, 0.5, 0.9, 0.98])
-def test_a_cut_off_file_is_refused_not_read_in_part(tmp_path, share):
+def test_a_cut_off_file_is_refused_not_parsed_in_part(tmp_path, share):
     path = write_pdf(tmp_path / "a.pdf", *(filler(100, seed) for seed in range(6)))
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
     with pytest.raises(UnreadableFile, match="cut off"):
@@ -82,4 +83,5 @@ def test_passwords(tmp_path):
         parse_file(tmp_path / "locked.pdf", "other")
     for name, password in (("locked.pdf", "sesame"), ("open.pdf", None), ("open.pdf", "sesame")):
         text = parse_file(tmp_path / name, password)
-        assert (text.pages[0].text, text.was_locked) == ("secret", name == "locked.pdf")
+        assert text.pages[0].text == "secret"
+        assert text.was_locked == (name == "locked.pdf")

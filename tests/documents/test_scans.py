@@ -33,7 +33,7 @@ def drawn_with_font(lines):
     return image
 
 
-def test_only_the_scanned_page_is_read_by_ocr_and_without_network(tmp_path, scan, monkeypatch):
+def test_only_the_scanned_page_goes_to_ocr_and_without_network(tmp_path, scan, monkeypatch):
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was tried"))
     writer = drawn_writer([(60, 200, "A typed page.")], [])
     writer.insert_page(scanned_page(scan), 1)
@@ -72,16 +72,18 @@ def test_jpeg_tiff_and_transparent_png(tmp_path, scan):
         assert [page.text for page in parse_file(tmp_path / name).pages] == ["\n".join(LINES), *[""] * blank]
 
 
-def test_a_garbage_layer_is_read_from_the_picture_and_code_is_not(tmp_path):
+def test_a_garbage_layer_is_recognised_from_the_picture_and_code_is_not(tmp_path):
     writer = drawn_writer(column(60, 200, LINES), meaning=lambda c: chr(ord(c) + 128) if c.isalpha() else c)
     [page] = parse_file(saved(writer, tmp_path / "a.pdf")).pages
-    assert (page.text.split("\n"), page.ocr) == (LINES, True)
+    assert page.text.split("\n") == LINES
+    assert page.ocr is True
     code = ["getValue(myList) setName(theUser) readFile", "parseInput(rawText) writeLog(newEntry) isReady"]
     [page] = parse_file(saved(drawn_writer(column(60, 200, code)), tmp_path / "a.pdf")).pages
-    assert (page.text.split("\n"), page.ocr) == (code, False)
+    assert page.text.split("\n") == code
+    assert page.ocr is False
 
 
-def test_text_in_a_picture_is_read_in_its_place_and_a_broken_picture_costs_nothing(tmp_path, scan):
+def test_text_in_a_picture_stands_in_its_place_and_a_broken_picture_costs_nothing(tmp_path, scan):
     writer = drawn_writer(*[[(60, 200, "Before the figure."), (60, 500, "After the figure.")]] * 2)
     writer.pages[0].merge_transformed_page(scanned_page(scan), Transformation().translate(60, 400))
     broken = scanned_page(Image.new("RGB", (3, 3)))
@@ -104,12 +106,13 @@ def test_a_script_that_no_engine_knows_gets_a_warning_and_no_garbage(tmp_path, m
     ("language", "lines", "angle"),
     [("rus", RUSSIAN, 0), ("rus", RUSSIAN, 180), ("ara", ["مدة الإيجار خمس سنوات من تاريخ التوقيع"], 0)],
 )
-def test_tesseract_reads_the_other_scripts(tmp_path, language, lines, angle):
+def test_tesseract_recognises_the_other_scripts(tmp_path, language, lines, angle):
     if not any(language in languages for languages in tesseract.installed_scripts()):
         pytest.skip(f"needs Tesseract with {language}")
     drawn_with_font(lines).rotate(angle).save(tmp_path / "a.png")
     text = parse_file(tmp_path / "a.png")
-    assert (text.pages[0].text.split("\n"), text.warnings) == (lines, ())
+    assert text.pages[0].text.split("\n") == lines
+    assert text.warnings == ()
 
 
 def test_a_picture_without_text_is_no_error(tmp_path):

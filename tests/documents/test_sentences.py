@@ -52,10 +52,11 @@ def test_every_character_is_in_one_short_sentence(text):
     [("The Cafés", "cafe"), ("1,200.50", "1200.5"), ("seven", "7th"), ("ﬁled", "filing"), ("٤٢", "42")],
 )
 def test_spellings_of_one_word_are_one_term(one, other):
-    assert terms(one) == terms(other) != []
+    assert terms(one) == terms(other)
+    assert terms(one) != []
 
 
-def is_held(claim, document):
+def is_stated(claim, document):
     return all(number.values & values_held(document) for number in numbers(claim)) and bool(numbers(claim))
 
 
@@ -78,7 +79,7 @@ def is_held(claim, document):
     ],
 )
 def test_a_number_is_found_in_another_notation(document, claim):
-    assert is_held(claim, document)
+    assert is_stated(claim, document)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_a_number_is_found_in_another_notation(document, claim):
     ],
 )
 def test_another_number_is_not(document, claim):
-    assert not is_held(claim, document)
+    assert not is_stated(claim, document)
 
 
 def test_scripts_without_spaces_give_pairs():

@@ -21,17 +21,20 @@ def test_the_data_directory_is_private(open_desk, tiny, tmp_path):
     desk.add("a.pdf", "text")
     desk.ask("Who?")
     paths = [desk.library.folder, *desk.library.folder.rglob("*")]
-    assert (len(paths) > 8, [path for path in paths if path.stat().st_mode & 0o077]) == (True, [])
+    assert len(paths) > 8
+    assert [path for path in paths if path.stat().st_mode & 0o077] == []
 
 
 def test_files_that_are_not_prereads_are_left_alone(tmp_path):
-    own = [tmp_path / "notes.txt", tmp_path / "documents" / "mine.pdf", tmp_path / "segments" / "a.safetensors"]
-    for path in own:
+    theirs = [tmp_path / "notes.txt", tmp_path / "documents" / "mine.pdf", tmp_path / "segments" / "a.safetensors"]
+    for path in theirs:
         path.parent.mkdir(exist_ok=True)
         path.touch()
-    mode = tmp_path.chmod(0o755) or tmp_path.stat().st_mode
+    tmp_path.chmod(0o755)
+    mode = tmp_path.stat().st_mode
     Library(tmp_path).close()
-    assert (all(path.exists() for path in own), tmp_path.stat().st_mode) == (True, mode)
+    assert [path for path in theirs if not path.exists()] == []
+    assert tmp_path.stat().st_mode == mode
 
 
 def test_names_must_be_free_and_not_empty(desk):
@@ -56,9 +59,11 @@ def test_a_document_outlives_its_original_and_goes_with_its_last_collection(desk
     assert desk.prepare().prefilled_tokens == 0
     desk.library.remove_collection(first)
     desk.restart()
-    assert (desk.prepare().prefilled_tokens, len(desk.files("documents"))) == (0, 1)
+    assert desk.prepare().prefilled_tokens == 0
+    assert len(desk.files("documents")) == 1
     desk.library.remove_collection(desk.collection)
-    assert desk.files() == desk.files("documents") == []
+    assert desk.files() == []
+    assert desk.files("documents") == []
     assert b"zebra" not in (desk.library.folder / "library.sqlite3").read_bytes()
 
 
@@ -72,5 +77,7 @@ def test_chats_are_listed_newest_first_and_searched_by_their_words(desk):
 
     assert found("") == [rent, street]
     assert found("DEPOSIT rent") == [rent]
-    assert found("straße") == found("100%") == [street]
-    assert found("rent straße") == found("' OR 1=1 --") == []
+    assert found("straße") == [street]
+    assert found("100%") == [street]
+    assert found("rent straße") == []
+    assert found("' OR 1=1 --") == []

@@ -30,9 +30,12 @@ def test_the_least_recently_used_goes_under_any_model_and_documents_and_chats_st
     storage = desk.library.storage
     storage.set_limit(storage.used_bytes() * 5 // 4)
     collection(desk, "d")
-    assert (cached(desk), "were used longest ago were deleted" in desk.notices[0]) == (["a", "d"], True)
-    assert storage.used_bytes() == sum(path.stat().st_size for path in desk.files()) <= storage.limit()
-    assert (len(desk.library.chats.of(second.id)), len(desk.files("documents"))) == (1, 1)
+    assert cached(desk) == ["a", "d"]
+    assert "were used longest ago were deleted" in desk.notices[0]
+    assert storage.used_bytes() == sum(path.stat().st_size for path in desk.files())
+    assert storage.used_bytes() <= storage.limit()
+    assert len(desk.library.chats.of(second.id)) == 1
+    assert len(desk.files("documents")) == 1
     desk.collection = second
     assert desk.prepare().prefilled_tokens > 0
 
@@ -53,7 +56,7 @@ def test_what_cannot_fit_the_limit_is_refused_and_evicts_nothing(desk):
     assert cached(desk) == ["a"]
 
 
-def test_a_collection_larger_than_the_limit_is_read_as_far_as_it_fits_and_still_answers(open_desk, tiny, tmp_path):
+def test_a_collection_over_the_limit_is_prefilled_as_far_as_it_fits_and_still_answers(open_desk, tiny, tmp_path):
     desk = open_desk(tiny(), tmp_path / "own", context=1024)
     desk.add("a.pdf", *(filler(100, seed) for seed in range(6)))
     desk.library.storage.set_limit(desk.profile.disk_bytes(1600))
@@ -62,7 +65,7 @@ def test_a_collection_larger_than_the_limit_is_read_as_far_as_it_fits_and_still_
     assert desk.library.storage.used_bytes() <= desk.library.storage.limit()
 
 
-def test_reading_ahead_evicts_the_collections_other_caches(open_desk, tiny, tmp_path):
+def test_prefilling_ahead_evicts_the_collections_other_caches(open_desk, tiny, tmp_path):
     desk = open_desk(tiny(), tmp_path / "own", context=1024)
     documents = [desk.add(f"{number}.pdf", filler(40, number)) for number in range(4)]
     for document in documents[1::2]:
@@ -93,7 +96,8 @@ def test_clear_takes_one_collection_or_all(desk):
     assert desk.library.storage.clear(first.id) > 0
     assert cached(desk) == ["b"]
     desk.library.storage.clear()
-    assert (desk.files(), desk.prepare().prefilled_tokens > 0) == ([], True)
+    assert desk.files() == []
+    assert desk.prepare().prefilled_tokens > 0
 
 
 def test_moved_caches_are_found_and_a_missing_drive_is_named(desk, tmp_path):
@@ -101,15 +105,22 @@ def test_moved_caches_are_found_and_a_missing_drive_is_named(desk, tmp_path):
     storage, drive, files = desk.library.storage, tmp_path / "drive", desk.files()
     drive.mkdir()
     cancelled = storage.move(drive)
-    next(cancelled), next(cancelled), cancelled.close()
-    assert (desk.files(), list(drive.iterdir())) == (files, [])
+    next(cancelled)
+    next(cancelled)
+    cancelled.close()
+    assert desk.files() == files
+    assert list(drive.iterdir()) == []
     finish(storage.move(drive))
     desk.restart()
-    assert (desk.files(), len(list(drive.rglob("*.safetensors"))), desk.prepare().prefilled_tokens) == ([], 2, 0)
+    assert desk.files() == []
+    assert len(list(drive.rglob("*.safetensors"))) == 2
+    assert desk.prepare().prefilled_tokens == 0
     shutil.move(drive, tmp_path / "unplugged")
     desk.restart()
     with pytest.raises(PrereadError, match="Connect its drive"):
         desk.prepare()
     shutil.move(tmp_path / "unplugged", drive)
     finish(storage.move(None))
-    assert (desk.files(), list(drive.iterdir()), desk.prepare().prefilled_tokens) == (files, [], 0)
+    assert desk.files() == files
+    assert list(drive.iterdir()) == []
+    assert desk.prepare().prefilled_tokens == 0

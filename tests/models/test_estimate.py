@@ -78,23 +78,27 @@ def test_nf4_leaves_embeddings_and_head_as_they_are(llama):
 )
 def test_automatic_placement(llama, hardware, weights, compute, cards):
     placement = place(llama, hardware, Options())
-    assert (placement.weights, placement.compute, len(placement.shares)) == (weights, compute, cards)
+    assert placement.weights == weights
+    assert placement.compute == compute
+    assert len(placement.shares) == cards
 
 
 def test_the_reserve_is_a_quarter_of_the_context_up_to_4096(llama):
-    assert [place(llama, gpu(24), Options(context=size)).reserve for size in (8192, None)] == [2048, 4096]
+    assert place(llama, gpu(24), Options(context=8192)).reserve == 2048
+    assert place(llama, gpu(24), Options()).reserve == 4096
     with pytest.raises(PrereadError, match="131,072"):
         place(llama, gpu(24), Options(context=200_000))
     with pytest.raises(PrereadError, match="no room for documents"):
         place(llama, gpu(24), Options(context=2048, reserve=2048))
 
 
-@pytest.mark.parametrize(("free", "expected"), [(24, ("16", 8)), (20, ("nf4", 16)), (14, ("nf4", 8)), (11, ("nf4", 4))])
-def test_the_nearest_setting_that_fits(llama, free, expected):
+@pytest.mark.parametrize(("free", "weights", "bits"), [(24, "16", 8), (20, "nf4", 16), (14, "nf4", 8), (11, "nf4", 4)])
+def test_the_nearest_setting_that_fits(llama, free, weights, bits):
     options = Options(weights="16")
     assert not estimate(llama, place(llama, gpu(free), options), gpu(free), 80_000).fits
     nearest = nearest_fit(llama, gpu(free), options, 80_000)
-    assert (nearest.weights, nearest.kv_bits) == expected
+    assert nearest.weights == weights
+    assert nearest.kv_bits == bits
     assert nearest_fit(llama, gpu(4), options, 80_000) is None
 
 

@@ -23,7 +23,8 @@ def test_a_card_that_fails_its_first_kernel_gives_way_to_the_cpu_with_the_reason
 
     monkeypatch.setattr(hardware, "_measure_flops", measure)
     found = detect_hardware()
-    assert (found.device, found.memory_name) == ("cpu", "RAM")
+    assert found.device == "cpu"
+    assert found.memory_name == "RAM"
     assert "no kernel image" in found.reason
     with pytest.raises(PrereadError, match=r"cuda cannot be used.*no kernel image"):
         detect_hardware("cuda")
@@ -41,7 +42,10 @@ def test_bf16_starts_at_ampere(listed_card, monkeypatch, capability, bf16):
     for name, answer in answers.items():
         monkeypatch.setattr(torch.cuda, name, lambda card, answer=answer: answer)
     found = detect_hardware()
-    assert (found.device, found.memory_name, found.free_bytes, found.bf16) == ("cuda:0", "VRAM", 750, bf16)
+    assert found.device == "cuda:0"
+    assert found.memory_name == "VRAM"
+    assert found.free_bytes == 750
+    assert found.bf16 == bf16
 
 
 def test_an_apple_gpu_that_fails_its_first_calculation_gives_way_to_the_cpu(monkeypatch):
@@ -53,7 +57,9 @@ def test_an_apple_gpu_that_fails_its_first_calculation_gives_way_to_the_cpu(monk
     monkeypatch.setattr(hardware, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     monkeypatch.setattr(hardware, "_measure_flops", measure)
-    assert (detect_hardware().device, "Apple's GPU failed" in detect_hardware().reason) == ("cpu", True)
+    found = detect_hardware()
+    assert found.device == "cpu"
+    assert "Apple's GPU failed" in found.reason
 
 
 def test_an_old_card_beside_a_working_one_is_left_out(listed_card, monkeypatch):
@@ -68,5 +74,6 @@ def test_an_old_card_beside_a_working_one_is_left_out(listed_card, monkeypatch):
     for name, answer in answers.items():
         monkeypatch.setattr(torch.cuda, name, lambda card, answer=answer: answer)
     found = detect_hardware()
-    assert (found.device, found.free_by_device) == ("cuda:1", (("cuda:1", 7),))
+    assert found.device == "cuda:1"
+    assert found.free_by_device == (("cuda:1", 7),)
     assert "cuda:0 failed" in found.reason

@@ -1,6 +1,7 @@
 import shutil
 import sys
 from collections import namedtuple
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,8 @@ def test_a_download_lands_in_the_standard_cache_and_then_needs_no_hub(served, ti
 
     original = (tiny() / "model.safetensors").read_bytes()
     events = list(open_model(Options(model=MODEL, device="cpu"), with_weights=True))
-    assert [event.done_bytes for event in (events[0], events[-1])] == [0, len(original)]
+    assert events[0].done_bytes == 0
+    assert events[-1].done_bytes == len(original)
     with open(try_to_load_from_cache(MODEL, "model.safetensors"), "rb") as file:  # noqa: PTH123
         assert file.read() == original
     served.models.clear()
@@ -61,11 +63,13 @@ def test_a_download_that_gets_no_further_ends_and_keeps_what_has_arrived(served)
     served.before_request = lambda request: "Range" in request.headers  # it hangs up
     with pytest.raises(hub.ModelUnavailable, match="what has arrived is kept"):
         download()
-    assert (listed().downloaded, listed().partly_downloaded) == (False, True)
+    assert listed().downloaded is False
+    assert listed().partly_downloaded is True
     served.before_request = lambda request: None
     download()
     assert served.transfers == [("model.safetensors", 0), ("model.safetensors", 100_000)]
-    assert (listed().downloaded, listed().partly_downloaded) == (True, False)
+    assert listed().downloaded is True
+    assert listed().partly_downloaded is False
 
 
 def test_every_request_is_tried_again_after_a_passing_error(served):
@@ -86,13 +90,14 @@ def test_a_hub_that_never_answers_is_given_up(served, monkeypatch, stalled):
     monkeypatch.setattr(resuming, "TIMEOUT_S", 0.2)
     served.gate.clear()
     served.before_request = lambda request: stalled in request.path and served.gate.wait(60)
+    request = partial(save_token, TOKEN) if stalled == "whoami" else download
     with pytest.raises(PrereadError, match="timed out"):
-        save_token(TOKEN) if stalled == "whoami" else download()
+        request()
 
 
 @pytest.fixture
 def move_main(served, tiny, tmp_path):
-    """To a revision with other weights and the same tokenizer."""
+    """Give a function that moves `main` to a revision with other weights and the same tokenizer."""
 
     def move():
         if served.commit == COMMIT:
@@ -111,14 +116,14 @@ def test_all_files_come_from_one_revision_though_main_moves(served, move_main, t
 
 
 def test_another_programs_revision_is_neither_taken_up_nor_deleted(served, move_main):
-    own = download().folder.path
+    pinned = download().folder.path
     move_main()
-    theirs = [Path(hf_hub_download(MODEL, path.name)) for path in own.iterdir()]
+    theirs = [Path(hf_hub_download(MODEL, path.name)) for path in pinned.iterdir()]
     before = [path.read_bytes() for path in theirs]
-    assert hub.find_model(MODEL).path == own
-    size = (own / "model.safetensors").stat().st_size
+    assert hub.find_model(MODEL).path == pinned
+    size = (pinned / "model.safetensors").stat().st_size
     assert delete_model(MODEL) >= size
-    assert not own.exists()
+    assert not pinned.exists()
     assert [path.read_bytes() for path in theirs] == before
 
 
@@ -143,11 +148,11 @@ def test_without_symbolic_links_the_weights_are_never_on_disk_twice(served, monk
 def test_a_cancelled_download_is_resumed(served):
     served.gate.clear()
     work = hub.fetch_weights(hub.fetch_description(MODEL))
-    held = next(event.done_bytes for event in work if event.done_bytes)
+    arrived = next(event.done_bytes for event in work if event.done_bytes)
     work.close()
     served.gate.set()
     assert download().folder.has_weights()
-    assert served.transfers[-1] == ("model.safetensors", held)
+    assert served.transfers[-1] == ("model.safetensors", arrived)
 
 
 def test_a_rate_limit_is_named_and_a_later_try_works(served):
@@ -178,14 +183,16 @@ def test_damaged_weights_are_discarded(served):
     served.spoil = True
     with pytest.raises(PrereadError, match="arrived damaged"):
         download()
-    assert (listed().downloaded, listed().partly_downloaded) == (False, False)
+    assert listed().downloaded is False
+    assert listed().partly_downloaded is False
 
 
 def test_shards(hub_server, tiny, tmp_path):
     stock_model(tiny()).save_pretrained(tmp_path / "shards", max_shard_size="300KB")
     save_tokenizer(tmp_path / "shards")
     hub_server.models[MODEL] = tmp_path / "shards"
-    assert len(download().folder.weight_files()) == len(hub_server.transfers) > 1
+    assert len(download().folder.weight_files()) == len(hub_server.transfers)
+    assert len(hub_server.transfers) > 1
 
 
 def test_a_gated_model_is_explained_and_opens_with_a_token(served):

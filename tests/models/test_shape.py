@@ -34,4 +34,5 @@ def test_tied_embeddings_may_be_said_at_a_multimodal_configs_root(tmp_path):
     config = config_of(
         tmp_path, {"model_type": "qwen3_5", "tie_word_embeddings": True, "text_config": {"head_dim": 64}}
     )
-    assert (config.model_type, config.tie_word_embeddings) == ("qwen3_5_text", True)
+    assert config.model_type == "qwen3_5_text"
+    assert config.tie_word_embeddings is True

@@ -1,4 +1,4 @@
-"""The real uv, on two tiny wheels that the test makes."""
+"""The real uv installs two tiny wheels that the test makes."""
 
 import hashlib
 import os
@@ -42,7 +42,7 @@ def write_wheel(folder, name, version, code="", needs=""):
 
 @pytest.fixture
 def pins():
-    """Without their hashes, which `wheels` adds."""
+    """Give the pins without their hashes, which `wheels` adds."""
     return ["torch==2.0", "small==1"]
 
 
@@ -66,7 +66,7 @@ def sha256(path):
 
 @pytest.fixture
 def index(wheels, monkeypatch, no_pauses):
-    """A package index on loopback. It sends torch up to the byte `reach`, and spoils it if told to."""
+    """Serve a package index on loopback. It sends torch up to the byte `reach`, and spoils it if told to."""
 
     class Handler(BaseHTTPRequestHandler):
         def log_message(self, *arguments):
@@ -129,7 +129,8 @@ def folders(store):
 def test_the_build_follows_driver_and_capability(card, build, reason, monkeypatch):
     monkeypatch.setattr(builds, "sys", SimpleNamespace(platform="linux"))
     found, why = recommend([Card("A card", *card)] if card else [])
-    assert (found.name, reason in why) == (build, True)
+    assert found.name == build
+    assert reason in why
 
 
 def test_windows_needs_a_later_driver(monkeypatch):
@@ -156,12 +157,15 @@ def test_cards_are_read_from_the_drivers_program(tmp_path, monkeypatch):
 
 def test_the_old_engine_stays_until_a_new_one_has_passed(store, wheels, pins):
     first = finish(install(store, CPU, wheels))
-    assert (store.usable(), (first.folder / "torch.py").exists()) == (first, True)
+    assert store.usable() == first
+    assert (first.folder / "torch.py").exists()
     for version, cause in ((2, r"(?s)failed its checks.*no kernel image"), (9, "must hold a wheel of each")):
         pins[1] = f"small=={version}"
         with pytest.raises(PrereadError, match=cause):
             finish(install(store, CPU, wheels))
-        assert (store.current(), store.usable(), folders(store)) == (first, None, [first.folder])
+        assert store.current() == first
+        assert store.usable() is None
+        assert folders(store) == [first.folder]
     pins[1] = "small==3"
     cancelled = install(store, CPU, wheels)
     next(cancelled)
@@ -170,7 +174,8 @@ def test_the_old_engine_stays_until_a_new_one_has_passed(store, wheels, pins):
     cancelled.close()
     assert folders(store) == [first.folder]
     second = finish(install(store, CPU, wheels))
-    assert (store.usable(), folders(store)) == (second, [second.folder])
+    assert store.usable() == second
+    assert folders(store) == [second.folder]
 
 
 def test_a_retry_goes_on_from_the_last_byte_of_torch(store, index):
@@ -211,7 +216,8 @@ def test_the_page_shows_a_failure_and_retries(qtbot, store, wheels, pins):
     qtbot.mouseClick(page.install_button, Qt.MouseButton.LeftButton)
     assert page.progress.button.text() == "Cancel"
     qtbot.waitUntil(page.install_button.isEnabled, timeout=60_000)
-    assert ("no kernel image" in page.problem.text(), page.install_button.text()) == (True, "Retry")
+    assert "no kernel image" in page.problem.text()
+    assert page.install_button.text() == "Retry"
     pins[1] = "small==1"
     with qtbot.waitSignal(page.accepted, timeout=60_000):
         qtbot.mouseClick(page.install_button, Qt.MouseButton.LeftButton)
@@ -221,8 +227,10 @@ def test_the_page_shows_a_failure_and_retries(qtbot, store, wheels, pins):
 def test_the_command_line_says_when_there_is_no_engine_and_sets_one_up(wheels, store, monkeypatch, capsys):
     monkeypatch.setattr("preread.cli.launcher.Engines", lambda: store)
     monkeypatch.setattr(os, "environ", dict(os.environ))
-    assert (launch(["list"]), "run `preread setup`" in capsys.readouterr().err) == (1, True)
-    assert (launch(["setup", "--wheels", str(wheels)]), store.usable().build) == (0, "cpu")
+    assert launch(["list"]) == 1
+    assert "run `preread setup`" in capsys.readouterr().err
+    assert launch(["setup", "--wheels", str(wheels)]) == 0
+    assert store.usable().build == "cpu"
 
 
 def test_the_page_needs_only_what_the_installer_carries():
