@@ -1,4 +1,4 @@
-"""Builds an installer into dist/, on x86-64 Debian or Ubuntu. docs/installers.md says what each holds."""
+"""Build an installer into dist/, on x86-64 Debian or Ubuntu. docs/installers.md says what each holds."""
 
 import argparse
 import re
@@ -70,7 +70,7 @@ def build_windows() -> Path:
 
 
 def build_wheels(torch: Path | None) -> Path:
-    """The CPU engine for Linux. Without a wheel of torch, pip must be set up to find its CPU build."""
+    """Gather the CPU engine for Linux. Without a wheel of torch, pip must be set up to find its CPU build."""
     target, listed = DIST / "wheels", WORK / "engine.txt"
     delete(target)
     pip, lines = tool("pip"), pinned(in_installer=False)

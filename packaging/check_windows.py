@@ -1,4 +1,4 @@
-"""Installs and uninstalls dist/'s Windows installer under Wine, and checks that every imported DLL will be there."""
+"""Install and uninstall dist/'s Windows installer under Wine, and check that every imported DLL will be there."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Pinning every package that the installed app runs on, with its hashes and its licence."""
+"""Pin every package that the installed app runs on, with its hashes and its licence."""
 
 import json
 import re
@@ -56,6 +56,6 @@ def _list_licences(pins: list[str]) -> None:
 
 
 def pinned(in_installer: bool) -> list[str]:
-    """The lines of the installer's own packages, or of the engine's."""
+    """Give the lines of the installer's own packages, or of the engine's."""
     lines = (line for line in LOCK.read_text().splitlines() if "==" in line)
     return [line.removesuffix(_IN_INSTALLER_MARK) for line in lines if (_IN_INSTALLER_MARK in line) == in_installer]

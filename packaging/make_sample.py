@@ -1,4 +1,4 @@
-"""Writes resources/sample.pdf from packaging/sample/handbook.md, in which `---` ends a page."""
+"""Write resources/sample.pdf from packaging/sample/handbook.md, in which `---` ends a page."""
 
 from pathlib import Path
 

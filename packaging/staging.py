@@ -1,4 +1,4 @@
-"""The app's folder, as every installer carries it: CPython, Qt, uv, the app and their licences."""
+"""Every installer carries the app's folder: CPython, Qt, uv, the app and their licences."""
 
 import hashlib
 import json
@@ -135,7 +135,7 @@ def _install(platform: Platform, target: Path, requirements: list[str]) -> None:
 
 
 def _trim_qt(folder: Path) -> None:
-    """Keeps the modules and plugins that the app uses, and the libraries that those need."""
+    """Keep the modules and plugins that the app uses, and the libraries that those need."""
     files = [path for path in folder.rglob("*") if path.is_file()]
     binaries = {path.name.lower(): path for path in files if re.search(r"\.(so[.\d]*|dll|pyd)$", path.name)}
     kept = {path for path in files if path.parent == folder and path.suffix == ".py"}

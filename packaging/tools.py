@@ -1,4 +1,4 @@
-"""The programs that a build needs: uv is installed for it, and the others are named."""
+"""A build needs some programs: uv is installed for it, and the others are named."""
 
 import re
 import shutil
@@ -34,7 +34,7 @@ def run(*command: str | Path) -> str:
 
 
 def tool(name: str) -> Path:
-    """`uv` or `pip`, of the build's own environment."""
+    """Give `uv` or `pip` of the build's own environment."""
     folder = WORK / f"tools-{PINNED['uv']}"
     if not (folder / "bin" / "uv").exists():
         run(sys.executable, "-m", "venv", folder)
@@ -43,7 +43,7 @@ def tool(name: str) -> Path:
 
 
 def imports_of(binary: Path) -> set[str]:
-    """The libraries that an ELF or a PE file names."""
+    """Give the libraries that an ELF or a PE file names."""
     return set(re.findall(r"^\s*(?:NEEDED|DLL Name:)\s+(\S+)$", run("objdump", "-p", binary), re.MULTILINE))
 
 

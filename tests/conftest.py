@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,9 +10,15 @@ import pytest
 from preread.startup import configure_process
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MEMORY_DISK = Path("/dev/shm")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure():
+    if os.access(MEMORY_DISK, os.W_OK) and shutil.disk_usage(MEMORY_DISK).free > 4 << 30:
+        os.environ.setdefault(
+            "PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK)
+        )  # every write is synced, which a disk makes slow
     configure_process()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # two workers share two cores
@@ -27,7 +34,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for fixture in {"smol", "crash_runs"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))
-    items.sort(key=lambda item: item.path.parent.name != "promises")
+    items.sort(key=lambda item: ("real_documents" not in item.fixturenames, item.path.parent.name != "promises"))
 
 
 @pytest.fixture(autouse=True)
@@ -36,9 +43,17 @@ def _away_from_the_users_data(monkeypatch, tmp_path):
     monkeypatch.delenv("PREREAD_MODEL", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def _checks_are_remembered(request, monkeypatch):
+    if request.node.get_closest_marker("real_checks") is None:
+        from tests.remembering import remember_checks
+
+        remember_checks(monkeypatch.setattr)
+
+
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    """Gives a family's tiny model, as a folder that no test may change."""
+    """Give a family's tiny model, as a folder that no test may change."""
     from tests.tiny import save_model
 
     return cache(lambda family="llama", seed=0: save_model(tmp_path_factory.mktemp(family), family, seed))
@@ -61,7 +76,7 @@ def _loaded():
 
 @pytest.fixture
 def smol(smol_folder, _loaded, monkeypatch):
-    """The real model's id. Its weights are loaded once at each precision, however often the app starts."""
+    """Give the real model's id. Its weights are loaded once at each precision, however often the app starts."""
     from preread.engine import engine, loading
     from preread.engine.weights import RandomWeights
 
@@ -100,7 +115,7 @@ def desk(open_desk, tiny):
 
 @pytest.fixture
 def run(capsys, monkeypatch, tmp_path, tiny):
-    """Runs a command in this process, beside an a.pdf, and checks its exit status."""
+    """Run a command in this process, beside an a.pdf, and check its exit status."""
     from preread.cli.main import main
     from tests.pdfs import filler, write_pdf
 
@@ -124,7 +139,7 @@ def run(capsys, monkeypatch, tmp_path, tiny):
 
 @pytest.fixture
 def parse_here(monkeypatch):
-    """Spares each command the start of a parser's process."""
+    """Spare each command the start of a parser's process."""
     from preread.documents.parser import Parser
     from tests.desk import InProcessParser
 
@@ -140,7 +155,7 @@ def no_pauses(monkeypatch):
 
 @pytest.fixture
 def hub_server(monkeypatch, tmp_path, no_pauses):
-    """A stand-in hub, an empty hub cache and no token."""
+    """Give a stand-in hub, with an empty hub cache and no token."""
     from huggingface_hub import constants, hf_api
 
     from tests.stand_in_hub import StandInHub
@@ -162,7 +177,7 @@ def hub_server(monkeypatch, tmp_path, no_pauses):
 
 @pytest.fixture
 def free_memory(monkeypatch):
-    """Sets how much RAM the machine seems to have free."""
+    """Set how much RAM the machine seems to have free."""
     from dataclasses import replace
 
     from preread.models import hardware

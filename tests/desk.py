@@ -1,4 +1,4 @@
-"""The use cases over one data directory, in few words."""
+"""A desk runs the use cases over one data directory, in few words."""
 
 import threading
 
@@ -29,7 +29,7 @@ class InProcessParser:
 
 
 def profile_of(model, **options):
-    """With 16-bit weights unless told otherwise, since those can be compared closely with stock transformers."""
+    """Take 16-bit weights unless told otherwise, since those can be compared closely with stock transformers."""
     return describe_model(Options(**{"weights": "16"} | options), fetch_description(str(model)), detect_hardware("cpu"))
 
 
@@ -77,7 +77,7 @@ class Desk:
         [volume] = self.plan().volumes
         return (yield from (yield from self.backend.pool()).prepare(volume))
 
-    def preread(self):
+    def prefill_ahead(self):
         """Give the count of tokens that were prefilled."""
         return finish(prefill_ahead(self.backend, self.plan()))
 

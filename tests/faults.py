@@ -1,4 +1,4 @@
-"""Runs real commands in forked children, and kills each or fails its writes from the nth on. Then checks the store.
+"""Run real commands in forked children, and kill each or fail its writes from the nth on. Then check the store.
 
 `python -m tests.faults MODE MODEL FOLDER` prints how many trials each command had. It is a process of its own, with
 one thread, because a fork is safe only there, and a fresh process for each trial would take seconds.
@@ -32,6 +32,7 @@ from preread.library.library import Library
 from preread.models import hardware
 from tests.desk import InProcessParser
 from tests.pdfs import filler, write_pdf
+from tests.remembering import remember_checks
 
 RANDOM_KILLS = 50
 ASK = ["ask", "c", "Who?", "--max-tokens", "3", "--no-focus"]
@@ -55,7 +56,7 @@ def run(*arguments):
 
 
 def sabotage(mode, first):
-    """From the write numbered `first` on. A file of the cache fails half written."""
+    """Fail from the write numbered `first` on. A file of the cache fails half written."""
     steps, save_file, connect = count(), files.save_file, sqlite3.connect
 
     def step(in_sqlite=False, frees_space=False):
@@ -93,7 +94,7 @@ def sabotage(mode, first):
 
 
 def in_child(name, prepare=lambda: None, kill_after=None):
-    """Gives whether the fault was reached, and the command's result unless it was killed."""
+    """Say whether the fault was reached, and give the command's result unless it was killed."""
     global REACHED
     (reached, REACHED), (result, writing) = os.pipe(), os.pipe()
     if not (child := os.fork()):
@@ -128,7 +129,7 @@ def cache_files():
 
 
 def contents():
-    """After a start: the documents and the number of turns. Each file must have its row, and each row its file."""
+    """Give the documents and the number of turns after a start. Each file must have its row, and each row its file."""
     with Library(Path("data")) as library:
         documents = library.documents.of(1)
         assert library.notices == []
@@ -146,7 +147,7 @@ def contents():
 
 
 def outcome(name):
-    """Finishes the command and asks: the answer, and the checksum of each segment that it came from."""
+    """Finish the command and ask. Give the answer, and the checksum of each segment that it came from."""
     if name != "ask" and (name != "remove" or "a.pdf" in contents()[0]):
         assert run(*COMMANDS[name]).status == 0
     if name == "evict":
@@ -211,6 +212,7 @@ if __name__ == "__main__":
     os.chdir(folder)
     tqdm.set_lock(threading.RLock())  # its own is shared by forks, and one that is killed would keep it for ever
     hardware._measure_flops = cache(hardware._measure_flops)  # each trial would time the same product
+    remember_checks(setattr)
     RELEASED = len(schema.MIGRATIONS)
     facade.Parser = lambda is_cancelled: contextlib.nullcontext(InProcessParser())
     write_pdf(Path("new.pdf"), filler(210, 2))

@@ -46,7 +46,7 @@ class ScriptedBackend:
 
     def open(self, volume, afresh=False):
         self.opened.append(
-            ScriptedVolume(self, text_of(self._library, volume), Prepared(volume.collection, volume.tokens))
+            ScriptedVolume(self, text_of(self._library, volume), Prepared(volume.collection, volume.tokens, saved_s=1))
         )
         yield self.opened[-1].prepared
         return self.opened[-1]

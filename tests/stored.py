@@ -18,7 +18,7 @@ def unpack(version, folder):
     return folder
 
 
-def held(library):
+def user_data(library):
     """Give all that is the user's."""
     return [
         (

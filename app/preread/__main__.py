@@ -1,4 +1,4 @@
-"""`python -m preread`."""
+"""`python -m preread` runs the command line."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""A child process for work that may crash, hang or spoil its process."""
+"""A child process does the work that may crash, hang or spoil its process."""
 
 import os
 import pickle
@@ -30,7 +30,7 @@ class ChildLost(PrereadError):
 
 
 def run_out(work: Generator[Any, None, T]) -> T:
-    """The result of work whose progress nobody watches."""
+    """Give the result of work whose progress nobody watches."""
     try:
         while True:
             next(work)
@@ -40,7 +40,7 @@ def run_out(work: Generator[Any, None, T]) -> T:
 
 
 class Child:
-    """Started at the first call, and anew after `close` or a loss."""
+    """It is started at the first call, and anew after `close` or a loss."""
 
     def __init__(self, timeout_s: float, is_cancelled: IsCancelled = never, most_bytes: int | None = None) -> None:
         self._timeout_s, self._is_cancelled, self._most_bytes = timeout_s, is_cancelled, most_bytes

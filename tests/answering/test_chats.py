@@ -1,4 +1,4 @@
-"""Questions to one volume, in chats. The back end is scripted."""
+"""Questions go to one volume, in chats. The back end is scripted."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Questions to collections of several volumes. The back end is scripted."""
+"""Questions go to collections of several volumes. The back end is scripted."""
 
 import csv
 import re
@@ -44,7 +44,7 @@ def test_a_question_reads_the_volume_that_it_needs_whole_and_says_so(desk):
     assert coverage(answered.turn.evidence) == "Read 2 of 10 pages (2.pdf, pages 1-2)"
     assert len(desk.backend.opened) == 1
     prompt = desk.prompt(answered)
-    assert [fact in prompt for fact in FACTS] == [False, False, True, False, False]
+    assert [fact for fact in FACTS if fact in prompt] == [FACTS[2]]
     assert all(page.text in prompt for page in desk.library.documents.pages(desk.plan().documents[2]))
     assert coverage(desk.ask("And how?", chat=answered.chat).turn.evidence) == coverage(answered.turn.evidence)
     assert coverage(desk.ask("What does the crane lift?", everything=True).turn.evidence) == "Read 10 of 10 pages"
@@ -66,7 +66,8 @@ def test_absence_is_never_reported_from_a_part(desk, replies):
     assert ask(desk, "Was the harbour crane painted?").answer == NOT_FOUND_IN_PART
     replies.clear()
     whole = ask(desk, "Is there any painter of the harbour crane?")
-    assert (whole.answer, whole.evidence.pages_read) == ("The documents do not say.", 10)
+    assert whole.answer == "The documents do not say."
+    assert whole.evidence.pages_read == 10
 
 
 def test_a_summary_has_a_part_for_every_volume(desk, replies):
@@ -80,7 +81,9 @@ def test_a_stopped_answer_goes_on_in_its_own_volume(desk, replies):
     replies["plums"] = FACTS[3]
     begun = desk.ask("What does the orchard grow?", max_tokens=17)
     turn = desk.ask("What does the orchard grow?", chat=begun.chat, replaces=0, continues=True, max_tokens=50).turn
-    assert (turn.answer, cited(turn), turn.evidence.pages_read) == (FACTS[3], [("3.pdf", 2, FACTS[3])], 2)
+    assert turn.answer == FACTS[3]
+    assert cited(turn) == [("3.pdf", 2, FACTS[3])]
+    assert turn.evidence.pages_read == 2
 
 
 def test_an_answer_is_not_continued_from_another_document(desk, replies):
@@ -101,7 +104,7 @@ def test_a_ticked_subset_is_a_volume_of_its_own(open_desk, tmp_path):
     ids = [desk.add(f"{number}.pdf", fact).id for number, fact in enumerate(FACTS)]
     answered = desk.ask("Who?", only=frozenset(ids[1::2]))
     prompt = desk.prompt(answered)
-    assert [fact in prompt for fact in FACTS] == [False, True, False, True, False]
+    assert [fact for fact in FACTS if fact in prompt] == FACTS[1::2]
     assert coverage(answered.turn.evidence) == "Read 2 of 2 pages (1.pdf, page 1; 3.pdf, page 1)"
 
 
@@ -121,7 +124,8 @@ def test_not_stated_needs_every_page_of_a_long_document(open_desk, tmp_path):
     desk = open_desk(None, tmp_path / "own", context=1024)
     desk.add("long.pdf", *(filler(100, seed) for seed in range(6)))
     [row] = desk.ask_each("When does the lease end?")
-    assert (cell_text(row.cell), row.cell.turn.evidence.volumes_read) == ("not stated", len(desk.plan().volumes))
+    assert cell_text(row.cell) == "not stated"
+    assert row.cell.turn.evidence.volumes_read == len(desk.plan().volumes)
     assert row.cell.turn.evidence.volumes_read > 3
 
 
@@ -160,15 +164,15 @@ def test_ctrl_c_keeps_the_chat(desk, replies, moment):
         follow()
     [chat] = desk.library.chats.of(desk.collection.id)
     [turn] = desk.library.chats.turns(chat.id)
-    assert (turn.answer, turn.finish) == (said, "stopped")
+    assert turn.answer == said
+    assert turn.finish == "stopped"
     assert bool(turn.evidence.citations) == (moment == "in the next volume")
     assert not any(volume.is_open for volume in desk.backend.opened)
 
 
-def test_a_volume_is_indexed_once_however_often_it_is_opened(desk):
-    first = desk.ask("Who?", everything=True).turn.stats
+def test_a_volume_is_indexed_once_however_often_it_is_opened_and_that_is_counted(desk):
+    assert desk.ask("Who?", everything=True).turn.stats.restore_s > 0
     indexes = [desk.session.indexes.of(volume.text) for volume in desk.backend.opened]
-    desk.ask("Who?", everything=True)
+    assert desk.ask("Who?", everything=True).turn.stats.restore_s == 0
     assert [desk.session.indexes.of(volume.text) for volume in desk.backend.opened] == indexes * 2
     assert len(set(indexes)) == len(FACTS)
-    assert first.index_s > 0

@@ -45,23 +45,25 @@ def test_the_figures_count_what_went_through_the_model(desk, monkeypatch):
         *first.turn.answer_ids[:-1],
     ]
     assert "".join(event.text for event in desk.events if isinstance(event, TextArrived)).strip() == first.turn.answer
-    assert (first.turn.stats.cached_tokens, first.turn.stats.saved_s) == (0, 0)
-    assert (first.turn.evidence.pages_read, first.turn.evidence.pages_total, first.turn.finish) == (1, 2, "length")
+    assert first.turn.stats.cached_tokens == 0
+    assert first.turn.stats.saved_s == 0
+    assert first.turn.evidence.pages_read == 1
+    assert first.turn.evidence.pages_total == 2
+    assert first.turn.finish == "length"
     desk.restart()
     desk.engine().drafts = False
     fed.clear()
     stats = desk.ask("Who built the mill?", max_tokens=5).turn.stats
-    assert (stats.cached_tokens, stats.prefilled_tokens, stats.generated_tokens) == (
-        desk.tokens(),
-        len(fed) - len(resting) - 4,
-        5,
-    )
+    assert stats.cached_tokens == desk.tokens()
+    assert stats.prefilled_tokens == len(fed) - len(resting) - 4
+    assert stats.generated_tokens == 5
     assert min(stats.saved_s, stats.restore_s, stats.first_token_s, stats.decode_tokens_per_s) > 0
 
 
 def test_without_the_cache_nothing_is_saved_and_the_answer_is_the_same(desk):
     afresh = desk.ask("Who?", afresh=True)
-    assert (desk.files(), afresh.turn.stats.cached_tokens) == ([], 0)
+    assert desk.files() == []
+    assert afresh.turn.stats.cached_tokens == 0
     assert desk.ask("Who?").turn.answer_ids == afresh.turn.answer_ids
     assert desk.files()
     assert (
@@ -105,7 +107,8 @@ def test_continue_writes_what_would_have_come(desk):
     whole, begun = desk.ask("Who?", max_tokens=12), desk.ask("Who?", max_tokens=5)
     desk.restart()
     continued = desk.ask("Who?", chat=begun.chat, replaces=0, continues=True, max_tokens=7)
-    assert (continued.chat, continued.turn.answer_ids) == (begun.chat, whole.turn.answer_ids)
+    assert continued.chat == begun.chat
+    assert continued.turn.answer_ids == whole.turn.answer_ids
     assert turns(desk) == [continued.turn]
 
 
@@ -152,7 +155,8 @@ def test_an_answer_ends_at_the_end_token(desk):
     whole = desk.ask("Who?", max_tokens=12).turn.answer_ids
     desk.profile.prompter.end_ids = {whole[-1]}
     turn = desk.ask("Who?", max_tokens=12).turn
-    assert (turn.answer_ids, turn.finish) == (whole[: whole.index(whole[-1])], "complete")
+    assert turn.answer_ids == whole[: whole.index(whole[-1])]
+    assert turn.finish == "complete"
 
 
 def test_instructions_stand_behind_the_documents(desk):

@@ -51,7 +51,7 @@ def test_reading_that_gives_way_at_a_chunk_goes_on_from_that_chunk(open_desk, ti
     work = prefill_ahead(desk.backend, desk.plan())
     next(event for event in work if isinstance(event, Prefilling) and event.done_tokens == 512)
     work.close()
-    assert desk.preread() == desk.tokens() - 512
+    assert desk.prefill_ahead() == desk.tokens() - 512
     assert torch.equal(desk.next_logits([20]), undisturbed.next_logits([20]))
 
 
@@ -60,5 +60,6 @@ def test_statements_give_right_rows_with_real_weights(open_desk, smol, tmp_path)
     for number, total in enumerate(totals):
         desk.add(f"{number}.pdf", f"Statement of account.\nThe total amount due is {total} euros.")
     rows = [row.cell for row in desk.ask_each("What is the total amount due?", focus=True)]
-    assert [total in row.turn.answer for total, row in zip(totals, rows, strict=True)] == [True] * 3
+    for total, row in zip(totals, rows, strict=True):
+        assert total in row.turn.answer
     assert [row.turn.evidence.citations[0].file for row in rows] == ["0.pdf", "1.pdf", "2.pdf"]

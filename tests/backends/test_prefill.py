@@ -95,7 +95,8 @@ def test_a_bad_segment_is_named_and_rebuilt(open_desk, tiny, family, cause):
     assert cause in desk.notices[0]
     assert torch.equal(desk.next_logits(PROBE), expected)
     desk.restart()
-    assert (desk.prepare().prefilled_tokens, desk.notices) == (0, [])
+    assert desk.prepare().prefilled_tokens == 0
+    assert desk.notices == []
 
 
 @pytest.mark.parametrize("family", ["gemma4", "qwen3.5"])
@@ -135,7 +136,8 @@ def test_a_cancelled_prefill_resumes_at_its_last_segment(open_desk, tiny, tmp_pa
         each.add("a.pdf", filler(420))
     work = desk.preparing()
     progress = next(event for event in work if isinstance(event, Prefilling) and event.done_tokens > 1024)
-    assert (progress.total_tokens, progress.seconds_left > 0) == (desk.tokens(), True)
+    assert progress.total_tokens == desk.tokens()
+    assert progress.seconds_left > 0
     desk.stop.set()
     with pytest.raises(Cancelled):
         next(work)
@@ -177,7 +179,7 @@ def test_the_cache_is_bound_to_all_that_made_it_and_found_again(open_desk, tmp_p
     desk.prepare()
 
     def named(folder=model, **options):
-        """What the notice names as changed; nothing if the cache was found."""
+        """Give what the notice names as changed, or nothing if the cache was found."""
         desk.restart(folder, **options)
         prepared = desk.prepare()
         assert prepared.prefilled_tokens == (prepared.tokens if desk.notices else 0)

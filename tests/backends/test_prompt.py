@@ -42,7 +42,8 @@ def test_the_prompt_is_what_the_models_template_writes(smol_folder):
 
 def test_there_is_one_begin_of_text_token(tmp_path):
     prompt = whole_prompt(prompter_of(tmp_path))
-    assert (prompt[0], prompt.count(1)) == (1, 1)
+    assert prompt[0] == 1
+    assert prompt.count(1) == 1
 
 
 @pytest.mark.parametrize("real", [True, False])

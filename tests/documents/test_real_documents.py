@@ -28,6 +28,7 @@ def test_real_documents_give_their_phrases_on_the_right_pages_and_match_their_gr
             truth = (real_documents / "ground-truth" / TRUTHS[entry["file"]]).read_text("utf-8")
             ratios.append(fuzz.ratio(" ".join(whole.split()), " ".join(truth.split())))
     knows_russian = any("rus" in languages for languages in installed_scripts())
-    assert (sought, missed) == (59, [] if knows_russian else ["russian-garbled-text-layer.pdf"] * 2)
+    assert sought == 59
+    assert missed == ([] if knows_russian else ["russian-garbled-text-layer.pdf"] * 2)
     assert len(ratios) == 2
     assert min(ratios) >= 97

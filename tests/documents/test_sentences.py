@@ -1,6 +1,6 @@
 import pytest
 
-from preread.text.numbers import numbers, values_held
+from preread.text.numbers import numbers, values_in
 from preread.text.quotes import wording
 from preread.text.sentences import MOST_CHARACTERS, sentence_spans
 from preread.text.terms import terms
@@ -57,7 +57,7 @@ def test_spellings_of_one_word_are_one_term(one, other):
 
 
 def is_stated(claim, document):
-    return all(number.values & values_held(document) for number in numbers(claim)) and bool(numbers(claim))
+    return all(number.values & values_in(document) for number in numbers(claim)) and bool(numbers(claim))
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ def test_the_fused_step_is_transformers_forward_on_the_same_weights(open_desk, t
     assert torch.cosine_similarity(found, expected).min() > 0.99
 
 
+@pytest.mark.real_checks
 def test_a_fused_step_that_disagrees_gives_way_with_a_notice(open_desk, tiny, monkeypatch):
     monkeypatch.setattr(fused_step, "_rotate", lambda *arguments: None)
     desk = open_desk(tiny(), weights="8")

@@ -13,6 +13,8 @@ from preread.models.shape import shape_of
 from tests.desk import finish, profile_of
 from tests.tiny import FAMILIES, KINDS, assert_greedy, stock_model
 
+pytestmark = pytest.mark.real_checks
+
 
 def test_a_kernel_that_disagrees_gives_way_with_a_notice(desk, tiny, monkeypatch):
     right = KERNELS["compiled"]

@@ -1,4 +1,4 @@
-"""SmolLM2-135M's real weights, against stock transformers."""
+"""SmolLM2-135M's real weights are compared with stock transformers."""
 
 import pytest
 

@@ -60,7 +60,7 @@ def test_a_collection_over_the_limit_is_prefilled_as_far_as_it_fits_and_still_an
     desk = open_desk(tiny(), tmp_path / "own", context=1024)
     desk.add("a.pdf", *(filler(100, seed) for seed in range(6)))
     desk.library.storage.set_limit(desk.profile.disk_bytes(1600))
-    assert 0 < desk.preread() <= 1600
+    assert 0 < desk.prefill_ahead() <= 1600
     assert desk.ask("Who?", everything=True, max_tokens=1).turn.evidence.pages_read == 6
     assert desk.library.storage.used_bytes() <= desk.library.storage.limit()
 
@@ -71,7 +71,7 @@ def test_prefilling_ahead_evicts_the_collections_other_caches(open_desk, tiny, t
     for document in documents[1::2]:
         desk.ask("Who?", only=frozenset([document.id]), max_tokens=1)
     desk.library.storage.set_limit(desk.profile.disk_bytes(sum(desk.plan().sizes) + 50))
-    assert desk.preread() == sum(desk.plan().sizes)
+    assert desk.prefill_ahead() == sum(desk.plan().sizes)
 
 
 @pytest.mark.parametrize("loss", ["drive", "database"])

@@ -12,7 +12,7 @@ from preread.library.library import Library
 from preread.library.maintenance import recovery
 from tests.desk import finish
 from tests.pdfs import filler
-from tests.stored import alter, held, unpack
+from tests.stored import alter, unpack, user_data
 
 pytestmark = pytest.mark.usefixtures("parse_here")
 
@@ -25,7 +25,7 @@ def restored(library, path):
 
 def contents(folder):
     with Library(folder) as library:
-        return held(library)
+        return user_data(library)
 
 
 def test_collections_that_are_alike_are_each_restored(desk, tmp_path):
@@ -49,11 +49,12 @@ def test_a_backup_holds_no_cache_and_restores_elsewhere_beside_what_is_there(ope
         assert {name.partition("/")[0] for name in archive.namelist()} == {"library.sqlite3", "documents"}
         assert str(tmp_path).encode() not in archive.read("library.sqlite3")
     other.add("own.pdf", "Mine.")
-    own = held(other.library)
+    own = user_data(other.library)
     assert restored(other.library, file) == (["c (2)"], [])
     assert restored(other.library, file) == ([], ["c"])
-    mine, theirs = held(other.library)
-    assert ([mine], theirs[1:]) == (own, held(desk.library)[0][1:])
+    mine, theirs = user_data(other.library)
+    assert [mine] == own
+    assert theirs[1:] == user_data(desk.library)[0][1:]
     other.collection = other.library.collections.named("c (2)")
     assert other.ask("Who?").turn.answer_ids == answer.answer_ids
 
@@ -69,7 +70,7 @@ def test_a_backup_of_the_first_format_restores_whole(run, tmp_path):
 
 @pytest.fixture
 def note(run, tmp_path):
-    """The library's copy of a note, which has been backed up with a PDF and a chat."""
+    """Give the library's copy of a note, which has been backed up with a PDF and a chat."""
     (tmp_path / "note.txt").write_text("Unique words.")
     run("add", "c", "a.pdf", "note.txt")
     run("ask", "c", "Who?", "--max-tokens", 2)
@@ -92,12 +93,14 @@ def test_a_damaged_copy_is_named_spares_the_earlier_backup_and_is_mended(run, no
     good, before = (tmp_path / "b.preread").read_bytes(), contents(tmp_path / "data")
     note.unlink() if is_missing else note.write_bytes(b"Unique wordz.")
     said = run("backup", "b.preread", "--json", status=1)
-    assert (said.json["output"], said.json["damaged"]) == ("b (incomplete).preread", ["note.txt"])
+    assert said.json["output"] == "b (incomplete).preread"
+    assert said.json["damaged"] == ["note.txt"]
     assert "preread: The library's copy of note.txt is damaged" in said.err
     assert (tmp_path / "b.preread").read_bytes() == good
 
     said = run("restore", said.json["output"], "--data-dir", "new", "--json", status=1)
-    assert (said.json["restored"], said.json["damaged"]) == (["c"], ["note.txt"])
+    assert said.json["restored"] == ["c"]
+    assert said.json["damaged"] == ["note.txt"]
     assert run("restore", "b.preread", "--data-dir", "new", "--json").json["already_there"] == ["c"]
     assert contents(tmp_path / "new") == before
 

@@ -18,7 +18,7 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMBA_NUM_THREADS
 
 @pytest.fixture(scope="module")
 def crash_runs(tiny, tmp_path_factory):
-    """All at once, since each has one thread."""
+    """Run them all at once, since each has one thread."""
     environment = os.environ | ONE_THREAD | {"NUMBA_THREADING_LAYER": "workqueue"}
     started = {
         mode: subprocess.Popen(
@@ -39,4 +39,6 @@ def test_after_a_fault_at_any_write_the_library_is_whole_and_answers_the_same(cr
     if mode == "random":
         assert sum(counts.values()) == RANDOM_KILLS
     else:
-        assert (list(counts), min(counts.values()) >= 3, counts["add"] >= 15) == (list(COMMANDS), True, True)
+        assert list(counts) == list(COMMANDS)
+        assert min(counts.values()) >= 3
+        assert counts["add"] >= 15

@@ -15,7 +15,7 @@ from preread.library.library import Library
 from preread.library.maintenance import recovery, snapshots
 from preread.library.maintenance.mending import mend
 from tests.pdfs import filler, pdf_writer, write_pdf
-from tests.stored import alter, held, spoil, unpack
+from tests.stored import alter, spoil, unpack, user_data
 
 pytestmark = pytest.mark.usefixtures("parse_here")
 
@@ -34,12 +34,12 @@ def rows(folder):
 
 def contents(folder):
     with Library(folder) as library:
-        return held(library)
+        return user_data(library)
 
 
 @pytest.fixture
 def data(run, tmp_path):
-    """A library with something in every table, as the commands leave it."""
+    """Give a library with something in every table, as the commands leave it."""
     write_pdf(tmp_path / "in" / "lease.pdf", filler(150, 1), "The rent is 900 euros.")
     (tmp_path / "in" / "note.md").write_text("# Keys\n\nThe spare key lies under the mat.")
     run("add", "c", "a.pdf", "in", "--watch")

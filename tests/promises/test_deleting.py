@@ -28,7 +28,7 @@ def traces(folder):
 
 @pytest.fixture
 def quoted(desk, monkeypatch):
-    """A secret between other documents, in a chat, a table, two models' caches, and each copy of the database."""
+    """Put a secret between other documents, in a chat, a table, the caches, and each copy of the database."""
     ids = desk.profile.prompter.tokenizer.text_ids(SECRET)
 
     def decode(engine, cache, prompt, end_ids, source):
@@ -54,13 +54,15 @@ def quoted(desk, monkeypatch):
 @pytest.mark.parametrize(("arguments", "segments"), [(["c", "secret.md", "--with-chats"], 1), (["c"], 0)])
 def test_after_a_removal_the_text_is_in_no_file(desk, quoted, arguments, segments):
     assert main(["remove", *arguments]) == 0
-    assert (traces(desk.library.folder), len(desk.files())) == ([], segments)
+    assert traces(desk.library.folder) == []
+    assert len(desk.files()) == segments
 
 
 def test_a_chat_stays_without_the_users_word_but_is_no_longer_answered_from(desk, quoted, capsys):
     assert main(["remove", "c", "secret.md", "--json"]) == 0
     out, err = capsys.readouterr()
-    assert (json.loads(out)["quoting_chats"], "--chat ID" in err) == ([quoted], True)
+    assert json.loads(out)["quoting_chats"] == [quoted]
+    assert "--chat ID" in err
     answered = desk.ask("Say it again?", chat=quoted, max_tokens=99)
     assert "zebrafinch" not in desk.prompt(answered)
     assert answered.turn.evidence.citations == []
@@ -72,7 +74,8 @@ def test_a_terminal_is_asked(desk, quoted, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", type("Terminal", (), {"isatty": lambda _: True, "readline": lambda _: "y\n"})())
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     assert main(["remove", "c", "secret.md"]) == 0
-    assert ("stand in 1 chat. Delete those too?" in capsys.readouterr().err, traces(desk.library.folder)) == (True, [])
+    assert "stand in 1 chat. Delete those too?" in capsys.readouterr().err
+    assert traces(desk.library.folder) == []
 
 
 def test_an_answer_from_a_document_that_goes_meanwhile_is_not_kept(desk, quoted):
@@ -159,7 +162,8 @@ def test_deleting_chats_leaves_no_trace_and_rewrites_none_of_the_text(desk):
     before = library.database.column(text_pages), library.database.column("PRAGMA page_count")
     library.purge()
     assert traces(library.folder) == []
-    assert (library.database.column(text_pages), library.database.column("PRAGMA page_count")) == before  # no VACUUM
+    assert library.database.column(text_pages) == before[0]
+    assert library.database.column("PRAGMA page_count") == before[1]  # no VACUUM
     with Library(library.folder) as again:
         assert again.notices == []
         assert len(again.chats.of(desk.collection.id)) == 61

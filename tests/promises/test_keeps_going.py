@@ -1,4 +1,4 @@
-"""Long use, large imports and unexpected errors."""
+"""The window outlasts long use, large imports and unexpected errors."""
 
 import gc
 import random
@@ -49,13 +49,12 @@ def test_500_questions_with_stops_and_switches_leave_memory_flat_and_answers_unc
             counts = kinds.count(Engine), kinds.count(Cache), kinds.count(torch.Tensor), len(QApplication.allWidgets())
             sizes.append((*counts, psutil.Process().memory_info().rss))
     first, last = sizes[0], sizes[-1]
-    assert (len(answers) > 20, user.problems()) == (True, [])
-    assert (
-        last[0] <= first[0],
-        last[1] < first[1] + MOST_RESIDENT,
-        last[2] < first[2] + 100,
-        last[3] < first[3] + 30,
-    ) == (True,) * 4
+    assert len(answers) > 20
+    assert user.problems() == []
+    assert last[0] <= first[0]
+    assert last[1] < first[1] + MOST_RESIDENT
+    assert last[2] < first[2] + 100
+    assert last[3] < first[3] + 30
     assert last[4] - first[4] < 32 << 20
 
 

@@ -51,4 +51,5 @@ def test_start_add_ocr_and_ask_connect_to_nothing(hub_server, tiny, tmp_path):
     )
     assert result.returncode == 0, result.stderr.decode()
     calls = re.findall(r".*(?:AF_INET|resolve).*", (tmp_path / "trace").read_text())
-    assert [f"htons({hub_server.server_port})" in call for call in calls] == [True], calls
+    assert len(calls) == 1, calls
+    assert f"htons({hub_server.server_port})" in calls[0]

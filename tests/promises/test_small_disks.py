@@ -1,4 +1,4 @@
-"""A really full or read-only disk, where one can be mounted. tests/faults.py only pretends."""
+"""These tests use a really full or read-only disk, where one can be mounted. tests/faults.py only pretends."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ import pytest
 from preread.cli.main import main
 from preread.library.library import Library
 from tests.pdfs import filler, write_pdf
-from tests.stored import alter, held, unpack
+from tests.stored import alter, unpack, user_data
 
 pytestmark = pytest.mark.usefixtures("parse_here")
 
@@ -91,7 +91,7 @@ def test_a_library_without_room_for_its_upgrade_is_read_and_its_caches_cleared(r
 @pytest.mark.parametrize("state", ["first format", "current", "damaged"])
 def test_a_read_only_library_is_backed_up(run, disk, tmp_path, state):
     with Library(unpack(1, tmp_path / "twin")) as library:
-        before = held(library)
+        before = user_data(library)
     data = unpack(1, disk / "data")
     if state != "first format":
         run("list")
@@ -101,7 +101,7 @@ def test_a_read_only_library_is_backed_up(run, disk, tmp_path, state):
     run("backup", "b.preread")
     run("restore", "b.preread", "--data-dir", "new")
     with Library(tmp_path / "new") as library:
-        assert held(library) == before
+        assert user_data(library) == before
 
 
 def test_a_read_only_library_that_has_lost_text_is_backed_up_too(run, disk):

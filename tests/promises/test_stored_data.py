@@ -10,7 +10,7 @@ from filelock import FileLock
 from preread.errors import PrereadError
 from preread.library import schema
 from preread.library.library import Library
-from tests.stored import VERSIONS, held, unpack
+from tests.stored import VERSIONS, unpack, user_data
 
 
 def tables(library):
@@ -24,14 +24,20 @@ def tables(library):
 def test_each_format_opens_whole_and_answers(version, open_desk, tiny, tmp_path):
     unpack(version, tmp_path / "data")
     desk = open_desk(tiny())
-    [((name, instructions, questions), documents, _, [(_, _, turns)], cells)] = held(desk.library)
-    assert (name, instructions, questions, desk.library.notices) == ("c", "Be brief.", "What is the rent?", [])
+    [((name, instructions, questions), documents, _, [(_, _, turns)], cells)] = user_data(desk.library)
+    assert name == "c"
+    assert instructions == "Be brief."
+    assert questions == "What is the rent?"
+    assert desk.library.notices == []
     assert [(name, imported, ticked) for name, imported, ticked, _ in documents] == [
         ("Договор.pdf", "lease.pdf", True),
         ("note.md", "note.md", False),
     ]
     citation, page = turns[0].evidence.citations[0], documents[0][3].pages[1]
-    assert (citation.page, citation.quote, len(page.places(0, 8)), len(cells)) == (2, "The rent is 900 euros.", 2, 2)
+    assert citation.page == 2
+    assert citation.quote == "The rent is 900 euros."
+    assert len(page.places(0, 8)) == 2
+    assert len(cells) == 2
     assert desk.ask("And the deposit?", chat=desk.library.chats.of(1)[0].id).turn.evidence.pages_read == 3
     with Library(tmp_path / "new") as new:
         assert tables(desk.library) == tables(new)  # a change of the tables needs a migration and a fixture
@@ -40,16 +46,18 @@ def test_each_format_opens_whole_and_answers(version, open_desk, tiny, tmp_path)
 def test_a_migration_is_backed_up_first_and_is_all_or_nothing(tmp_path, monkeypatch):
     folder, released = unpack(VERSIONS[-1], tmp_path / "data"), schema.MIGRATIONS
     with Library(folder) as library:
-        before = held(library), tables(library)
+        before = user_data(library), tables(library)
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, "CREATE TABLE later (a)", "DELETE FROM turns; NO SQL"])
     with pytest.raises(PrereadError, match="syntax error"):
         Library(folder)
     monkeypatch.setattr(schema, "MIGRATIONS", released)
     with Library(folder) as library:
-        assert (held(library), tables(library)) == before
+        assert user_data(library) == before[0]
+        assert tables(library) == before[1]
     monkeypatch.setattr(schema, "MIGRATIONS", [*released, "CREATE TABLE later (a)"])
     with Library(folder) as library:
-        assert (held(library), library.database.version()) == (before[0], len(released) + 1)
+        assert user_data(library) == before[0]
+        assert library.database.version() == len(released) + 1
 
     monkeypatch.setattr(schema, "MIGRATIONS", released)
     content = (folder / "library.sqlite3").read_bytes()
@@ -58,7 +66,8 @@ def test_a_migration_is_backed_up_first_and_is_all_or_nothing(tmp_path, monkeypa
     assert (folder / "library.sqlite3").read_bytes() == content
     shutil.copy(folder / "backups" / f"library-{len(released)}.sqlite3", folder / "library.sqlite3")
     with Library(folder) as library:
-        assert (held(library), tables(library)) == before
+        assert user_data(library) == before[0]
+        assert tables(library) == before[1]
 
 
 @pytest.mark.parametrize("is_watched", [True, False])

@@ -73,7 +73,8 @@ def test_from_the_file_to_the_window_the_terminal_and_the_exports(user, tiny, tm
 
     monkeypatch.setattr(Engine, "decode", decode)
     view = user.ask(NASTY[4])
-    assert (view.question.toPlainText(), name in user.rows()) == (NASTY[4], True)
+    assert view.question.toPlainText() == NASTY[4]
+    assert name in user.rows()
     assert all(nasty in view.answer.toPlainText() for nasty in (NASTY[1], NASTY[5], "<b>bold</b> <!-- hidden -->"))
     user.click("Copy", within=view)
     assert NASTY[1] in QGuiApplication.clipboard().text()
@@ -84,9 +85,11 @@ def test_from_the_file_to_the_window_the_terminal_and_the_exports(user, tiny, tm
     for command in (["list", collection], ["ask", collection, "Who?"], ["export", collection]):
         assert main(command) == 0
         out, err = capsys.readouterr()
-        assert ("\x1b" in out + err, "\\x1b" in out) == (False, True)
+        assert "\x1b" not in out + err
+        assert "\\x1b" in out
     shown = MarkdownIt("commonmark").render(out)
-    assert (re.search("<(img|a |b>|i>)", shown), NASTY[1].partition(" <")[0] in shown) == (None, True)
+    assert re.search("<(img|a |b>|i>)", shown) is None
+    assert NASTY[1].partition(" <")[0] in shown
     assert (
         main(["export", collection, "-o", str(tmp_path / "chat.pdf")])
         == main(["text", str(tmp_path / "chat.pdf")])

@@ -1,4 +1,4 @@
-"""The command line and the window, or two commands, on one data directory."""
+"""The command line and the window, or two commands, share one data directory."""
 
 import json
 import subprocess
@@ -18,11 +18,13 @@ def test_two_commands_add_the_same_files_while_others_start(tiny, tmp_path, caps
         subprocess.run([sys.executable, "-c", "import time; time.sleep(0.05)"], check=True)
     for process in running:
         out, err = process.communicate()
-        assert (process.returncode, len(json.loads(out)["documents"])) == (0, 4), err
+        assert process.returncode == 0, err
+        assert len(json.loads(out)["documents"]) == 4, err
     capsys.readouterr()
     assert main(["add", "c", *map(str, paths), "--model", str(tiny()), "--json"]) == 0
     out, err = capsys.readouterr()
-    assert (json.loads(out)["prefilled_tokens"], "rebuilt" in err) == (0, False)
+    assert json.loads(out)["prefilled_tokens"] == 0
+    assert "rebuilt" not in err
     assert len(list((tmp_path / "data" / "documents").iterdir())) == 4
 
 
@@ -35,7 +37,8 @@ def test_a_second_launch_hands_its_files_to_the_open_window(user, tiny, tmp_path
     user.wait(lambda: second.poll() is not None)
     user.settle()
     inbox.release()
-    assert (second.returncode, user.rows()) == (0, {"lease": "1 document", "lease.pdf": "Ready · 1 page"})
+    assert second.returncode == 0
+    assert user.rows() == {"lease": "1 document", "lease.pdf": "Ready · 1 page"}
 
 
 def test_the_window_follows_what_the_command_line_does(user, tiny, tmp_path):
@@ -47,4 +50,5 @@ def test_the_window_follows_what_the_command_line_does(user, tiny, tmp_path):
     assert "Read 2 of 2 pages" in user.ask("Why?").figures.text()
     assert main(["remove", "a"]) == 0
     user.wait(lambda: not user.rows())
-    assert (window.conversation.turns, user.problems()) == ([], [])
+    assert window.conversation.turns == []
+    assert user.problems() == []

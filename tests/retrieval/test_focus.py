@@ -51,6 +51,7 @@ def test_focus_gives_way_where_the_context_is_full(desk, tiny):
     assert len(answered.turn.answer_ids) == 8
 
 
+@pytest.mark.real_checks
 def test_heads_are_calibrated_once_for_a_model(desk, monkeypatch, tiny):
     desk.engine()
     monkeypatch.setattr(heads, "_calibrate", lambda *_: 1 / 0)

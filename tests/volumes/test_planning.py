@@ -65,14 +65,14 @@ def test_a_context_with_no_room_for_text_is_refused(desk, tiny):
 def test_documents_stay_whole_and_a_change_prefills_only_its_own_volume(desk):
     documents = [desk.add(f"{number}.pdf", str(number) * 90, "y" * 90) for number in range(5)]
     assert names(desk.plan()) == [["0.pdf", "1.pdf"], ["2.pdf", "3.pdf"], ["4.pdf"]]
-    assert desk.preread() == sum(desk.plan().sizes)
+    assert desk.prefill_ahead() == sum(desk.plan().sizes)
     desk.add("5.pdf", "5" * 90)
-    assert desk.preread() == desk.plan().volumes[-1].excerpts[-1].cut.tokens
+    assert desk.prefill_ahead() == desk.plan().volumes[-1].excerpts[-1].cut.tokens
     desk.library.remove_document(documents[0])
     desk.restart()
     assert names(desk.plan()) == [["1.pdf"], ["2.pdf", "3.pdf"], ["4.pdf", "5.pdf"]]
-    assert desk.preread() == desk.plan().sizes[0]
-    assert desk.preread() == 0
+    assert desk.prefill_ahead() == desk.plan().sizes[0]
+    assert desk.prefill_ahead() == 0
     chains = [chain_of(desk.library, desk.profile.prompter, desk.backend.fingerprint, v) for v in desk.plan().volumes]
     assert desk.files() == sorted(desk.library.segments.path(link.key) for chain in chains for link in chain.links)
 
@@ -87,9 +87,9 @@ def test_little_memory_makes_smaller_volumes_and_more_does_not_prefill_them_agai
     desk.restart(tiny())
     assert len(desk.plan().volumes) > 2
     assert max(desk.plan().sizes) <= 1536
-    assert desk.preread() > 0
+    assert desk.prefill_ahead() > 0
     free_memory(16 << 30)
     desk.restart(tiny())
-    assert desk.preread() == 0
+    assert desk.prefill_ahead() == 0
     desk.ask("Who?", only=frozenset([desk.add("b.pdf", "text").id]))
-    assert desk.preread() < 100
+    assert desk.prefill_ahead() < 100

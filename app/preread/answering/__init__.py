@@ -1,1 +1,1 @@
-"""The use cases, as generators of events: iterate for progress, stop iterating to cancel. No Qt; no torch at import."""
+"""Questions are answered here, through a back end's protocol alone."""

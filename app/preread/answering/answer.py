@@ -29,7 +29,6 @@ class _Consulted:
     reply: Reply
     finding: Finding
     prepared: Prepared
-    index_s: float
     prompt_tokens: int
     prefilled_tokens: int  # of those, the volume's among them
     exchange: Exchange  # empty for a reply that cannot be used
@@ -96,22 +95,23 @@ class Answer:
 
     def _consult(self, reply: Reply, number: int) -> Work[None]:
         """Ask one volume. Its cache is let go with this frame, before the next is restored."""
-        backend, waiting = self._session.backend, time.perf_counter()
+        backend, indexes, waiting = self._session.backend, self._session.indexes, time.perf_counter()
         yield from backend.load()
         if len(self._plan.volumes) > 1:
             count = self._needed if number < self._needed else len(self._volumes)
             yield Consulting(number + 1, count, page_runs(reply.volume.page_runs))
         loaded, shown = time.perf_counter(), list[str]()
         with (yield from backend.open(reply.volume, self._afresh)) as opened:
-            indexing = time.perf_counter()
-            index = self._session.indexes.of(opened.text)
-            ready = time.perf_counter()
+            prepared, indexing, is_new = opened.prepared, time.perf_counter(), opened.text not in indexes
+            index, ready = indexes.of(opened.text), time.perf_counter()
+            if is_new and prepared.saved_s:  # otherwise it is part of a prefill
+                prepared = replace(prepared, restore_s=prepared.restore_s + ready - indexing)
             self._began += (loaded if self._afresh else ready) - waiting
             try:
                 yield from self._relay(reply, opened, index, shown)
             finally:
                 if reply.times:
-                    self._judge(reply, opened, index, ready - indexing, is_shown=bool(shown))
+                    self._judge(reply, opened, index, prepared, is_shown=bool(shown))
         is_taken = bool(self._taken) and self._taken[-1].reply is reply
         if is_taken and not shown and self._continued is None and (unseen := self._text[self._shown_up_to :]):
             yield self._arrived(unseen)
@@ -149,7 +149,7 @@ class Answer:
         taken = [each.finding for each in self._taken]
         return has_something_to_say(self._gathering, finding, taken, is_likeliest=not self._consulted)
 
-    def _judge(self, reply: Reply, opened: OpenVolume, index: PassageIndex, index_s: float, is_shown: bool) -> None:
+    def _judge(self, reply: Reply, opened: OpenVolume, index: PassageIndex, prepared: Prepared, is_shown: bool) -> None:
         generation, is_taken = opened.generation(), is_shown or self._gathering is Gathering.ONE
         text, exchange = generation.text, generation.exchange
         finding = Finding(text, (Claim(0, len(text), Verdict.UNSUPPORTED),) if text else (), 0.0, False)
@@ -160,10 +160,9 @@ class Answer:
             consulted = _Consulted(
                 reply=reply,
                 finding=finding,
-                prepared=opened.prepared,
-                index_s=index_s,
+                prepared=prepared,
                 prompt_tokens=len(exchange.prompt_ids),
-                prefilled_tokens=opened.prepared.prefilled_tokens + generation.prefilled_tokens,
+                prefilled_tokens=prepared.prefilled_tokens + generation.prefilled_tokens,
                 exchange=exchange if is_taken or not self._consulted else Exchange((), ()),
             )
             self._consulted.append(consulted)
@@ -251,5 +250,4 @@ def _stats(consulted: Sequence[_Consulted], first_token_s: float) -> Stats:
         saved_s=sum(each.prepared.saved_s for each in consulted),
         focus_s=sum(reply.focus_s for reply in replies),
         focus_tokens=sum(reply.focus_tokens for reply in replies),
-        index_s=sum(each.index_s for each in consulted),
     )

@@ -1,4 +1,4 @@
-"""A question in a chat."""
+"""A question is asked in a chat, which keeps its answer."""
 
 from preread.answering.answer import Answer
 from preread.answering.question import Question

@@ -1,4 +1,4 @@
-"""Which volumes' replies have something to say, and the one answer that they make."""
+"""The volumes' replies that have something to say make one answer."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""How much of a chat the model sees, and how long its answer may be."""
+"""The earlier turns, the question and its answer share the room behind the documents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Keeping the words of a removed document from the model, in a chat that the user has kept."""
+"""The words of a removed document are kept from the model, even in a chat that the user has kept."""
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace

@@ -11,7 +11,7 @@ from preread.library.evidence import Citation, Claim, Verdict
 from preread.retrieval.focus import attention_gain
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import Scores, standardised, weighed
-from preread.text.numbers import Number, numbers, values_held
+from preread.text.numbers import Number, numbers, values_in
 from preread.text.terms import subject_terms
 
 LEAST_SUPPORT = 0.5  # the share of a claim's words, weighted by rarity, that its passages must hold
@@ -64,7 +64,7 @@ def cite(
 
 def _missing(index: PassageIndex, claim: str, excused: str) -> tuple[str, ...]:
     """Give the numbers and quotations that neither the documents nor `excused` hold."""
-    given = values_held(excused)
+    given = values_in(excused)
     lacking = [n for n in numbers(claim) if n.in_digits and not n.values & given and not n.values & index.all_values]
     invented = [text for text in quotations(claim) if text not in excused and not index.holds_quotation(text)]
     return (*dict.fromkeys(number.written for number in lacking), *(f"“{text}”" for text in invented))
@@ -95,7 +95,7 @@ def _supporting(index: PassageIndex, claim: str, question: str, prior: Scores) -
     if covered @ weights < LEAST_SUPPORT or covered @ news < LEAST_NEWS * news.sum():
         return []
     if news.any():  # the question's numbers then only say what the answer is about
-        given = values_held(question)
+        given = values_in(question)
         return _with_figures(index, found, [number for number in figures if not number.values & given], figures)
     figures += numbers(question) if is_short else []
     return _with_figures(index, found, figures, figures)

@@ -30,7 +30,6 @@ class Stats:
     saved_s: float  # what the prefill of the cached tokens took
     focus_s: float  # the part of `first_token_s` that went into finding the focus
     focus_tokens: int  # what finding it and saying it again added to `prefilled_tokens`
-    index_s: float = 0.0  # for splitting the volumes into sentences and indexing their words
 
 
 @dataclass(frozen=True)

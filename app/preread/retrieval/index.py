@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from preread.retrieval.lexical import Lexicon, Scores
-from preread.text.numbers import values_held
+from preread.text.numbers import values_in
 from preread.text.quotes import wording
 from preread.text.terms import terms
 from preread.volumes.passages import VolumeText, split_passages
@@ -21,8 +21,8 @@ class PassageIndex:
         self.passages, self.names = split_passages(text), [name for name, _ in text]
         self.characters = sum(len(page.text) for _, pages in text for page in pages)
         texts = [passage.text for passage in self.passages]
-        self.values = [values_held(each) for each in texts]
-        self.all_values: set[Decimal] = values_held(" ".join(self.names)).union(*self.values)
+        self.values = [values_in(each) for each in texts]
+        self.all_values: set[Decimal] = values_in(" ".join(self.names)).union(*self.values)
         words = [terms(each) for each in texts]
         self._alone = Lexicon(words)
         nearby = [[word for other in self.around(at) for word in words[other]] for at in range(len(words))]
@@ -62,6 +62,9 @@ class Indexes:
 
     def __init__(self) -> None:
         self._kept: dict[VolumeText, PassageIndex] = {}  # the least recently used first
+
+    def __contains__(self, text: VolumeText) -> bool:
+        return text in self._kept
 
     def of(self, text: VolumeText) -> PassageIndex:
         self._kept[text] = found = self._kept.pop(text, None) or PassageIndex(text)

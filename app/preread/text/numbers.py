@@ -35,7 +35,7 @@ def numbers(text: str) -> list[Number]:
     return [number for number in _numbers(text) if number.written.lower() not in ("one", "一")]
 
 
-def values_held(text: str) -> set[Decimal]:
+def values_in(text: str) -> set[Decimal]:
     """Give all the values that a sentence can be said to hold: in doubt, both a number and its parts."""
     spread = "".join(f" {unicodedata.normalize('NFKD', c)}" if c in "¼½¾" else c for c in text)
     words = re.findall(r"[a-z]+", text.lower())

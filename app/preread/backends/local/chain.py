@@ -1,4 +1,4 @@
-"""A volume as tokens: a chain of segments."""
+"""As tokens, a volume is a chain of segments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from preread.volumes.planning import Volume
 
 @dataclass(frozen=True)
 class Piece:
-    """The tokens of one segment."""
+    """A piece holds the tokens of one segment."""
 
     link: Link
     document: Document

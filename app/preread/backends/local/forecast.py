@@ -1,4 +1,4 @@
-"""What reading some volumes will cost, before any work."""
+"""A forecast says what prefilling some volumes will cost, before any work."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Forecast:
 
 
 def forecast(profile: Profile, settings: Settings, spans: Sequence[range]) -> Forecast:
-    """Of these positions in volumes of their own."""
+    """Forecast these spans of positions, each in a volume of its own."""
     flops = sum(profile.shape.prefill_flops(span.start, span.stop) for span in spans)
     disk = sum(profile.disk_bytes(len(span)) for span in spans)
     return Forecast(len(spans), sum(map(len, spans)), flops / profile.prefill_rate(settings), disk)
@@ -46,6 +46,6 @@ def unsaved_spans(volumes: Iterable[Volume], saved: Collection[str]) -> list[ran
 
 
 def even_sizes(tokens: int, limit: int) -> list[int]:
-    """Volumes for text whose pages are not known. Real ones are more, since they end at pages and overlap."""
+    """Size the volumes of text whose pages are not known. Real ones are more, since they end at pages and overlap."""
     full, rest = divmod(tokens, limit)
     return [limit] * full + ([rest] if rest else [])

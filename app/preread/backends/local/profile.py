@@ -1,4 +1,4 @@
-"""A chosen model on this machine: all that is known of it before its weights are loaded."""
+"""A profile is all that is known of a chosen model on this machine before its weights are loaded."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -50,7 +50,7 @@ class Profile:
         )
 
     def with_options(self, options: Options) -> "Profile":
-        """The same model, held in another way."""
+        """Give the same model at another precision or context."""
         return replace(self, options=options, placement=place(self.shape, self.hardware, options))
 
     def estimate(self, tokens: int) -> Estimate:
@@ -61,19 +61,19 @@ class Profile:
 
     @property
     def context_limit(self) -> int:
-        """Of a volume's tokens: what the model handles well, unless the user has named a context."""
+        """Limit a volume's tokens to what the model handles well, unless the user has named a context."""
         entry, limit = entry_for(self.folder.name), self.placement.document_limit
         return limit if entry is None or self.options.context else min(limit, entry.useful_context)
 
     @cached_property
     def volume_limit(self) -> int:
-        """The same within the memory at hand. That goes down in steps, so that a little less changes nothing."""
+        """Limit them to the memory at hand too. That goes down in steps, so that a little less changes nothing."""
         steps = [size << shift for shift in range(14) for size in (SEGMENT_TOKENS, SEGMENT_TOKENS * 3 // 2)]
         limits = [self.context_limit, *(step for step in reversed(steps) if step < self.context_limit)]
         return next((limit for limit in limits if not self.obstacle(limit)), limits[-1])
 
     def obstacle(self, tokens: int) -> str | None:
-        """Why a volume of this size cannot be read, with the numbers."""
+        """Say why a volume of this size does not fit, with the numbers."""
         found = self.estimate(tokens)
         if not found.fits_memory and not self.options.ignore_estimate:
             return (
@@ -102,7 +102,7 @@ class Profile:
         return short_name(self.folder.name)
 
     def prefill_rate(self, settings: Settings) -> float:
-        """Prefill's arithmetic a second, as last measured on this machine."""
+        """Give the prefill's arithmetic a second, as last measured on this machine."""
         return float(settings.get(self._rate_setting, self.hardware.flops * _PREFILL_EFFICIENCY))
 
     def remember_prefill_rate(self, settings: Settings, rate: float) -> None:
@@ -122,7 +122,7 @@ def describe_model(options: Options, folder: ModelFolder, hardware: Hardware) ->
 
 
 def open_model(options: Options, with_weights: bool) -> Work[Profile]:
-    """Downloads what is missing. With no model named, takes the first recommended one that the hub will serve."""
+    """Download what is missing. With no model named, take the first recommended one that the hub will serve."""
     hardware = detect_hardware(options.device)
     if options.model is not None:
         return (yield from fetch_model(options, options.model, hardware, with_weights))

@@ -1,4 +1,4 @@
-"""The prompt's token ids, from the model's own chat template.
+"""The prompt's token ids come from the model's own chat template.
 
 system text, documents | earlier turns | focus, question, instructions
 saved on disk            kept in memory  dropped after the turn
@@ -26,7 +26,7 @@ _SLOT = re.compile(r"@@(\w+)@@")
 
 
 class Prompter:
-    """The template is rendered once around placeholders, so a user's text never passes through it. Any thread's."""
+    """The template is rendered once around placeholders, so no user's text passes through it. It is thread-safe."""
 
     def __init__(self, tokenizer: Tokenizer, model: str) -> None:
         self.tokenizer = tokenizer
@@ -57,7 +57,7 @@ class Prompter:
 
 
 def _frame(tokenizer: Tokenizer, model: str) -> list[str]:
-    """The template's own text: before the documents, and behind them, a question, an answer and the last question."""
+    """Give the template's text before the documents, and behind them, a question, an answer and the last question."""
     chat = [("assistant", "@@answer@@"), ("user", "@@next@@")]
     in_system = [("system", "@@documents@@"), ("user", "@@question@@"), *chat]
     # Some templates refuse a system message, and some move it to the last turn, where it could not be saved.
