@@ -34,7 +34,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for fixture in {"smol", "crash_runs"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))
-    items.sort(key=lambda item: ("real_documents" not in item.fixturenames, item.path.parent.name != "promises"))
+    longest = ("real_documents", "crash_runs", "smol", "user")
+    items.sort(key=lambda item: [fixture not in item.fixturenames for fixture in longest])
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.desk import Desk
 from tests.faults import COMMANDS, RANDOM_KILLS
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a fork that is safe")
@@ -18,7 +19,11 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "NUMBA_NUM_THREADS
 
 @pytest.fixture(scope="module")
 def crash_runs(tiny, tmp_path_factory):
-    """Run them all at once, since each has one thread."""
+    """Run them all at once, since each has one thread. The kernels are compiled first, or each would compile them."""
+    desk = Desk(tmp_path_factory.mktemp("compiling"), tiny(), weights="8")
+    with desk.library:
+        desk.add("a.pdf", "One.")
+        desk.ask("Who?")
     environment = os.environ | ONE_THREAD | {"NUMBA_THREADING_LAYER": "workqueue"}
     started = {
         mode: subprocess.Popen(

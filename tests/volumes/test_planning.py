@@ -15,6 +15,11 @@ def desk(open_desk, tiny):
     return open_desk(tiny(), context=1024)  # volumes of 768 tokens, which here are characters
 
 
+@pytest.fixture(scope="module")
+def profile(tiny):
+    return profile_of(tiny())
+
+
 def numbered(texts):
     return [Page(number, str(number), text) for number, text in enumerate(texts, start=1)]
 
@@ -24,9 +29,8 @@ def names(plan):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_every_character_is_in_a_volume_and_none_overflows(tiny, seed):
-    chance, profile = random.Random(seed), profile_of(tiny())
-    prompter = profile.prompter
+def test_every_character_is_in_a_volume_and_none_overflows(profile, seed):
+    chance, prompter = random.Random(seed), profile.prompter
     lengths = [chance.choice([0, 1, 20, 60, 150, 900]) for _ in range(chance.randint(1, 25))]
     pages = numbered(
         [chance.choice([filler(n, seed), "x" * 5 * n, ". ".join(filler(n).split())]) for n in [*lengths, 3]]
@@ -43,11 +47,11 @@ def test_every_character_is_in_a_volume_and_none_overflows(tiny, seed):
     assert [len(covered[page.number]) for page in pages] == [len(page.text) for page in pages]
 
 
-def test_a_cut_is_at_a_chapter_and_overlaps_only_inside_one(tiny):
+def test_a_cut_is_at_a_chapter_and_overlaps_only_inside_one(profile):
     pages = numbered(f"Title {n}\n{'x' * 80}" for n in range(1, 15))
 
     def spans(*outline):
-        return [(cut.first, cut.last) for cut in cut_document(profile_of(tiny()).sizing, "a", pages, outline, 1000)]
+        return [(cut.first, cut.last) for cut in cut_document(profile.sizing, "a", pages, outline, 1000)]
 
     assert spans() == [(1, 8), (8, 14)]
     assert spans(Heading("Title 7", 7, 0), Heading("Title 8", 8, 1)) == [(1, 6), (7, 14)]
