@@ -4,13 +4,13 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from preread.answering.asking import ask
 from preread.answering.each import ask_each
 from preread.answering.question import Question
 from preread.answering.session import Session
-from preread.api.contents import Contents
+from preread.api.library_facade import LibraryFacade
 from preread.api.results import AddResult, DocumentInfo, FailedFile, info_of
 from preread.backends.local.ahead import prefill_ahead
 from preread.backends.local.backend import LocalBackend
@@ -23,65 +23,29 @@ from preread.events import Added, Answered, CellAnswered, Notice, Refused, Work
 from preread.export.table import export_table
 from preread.importing.adding import add_files
 from preread.importing.following import collection_of_file
-from preread.importing.recovering import needs_recovering, recover_documents
 from preread.importing.watching import new_or_changed
-from preread.library.database import DamagedDatabase
 from preread.library.finding import find_document
-from preread.library.library import Library
 from preread.library.segments import Scope
 from preread.own_files import check_target
 from preread.unicode import well_formed
 from preread.volumes.planning import Plan, Planner, Volume
 
 
-class Facade:
-    """It belongs to the thread that opened it, as its library and its model do."""
-
+class Facade(LibraryFacade):
     def __init__(
         self,
         data_dir: Path,
         is_cancelled: IsCancelled = never,
-        is_first: bool = True,  # of its process
+        is_first: bool = True,
         overrides: Mapping[str, Any] | None = None,  # of the saved model options
     ) -> None:
-        self.library = Library(data_dir, is_first, is_cancelled)
-        self.contents = Contents(self.library)
-        self._is_cancelled, self._overrides = is_cancelled, overrides or {}
+        super().__init__(data_dir, is_cancelled, is_first)
+        self._overrides = overrides or {}
         self._model: tuple[LocalBackend, Session] | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def close(self) -> None:
         self._model = None
-        self.library.close()
-
-    # The library
-
-    def start(self) -> Work[None]:
-        """Name any damage that opening has found, and make it good."""
-        yield from map(Notice, self.library.notices)
-        yield from self.recover()
-
-    def needs_recovering(self) -> bool:
-        return needs_recovering(self.library)
-
-    def recover(self) -> Work[None]:
-        if self.needs_recovering():
-            with Parser(self._is_cancelled) as parser:
-                yield from recover_documents(self.library, parser)
-
-    def keep_snapshot(self) -> Work[None]:
-        """Take one if it is due. Damage is only named, since the work before has been done."""
-        try:
-            notice = self.library.keep_snapshot()
-        except DamagedDatabase as error:
-            notice = str(error)
-        if notice:
-            yield Notice(notice)
+        super().close()
 
     # The model
 

@@ -193,12 +193,12 @@ class Preread:
 
     def collections(self) -> list[CollectionInfo]:
         """List the collections, each with its documents and chats."""
-        return self._call(lambda facade: _at_once(facade.contents.collections()))
+        return self._call(lambda facade: _at_once(facade.collections()))
 
     def collection(self, name: str) -> CollectionInfo:
         """List one collection's documents and chats."""
         name = filled("name", name)
-        return self._call(lambda facade: _at_once(facade.contents.collection(name)))
+        return self._call(lambda facade: _at_once(facade.collection(name)))
 
     def remove(
         self,
@@ -217,9 +217,7 @@ class Preread:
         document, chat_id = (None if v is ... else filled(key, v) for key, v in (("file", file), ("chat", chat)))
         if document and chat_id:
             raise PrereadError("Give either a file or a chat to remove, not both.")
-        return self._call(
-            lambda facade: _at_once(facade.contents.remove(name, document, chat_id, lambda *_: with_chats))
-        )
+        return self._call(lambda facade: _at_once(facade.remove(name, document, chat_id, lambda *_: with_chats)))
 
     def export(
         self,
@@ -233,7 +231,7 @@ class Preread:
         name, path = filled("collection", collection), None if output is None else path_of("output", output)
         require(format in (None, "md", "pdf"), "format", format, "md or pdf")
         require(format != "pdf" or path is not None, "output", output, "a file for the PDF")
-        export = self._call(lambda facade: _at_once(facade.contents.export(name, chat)))
+        export = self._call(lambda facade: _at_once(facade.export(name, chat)))
         if path is None:
             return export
         try:

@@ -3,7 +3,7 @@
 import argparse
 
 from preread.cli.console import Console
-from preread.cli.opening import open_facade
+from preread.cli.opening import open_library
 from preread.library.backups.restoring import restore
 from preread.library.backups.writing import back_up
 from preread.unicode import well_formed
@@ -11,7 +11,7 @@ from preread.units import format_bytes, format_count
 
 
 def run_backup(arguments: argparse.Namespace, console: Console) -> int:
-    with open_facade(arguments, console) as facade:
+    with open_library(arguments, console) as facade:
         done = console.follow(back_up(facade.library, arguments.file))
     name, size = well_formed(str(done.path)), done.path.stat().st_size
     for problem in done.problems:
@@ -25,7 +25,7 @@ def run_backup(arguments: argparse.Namespace, console: Console) -> int:
 
 
 def run_restore(arguments: argparse.Namespace, console: Console) -> int:
-    with open_facade(arguments, console) as facade:
+    with open_library(arguments, console) as facade:
         done = console.follow(restore(facade.library, arguments.file))
         console.follow(facade.recover())
     for problem in done.problems:

@@ -4,18 +4,18 @@ import argparse
 
 from preread.api.results import CollectionInfo
 from preread.cli.console import Console
-from preread.cli.opening import open_facade
+from preread.cli.opening import open_library
 from preread.export.chat import export_chat
 from preread.units import format_bytes, format_count
 
 
 def run_list(arguments: argparse.Namespace, console: Console) -> int:
-    with open_facade(arguments, console) as facade:
+    with open_library(arguments, console) as facade:
         if arguments.collection is None:
-            listed = facade.contents.collections()
+            listed = facade.collections()
             console.result({"collections": listed}, "\n".join(map(_summary, listed)) or "There are no collections yet.")
             return 0
-        found = facade.contents.collection(arguments.collection)
+        found = facade.collection(arguments.collection)
     lines = [_summary(found)]
     for document in found.documents:
         lines += [f"  {document.file}: {format_count(document.pages, document.unit)}"]
@@ -38,8 +38,8 @@ def run_remove(arguments: argparse.Namespace, console: Console) -> int:
             return bool(arguments.with_chats)
         return console.confirm(f"Words of {name} stand in {format_count(count, 'chat')}. Delete those too?")
 
-    with open_facade(arguments, console) as facade:
-        done = facade.contents.remove(arguments.collection, arguments.file, arguments.chat, with_chats)
+    with open_library(arguments, console) as facade:
+        done = facade.remove(arguments.collection, arguments.file, arguments.chat, with_chats)
     if arguments.chat is not None:
         text = f"Deleted the chat {arguments.chat}."
     elif arguments.file is None:
@@ -58,8 +58,8 @@ def run_remove(arguments: argparse.Namespace, console: Console) -> int:
 
 
 def run_export(arguments: argparse.Namespace, console: Console) -> int:
-    with open_facade(arguments, console) as facade:
-        export = facade.contents.export(arguments.collection, arguments.chat)
+    with open_library(arguments, console) as facade:
+        export = facade.export(arguments.collection, arguments.chat)
     turns = [{key: value for key, value in vars(turn).items() if key != "chat"} for turn in export.turns]
     result = {"collection": export.collection, "chat": export.chat, "turns": turns}
     if (path := arguments.output) is None:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from preread.backends.local.options import VERDICTS
 from preread.cli.console import Console
-from preread.cli.opening import given_options, open_facade
+from preread.cli.opening import given_options, open_library
 from preread.models.hardware import detect_hardware
 from preread.models.placement import Options
 from preread.units import format_bytes
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
     for check in examine(hardware, options, arguments.shape, arguments.tokens):
         checks.append(check)
         say(f"{check.status:<8} {check.name}: {check.detail}")
-    with open_facade(arguments, console) as facade:
+    with open_library(arguments, console) as facade:
         facade.library.settings.set(VERDICTS, {})  # after a new driver, say, each model's fast paths get another chance
     failed = [check for check in checks if check.status == "failed"]
     for check in failed:

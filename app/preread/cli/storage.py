@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from preread.cli.console import Console
-from preread.cli.opening import open_facade
+from preread.cli.opening import open_library
 from preread.library.database import Unwritable
 from preread.unicode import well_formed
 from preread.units import format_bytes, parse_bytes
@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
 
 
 def _run(arguments: argparse.Namespace, console: Console) -> int:
-    with open_facade(arguments, console) as facade:
+    with open_library(arguments, console) as facade:
         storage, value = facade.library.storage, arguments.value
         before = storage.used_bytes()
         if arguments.action == "clear":

@@ -1,30 +1,68 @@
-"""A library's contents are listed, removed and exported by the names that a user knows. No model is needed."""
+"""This part of the facade needs no model, so its commands start without waiting for a model's libraries."""
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 from preread.api.results import ChatInfo, CollectionInfo, Export, RemoveResult, answer_of, info_of
-from preread.errors import PrereadError
+from preread.documents.parser import Parser
+from preread.errors import IsCancelled, PrereadError, never
+from preread.events import Notice, Work
 from preread.export.markers import chat_markdown
+from preread.importing.recovering import needs_recovering, recover_documents
 from preread.library.collections import Collection
+from preread.library.database import DamagedDatabase
 from preread.library.finding import find_document
 from preread.library.library import Library
 from preread.library.watches import stored_path
 from preread.unicode import well_formed
 
 
-class Contents:
-    def __init__(self, library: Library) -> None:
-        self._library = library
+class LibraryFacade:
+    """It belongs to the thread that opened it. Only a process's first one mends damage and sweeps up."""
+
+    def __init__(self, data_dir: Path, is_cancelled: IsCancelled = never, is_first: bool = True) -> None:
+        self.library, self._is_cancelled = Library(data_dir, is_first, is_cancelled), is_cancelled
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.library.close()
+
+    def start(self) -> Work[None]:
+        """Name any damage that opening has found, and make it good."""
+        yield from map(Notice, self.library.notices)
+        yield from self.recover()
+
+    def needs_recovering(self) -> bool:
+        return needs_recovering(self.library)
+
+    def recover(self) -> Work[None]:
+        if self.needs_recovering():
+            with Parser(self._is_cancelled) as parser:
+                yield from recover_documents(self.library, parser)
+
+    def keep_snapshot(self) -> Work[None]:
+        """Take one if it is due. Damage is only named, since the work before has been done."""
+        try:
+            notice = self.library.keep_snapshot()
+        except DamagedDatabase as error:
+            notice = str(error)
+        if notice:
+            yield Notice(notice)
 
     def collections(self) -> list[CollectionInfo]:
-        return [self._info(collection) for collection in self._library.collections.all()]
+        return [self._info(collection) for collection in self.library.collections.all()]
 
     def collection(self, name: str) -> CollectionInfo:
-        return self._info(self._library.collections.named(name))
+        return self._info(self.library.collections.named(name))
 
     def _info(self, collection: Collection) -> CollectionInfo:
-        library = self._library
+        library = self.library
         return CollectionInfo(
             name=collection.name,
             documents=[info_of(document) for document in library.documents.of(collection.id)],
@@ -40,7 +78,7 @@ class Contents:
 
         `with_chats` is told a document's name and how many chats quote it, if any, and says whether they go too.
         """
-        library, removed, quoting = self._library, [], []
+        library, removed, quoting = self.library, [], []
         collection = library.collections.named(name)
         if chat is not None:
             library.remove_chat(library.chats.get(collection.id, chat).id)
@@ -60,7 +98,7 @@ class Contents:
 
     def export(self, name: str, chat: str | None) -> Export:
         """Give a chat, by default the latest. No file is written yet."""
-        library = self._library
+        library = self.library
         collection = library.collections.named(name)
         chats = library.chats.of(collection.id) if chat is None else [library.chats.get(collection.id, chat)]
         if not chats:
