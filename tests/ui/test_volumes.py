@@ -135,12 +135,14 @@ def test_the_table_never_mixes_two_models_answers(user, tiny, tmp_path):
     [cell] = table.cells.values()
     window.model.use(replace(first, model=str(tiny(seed=1))))
     user.settle()
-    assert table.cells == {}
-    assert "Not shown: 1 answer of another model" in window.chat.table.cost.text()
+    assert list(table.cells.values()) == [cell]
+    assert "answers below are of another model" in window.chat.table.cost.text()
     window.chat.table.field.setPlainText("Why?")
     table.ask()
     user.settle()
+    window.chat.table.field.setPlainText("Who?\nWhy?")
     assert [question for _, question in table.cells] == ["Why?"]
+    assert "Not shown: 1 answer of another model" in window.chat.table.cost.text()
     window.model.use(first)
     user.settle()
     assert list(table.cells.values()) == [cell]

@@ -30,7 +30,8 @@ class Table(QObject):
         self.documents: list[Document] = []
         self.questions: list[str] = []
         self.cells: dict[tuple[int, str], Cell] = {}
-        self._others: set[tuple[int, str]] = set()  # the cells of other models, which never stand beside these
+        self._saved: dict[tuple[int, str], Cell] = {}  # of every model; `cells` are of one
+        self.is_of_another_model = False
         self.extra: Forecast | None = None  # what prefilling each document alone would still take; None until known
         self._running: tuple[int, Job[Facade]] | None = None  # for which collection
         self._forecasting: Job[Facade] | None = None
@@ -51,7 +52,7 @@ class Table(QObject):
     @property
     def hidden(self) -> int:
         """Count the empty cells that another model has answered."""
-        return sum(question in self.questions for _, question in self._others - self.cells.keys())
+        return sum(question in self.questions for _, question in self._saved.keys() - self.cells.keys())
 
     @property
     def _collection_id(self) -> int:
@@ -86,7 +87,7 @@ class Table(QObject):
         if self.is_running or not (self.documents and self.questions):
             return
         template = Question(self._collection_id, "", only=frozenset(document.id for document in self.documents))
-        questions, done = self.questions, set(self.cells) if self.missing else set()
+        questions, done = self.questions, set(self.cells) if self.missing and not self.is_of_another_model else set()
 
         def ended(ending: Ending) -> None:
             self._running = None
@@ -105,22 +106,28 @@ class Table(QObject):
 
     def _happened(self, event: object) -> None:
         if isinstance(event, CellAnswered):
-            self.cells[event.cell.document.id, event.cell.turn.question] = event.cell
+            self._saved[event.cell.document.id, event.cell.turn.question] = event.cell
+            self._choose_cells()
             self.cell_filled.emit(event.cell)
             self.progressed.emit()
         elif isinstance(event, CellFailed):
             self._workspace.failed.emit(f"{event.document.name}, “{event.question[:60]}”: {event.reason}")
 
+    def _choose_cells(self) -> None:
+        """Show the cells of the model in use. Until it has any, another's stand, as after a move to a new machine."""
+        in_use, models = self._workspace.model.fingerprint, [cell.turn.fingerprint for cell in self._saved.values()]
+        shown = in_use if in_use in models or not models else models[0]
+        self.cells = {place: cell for place, cell in self._saved.items() if cell.turn.fingerprint == shown}
+        self.is_of_another_model = shown != in_use
+
     def _load(self) -> None:
         if not self.is_shown:
-            self.documents, self.cells, self.questions = [], {}, []
+            self.documents, self.cells, self._saved, self.questions = [], {}, {}, []
             return
         ticked = self._workspace.ticked
         self.documents = [d for d in self._workspace.documents if ticked is None or d.id in ticked]
-        saved = self._library.cells.of(self.documents)
-        model = self._workspace.model.fingerprint or next((cell.turn.fingerprint for cell in saved.values()), "")
-        self.cells = {place: cell for place, cell in saved.items() if cell.turn.fingerprint == model}
-        self._others = saved.keys() - self.cells.keys()
+        self._saved = self._library.cells.of(self.documents)
+        self._choose_cells()
         self.set_questions(self._library.collections.questions(self._collection_id))
         self._forecast()
 

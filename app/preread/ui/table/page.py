@@ -70,7 +70,9 @@ class TablePage(QWidget):
             text += self.tr("Reading them for that takes up to {} and {} more disk, once.").format(*extra)
         elif missing < count:
             text += self.tr("Click an answer to see its page.")
-        if table.hidden:
+        if table.is_of_another_model:
+            text = text.rstrip() + self.tr(" The answers below are of another model or precision.")
+        elif table.hidden:
             others = self.tr(" Not shown: {} of another model or precision, which asking again replaces.")
             text = text.rstrip() + others.format(format_count(table.hidden, "answer"))
         self.cost.setText(text if table.documents else self.tr("Tick a document to ask."))
