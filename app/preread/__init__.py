@@ -59,12 +59,13 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> object:
-    """Import the interface at its first use: the installer starts from this package before any library is there."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("preread.api.scripts" if name == "Preread" else "preread.api.results"), name)
+if not TYPE_CHECKING:  # or a checker would accept every name
 
+    def __getattr__(name: str) -> object:
+        """Import the interface at its first use: the installer starts from here before any library is there."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("preread.api.scripts" if name == "Preread" else "preread.api.results"), name)
 
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

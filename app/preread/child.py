@@ -9,7 +9,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Generator
-from contextlib import suppress
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import IO, Any, Self, TypeVar
 
 import psutil
@@ -29,11 +30,12 @@ class ChildLost(PrereadError):
     """The child crashed, hung or took too much memory. The message is a predicate: "crashed"."""
 
 
-def run_out(work: Generator[Any, None, T]) -> T:
-    """Give the result of work whose progress nobody watches."""
+def run_out(work: Generator[Any, None, T], listen: Callable[[Any], object] = lambda event: None) -> T:
+    """Run the work to its end, or close it where `listen` raises, and give its result."""
     try:
-        while True:
-            next(work)
+        with closing(work):
+            while True:
+                listen(next(work))
     except StopIteration as end:
         result: T = end.value
         return result
@@ -83,9 +85,11 @@ class Child:
                 process.stdin.close()
 
     def _start(self) -> "subprocess.Popen[bytes]":
+        home = str(Path(__file__).parents[1])  # a notebook's path holds the current folder, whose files must not run
+        folders = [str(folder) for folder in sys.path if Path(folder).is_absolute()]
         # On Windows a virtual environment's own program only starts this one, whose memory could then not be watched.
         python = getattr(sys, "_base_executable", sys.executable) if sys.platform == "win32" else sys.executable
-        command = [python, "-I" if sys.flags.isolated else "-P", "-c", _START, *map(str, sys.path)]
+        command = [python, "-I" if sys.flags.isolated else "-P", "-c", _START, *folders, home]
         process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, creationflags=NO_CONSOLE)
         self._process, self._replies = process, queue.SimpleQueue()
         threading.Thread(target=_listen, args=(process.stdout, self._replies), daemon=True).start()

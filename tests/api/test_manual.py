@@ -8,7 +8,7 @@ from tests.pdfs import write_pdf
 MANUAL = Path(__file__).parents[2] / "docs" / "python.md"
 
 
-def test_the_examples_run_with_real_weights(smol, parse_here, qapp, tmp_path, monkeypatch, capsys):
+def test_the_examples_run_with_real_weights(smol, parse_here, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PREREAD_MODEL", smol)
     write_pdf(tmp_path / "lease.pdf", "The deposit is 900 euros.", "The lease ends on 31 March 2031.")

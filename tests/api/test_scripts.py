@@ -10,6 +10,7 @@ from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import preread
@@ -43,15 +44,21 @@ def test_a_script_needs_no_main_guard_and_no_close(tiny, tmp_path):
     write_pdf(tmp_path / "work" / "a.pdf", "One.")
     (tmp_path / "work" / "pickle.py").write_text("raise SystemExit('a file of the current folder was run')")
     (tmp_path / "script.py").write_text(
+        "import os, sys\n"
         "from preread import Preread\n"
         "print('started')\n"
         f"app = Preread(model={str(tiny())!r}, weights=16)\n"
+        "sys.path.insert(0, '')  # as in a notebook\n"
+        "os.chdir('work')\n"
         "print(app.ask('a.pdf', 'Who?', max_tokens=2).stats.generated_tokens)\n"
+        "app.export('a.pdf', 'chat.pdf')\n"
+        "print('PySide6' in sys.modules)\n"
         "unfinished = app.stream('a.pdf', 'Why?')\n"
         "print(next(type(event).__name__ for event in unfinished if hasattr(event, 'text')))\n"
     )
-    done = python(tmp_path / "script.py", cwd=tmp_path / "work")
-    assert done.stdout.split() == ["started", "2", "Text"]
+    done = python(tmp_path / "script.py", cwd=tmp_path)
+    assert done.stdout.split() == ["started", "2", "False", "Text"]
+    assert (tmp_path / "work" / "chat.pdf").read_bytes().startswith(b"%PDF")
     assert done.stderr == ""
     with Preread() as app:
         assert [chat.title for chat in app.collection("a.pdf").chats] == ["Why?", "Who?"]
@@ -156,12 +163,33 @@ def test_bad_arguments_are_named_and_change_nothing(app):
         (lambda: app.remove("c", None), "file is None"),
         (lambda: app.remove("c", chat=None), "chat is None"),
         (lambda: app.remove("c", "a.pdf", chat="x"), "not both"),
+        (lambda: Preread(kv_bits=8.0), "kv_bits is 8.0"),
+        (lambda: app.add("c", "a\0b"), "NUL"),
+        (lambda: app.ask("c", "Who?", chat="\udcff"), "no chat"),
+        (lambda: app.export("c", chat=before[0].chats[0]), "chat is ChatInfo"),
         (lambda: app.export("c", format="pdf"), "a file for the PDF"),
         (lambda: app.export("c", "no/chat.md"), "No such file"),
     ]:
         with pytest.raises(PrereadError, match=cause):
             call()
     assert app.collections() == before
+
+
+def test_home_and_numpys_integers_are_understood(app, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    write_pdf(Path("in/b.pdf"), "Two.")
+    assert [each.file for each in app.add("w", ["~/in", "~$lock.docx"], watch=True).failed] == ["~$lock.docx"]
+    assert app.ask("~/in/b.pdf", "Who?", max_tokens=np.int64(2)).stats.generated_tokens == 2
+    app.remove("w", "~/in")
+    assert app.collection("w").watched == []
+
+
+def test_another_process_is_refused_and_not_left_waiting(app, monkeypatch):
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    with pytest.raises(PrereadError, match="in each process"):
+        app.collections()
+    monkeypatch.undo()
 
 
 def test_closing_or_dropping_it_ends_its_thread(tmp_path):

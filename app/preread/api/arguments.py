@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,15 @@ def filled(name: str, given: Any) -> str:
     return str(text)
 
 
+def name_or_path(name: str, given: object) -> str:
+    """No shell has expanded a script's `~`. A name such as Word's `~$lease.docx` stays as it is."""
+    text = filled(name, given)
+    require("\0" not in text, name, given, "free of NUL characters")
+    return str(Path(text).expanduser()) if text == "~" or text.startswith(("~/", f"~{os.sep}")) else text
+
+
 def path_of(name: str, given: object) -> Path:
-    """No shell has expanded a script's `~`."""
-    return Path(filled(name, given)).expanduser()
+    return Path(name_or_path(name, given))
 
 
 def listed(name: str, given: object) -> list[object]:
@@ -32,7 +39,8 @@ def listed(name: str, given: object) -> list[object]:
     return values
 
 
-def count(name: str, given: int | None) -> int | None:
-    is_count = isinstance(given, int) and not isinstance(given, bool) and given > 0
-    require(given is None or is_count, name, given, "a whole number of at least 1")
-    return given
+def count(name: str, given: object) -> int | None:
+    """Take NumPy's integers too."""
+    number = int(given) if isinstance(given, Integral) and not isinstance(given, bool) else None
+    require(given is None or (number or 0) > 0, name, given, "a whole number of at least 1")
+    return number

@@ -44,6 +44,7 @@ class Facade(LibraryFacade):
         self._model: tuple[LocalBackend, Session] | None = None
 
     def close(self) -> None:
+        self.unload()
         self._model = None
         super().close()
 

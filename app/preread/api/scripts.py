@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import preread.events as events
 from preread.answering.question import Question
-from preread.api.arguments import count, filled, listed, path_of, require
+from preread.api.arguments import count, filled, listed, name_or_path, path_of, require
 from preread.api.results import (
     AddResult,
     Answer,
@@ -29,13 +29,16 @@ from preread.api.results import (
     answer_of,
     row_of,
 )
+from preread.child import Child, ChildLost
 from preread.errors import PrereadError, describe
 from preread.export.chat import export_chat
 from preread.jobs import Ending, Job, Scheduler
+from preread.library.database import DamagedDatabase
 from preread.library.library import default_data_dir
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
 from preread.startup import configure_process
+from preread.unicode import well_formed
 
 if TYPE_CHECKING:
     from preread.api.facade import Facade
@@ -43,6 +46,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
+_PDF_TIMEOUT_S = 600
 _WAKING_S = 0.2  # on Windows an endless wait cannot be interrupted
 
 
@@ -80,13 +84,13 @@ class Preread:
             "model": canonical_name(name) if name else None,
             "device": device and str(device),
             "weights": weights and str(weights),
-            "kv_bits": kv_bits,
+            "kv_bits": count("kv_bits", kv_bits),
             "context": count("context", context),
             "reserve": count("reserve", reserve),
             "ignore_estimate": ignore_estimate,
         }
         folder = default_data_dir() if data_dir is None else path_of("data_dir", data_dir)
-        self._on_event = on_event or _log
+        self._on_event, self._process = on_event or _log, os.getpid()
         self._jobs = Scheduler[Facade](partial(Facade, folder.expanduser().absolute(), overrides=overrides))
         self._close = weakref.finalize(self, _shut_down, self._jobs)  # also at the interpreter's exit
         try:
@@ -214,7 +218,8 @@ class Preread:
         chats that quote the document.
         """
         name = filled("collection", collection)
-        document, chat_id = (None if v is ... else filled(key, v) for key, v in (("file", file), ("chat", chat)))
+        document = None if file is ... else name_or_path("file", file)
+        chat_id = None if chat is ... else well_formed(filled("chat", chat))
         if document and chat_id:
             raise PrereadError("Give either a file or a chat to remove, not both.")
         return self._call(lambda facade: _at_once(facade.remove(name, document, chat_id, lambda *_: with_chats)))
@@ -231,11 +236,15 @@ class Preread:
         name, path = filled("collection", collection), None if output is None else path_of("output", output)
         require(format in (None, "md", "pdf"), "format", format, "md or pdf")
         require(format != "pdf" or path is not None, "output", output, "a file for the PDF")
-        export = self._call(lambda facade: _at_once(facade.export(name, chat)))
+        chat_id = None if chat is None else well_formed(filled("chat", chat))
+        export = self._call(lambda facade: _at_once(facade.export(name, chat_id)))
         if path is None:
             return export
         try:
-            export_chat(path, format, export.collection, export.markdown)  # Qt wants the caller's thread
+            with Child(_PDF_TIMEOUT_S) as child:  # Qt would bind itself to this process, and to this thread
+                export_chat(path, format, export.collection, export.markdown, child.call)
+        except ChildLost as loss:
+            raise PrereadError(f"The program that writes the PDF {loss}. Export as Markdown.") from None
         except OSError as error:
             raise PrereadError(describe(error)) from error
         return replace(export, output=str(path))
@@ -250,6 +259,8 @@ class Preread:
 
     def _follow(self, work: "Callable[[Facade], Any]") -> Generator[events.Event | Ending, None, None]:
         """Yield a job's events, and its ending if it has finished. Closing this cancels the job."""
+        if os.getpid() != self._process:  # a fork has no scheduler's thread
+            raise PrereadError("This Preread belongs to another process. Open one in each process.")
         happened: queue.SimpleQueue[events.Event | Ending] = queue.SimpleQueue()
         job = self._jobs.submit(Job(partial(_then_snapshot, work), happened.put, happened.put))
         try:
@@ -293,10 +304,10 @@ class _Asking:
         cache: bool,
         password: str | None,
     ) -> None:
-        self._collection, self._password = filled("collection", collection), password
-        self._only = [] if only is None else [filled("only", name) for name in listed("only", only)]
+        self._collection, self._password = name_or_path("collection", collection), password
+        self._only = [] if only is None else [name_or_path("only", name) for name in listed("only", only)]
         self._options: dict[str, Any] = {
-            "chat": None if chat is None else filled("chat", chat),
+            "chat": None if chat is None else well_formed(filled("chat", chat)),
             "everything": everything,
             "max_tokens": count("max_tokens", max_tokens),
             "focus": focus,
@@ -315,7 +326,12 @@ class _Asking:
 
 
 def _then_snapshot(work: "Callable[[Facade], events.Work[T]]", facade: "Facade") -> events.Work[T]:
-    result = yield from work(facade)
+    try:
+        result = yield from work(facade)
+    except (PrereadError, OSError) as error:
+        if not isinstance(error, DamagedDatabase):
+            yield from facade.keep_snapshot()
+        raise
     yield from facade.keep_snapshot()
     return result
 

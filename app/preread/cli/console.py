@@ -7,9 +7,10 @@ import shutil
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
+from functools import partial
 from typing import Any
 
+from preread.child import run_out
 from preread.events import CellFailed, Event, Notice, Parsing, Prefilling, Refused, Result, Work, progress_line
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
@@ -57,23 +58,16 @@ class Console:
 
     def follow(self, work: Work[Result], listen: Callable[[Event], object] = lambda event: None) -> Result:
         """Run `work` to its end, showing its progress."""
-        with closing(work):
-            while True:
-                try:
-                    event = next(work)
-                except StopIteration as end:
-                    result: Result = end.value
-                    return result
-                self._show(event)
-                listen(event)
+        return run_out(work, partial(self._show, listen))
 
-    def _show(self, event: Event) -> None:
+    def _show(self, listen: Callable[[Event], object], event: Event) -> None:
         if isinstance(event, Notice):
             self.notice(event.text)
         elif isinstance(event, Refused | CellFailed):
             self.error(str(event))
         elif line := progress_line(event):
             self._progress(event, line)
+        listen(event)
 
     def _progress(self, event: Event, text: str) -> None:
         kind, last = self._last_progress
