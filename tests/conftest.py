@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,9 +17,9 @@ MEMORY_DISK = Path("/dev/shm")
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure():
     if os.access(MEMORY_DISK, os.W_OK) and shutil.disk_usage(MEMORY_DISK).free > 4 << 30:
-        os.environ.setdefault(
-            "PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK)
-        )  # every write is synced, which a disk makes slow
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))  # every write is synced
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes compiles torch's sources anew
+    sys.dont_write_bytecode = False
     configure_process()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # two workers share two cores
