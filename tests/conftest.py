@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import sys
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,7 @@ def pytest_configure():
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))  # every write is synced
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of many processes compiles torch's sources anew
     sys.dont_write_bytecode = False
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for a job in the background
     configure_process()
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # two workers share two cores
