@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoModelForImageTextToText
 
 from preread.engine.cpu import packing
 from preread.engine.engine import FastPaths
-from preread.engine.loading import quantisation
+from preread.engine.loading import avoid_unfit_repacking, quantisation
 from preread.errors import PrereadError
 from tests.pdfs import filler
 from tests.tiny import (
@@ -110,7 +110,7 @@ def test_the_text_part_of_a_multimodal_checkpoint(open_desk, tmp_path, family, w
     desk.add("a.pdf", filler(20))
     if (quantised := quantisation(desk.profile.placement)) is not None:
         whole = AutoModelForImageTextToText.from_pretrained(tmp_path / "model", quantization_config=quantised)
-    assert difference(desk, whole.requires_grad_(False)) < TOLERANCE
+    assert difference(desk, avoid_unfit_repacking(whole).requires_grad_(False)) < TOLERANCE
 
 
 def test_a_processor_without_fbgemm(open_desk, tiny, monkeypatch):

@@ -7,7 +7,7 @@ from transformers import AutoModelForCausalLM
 
 from preread.engine.cpu import vectors
 from preread.engine.cpu.packing import IntegerLinear
-from preread.engine.loading import quantisation, spread
+from preread.engine.loading import avoid_unfit_repacking, import_bitsandbytes, quantisation, spread
 from preread.engine.stores import QuantisedStore
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Layer
@@ -26,8 +26,17 @@ def test_nf4_answers_as_stock_transformers_does_in_nf4(open_desk, tiny, family):
     assert answered.turn.stats.cached_tokens == prepared.tokens
     config = quantisation(desk.profile.placement)
     stock = AutoModelForCausalLM.from_pretrained(tiny(family), dtype=torch.float32, quantization_config=config)
-    assert_greedy(stock.requires_grad_(False), answered)
+    assert_greedy(avoid_unfit_repacking(stock).requires_grad_(False), answered)
     assert desk.profile.estimate(0).weights_bytes == pytest.approx(prepared.measured.weights_bytes, rel=0.02)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(16, 64), (32, 96)])
+def test_nf4_takes_any_size_on_a_processor_with_avx512_bf16(rows, columns):
+    bnb, inputs = import_bitsandbytes(), torch.randn(3, columns)
+    layer = bnb.nn.LinearNF4(columns, rows, bias=False).to("cpu").eval()
+    layer.support_avx512bf16_for_cpu = True
+    expected = inputs @ bnb.functional.dequantize_4bit(layer.weight.data, layer.weight.quant_state).T
+    torch.testing.assert_close(avoid_unfit_repacking(layer)(inputs), expected, atol=0.02, rtol=0)
 
 
 def test_nf4_on_a_gpu_is_doubly_quantised_and_computes_in_16_bits():

@@ -50,6 +50,14 @@ def load_stock(weights: Weights, config: Any, placement: Placement, attention_na
     )
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise lacking(weights, missing[0])
+    return avoid_unfit_repacking(model)
+
+
+def avoid_unfit_repacking(model: Any) -> Any:
+    """On AVX512-BF16 processors bitsandbytes repacks nf4 in blocks of 32 by 64, and fails on other sizes."""
+    for module in model.modules():
+        if hasattr(module, "support_avx512bf16_for_cpu") and (module.out_features % 32 or module.in_features % 64):
+            module.support_avx512bf16_for_cpu = False
     return model
 
 
