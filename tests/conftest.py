@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -39,6 +40,11 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(fixture))
     longest = ("real_documents", "crash_runs", "smol", "user")
     items.sort(key=lambda item: [fixture not in item.fixturenames for fixture in longest])
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # or each collection walks all that torch and transformers hold, for half a second
 
 
 @pytest.fixture(autouse=True)

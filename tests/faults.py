@@ -6,6 +6,7 @@ one thread, because a fork is safe only there, and a fresh process for each tria
 
 import contextlib
 import errno
+import gc
 import io
 import json
 import os
@@ -219,4 +220,5 @@ if __name__ == "__main__":
     assert run("add", "c", str(write_pdf(Path("a.pdf"), "One.")), str(write_pdf(Path("b.pdf"), "Two."))).status == 0
     assert run(*ASK).status == 0
     shutil.move("data", "before")
+    gc.freeze()  # a collection in a fork would copy every page
     print(json.dumps(trials(mode)))

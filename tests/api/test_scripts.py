@@ -203,6 +203,19 @@ def test_closing_or_dropping_it_ends_its_thread(tmp_path):
     assert set(threading.enumerate()) <= before
 
 
+def test_closing_frees_the_model_at_once(tiny, tmp_path, parse_here):
+    def models():
+        return sum(type(each).__name__ == "LlamaForCausalLM" for each in gc.get_objects())
+
+    folder = tiny()
+    gc.collect()
+    before = models()
+    with Preread(model=folder) as app:
+        app.add("c", write_pdf(tmp_path / "a.pdf", "One."))
+        assert models() > before
+    assert models() == before
+
+
 def test_a_command_plans_once(run, parse_here, monkeypatch):
     plans, start = [], Planner.__init__
     monkeypatch.setattr(Planner, "__init__", lambda *given: plans.append(1) or start(*given))

@@ -43,11 +43,6 @@ class Facade(LibraryFacade):
         self._overrides = overrides or {}
         self._model: tuple[LocalBackend, Session] | None = None
 
-    def close(self) -> None:
-        self.unload()
-        self._model = None
-        super().close()
-
     # The model
 
     @property

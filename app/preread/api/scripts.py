@@ -4,8 +4,8 @@ import logging
 import os
 import queue
 import weakref
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -91,7 +91,8 @@ class Preread:
         }
         folder = default_data_dir() if data_dir is None else path_of("data_dir", data_dir)
         self._on_event, self._process = on_event or _log, os.getpid()
-        self._jobs = Scheduler[Facade](partial(Facade, folder.expanduser().absolute(), overrides=overrides))
+        facade = partial(Facade, folder.expanduser().absolute(), overrides=overrides)
+        self._jobs = Scheduler[Facade](lambda is_cancelled: _unloading(facade(is_cancelled)))
         self._close = weakref.finalize(self, _shut_down, self._jobs)  # also at the interpreter's exit
         try:
             self._call(Facade.start)
@@ -345,6 +346,14 @@ def _take(happened: "queue.SimpleQueue[T]") -> T:
     while True:
         with suppress(queue.Empty):
             return happened.get(timeout=_WAKING_S)
+
+
+@contextmanager
+def _unloading(facade: "Facade") -> Iterator["Facade"]:
+    """Free the model at the close: a script's process lives on, unlike a command's."""
+    with facade:
+        yield facade
+        facade.unload()
 
 
 def _shut_down(jobs: "Scheduler[Facade]") -> None:
