@@ -15,6 +15,8 @@ import pytest
 
 import preread
 from preread import Answer, Notice, Preread, PrereadError, Progress, Text
+from preread.engine import memory
+from preread.engine.engine import Engine
 from preread.volumes.planning import Planner
 from tests.pdfs import filler, write_pdf
 
@@ -203,17 +205,17 @@ def test_closing_or_dropping_it_ends_its_thread(tmp_path):
     assert set(threading.enumerate()) <= before
 
 
-def test_closing_frees_the_model_at_once(tiny, tmp_path, parse_here):
-    def models():
-        return sum(type(each).__name__ == "LlamaForCausalLM" for each in gc.get_objects())
+def test_closing_frees_the_model_and_hands_its_memory_back(tiny, tmp_path, parse_here, monkeypatch):
+    def engines():
+        return sum(type(each) is Engine for each in gc.get_objects())
 
-    folder = tiny()
     gc.collect()
-    before = models()
-    with Preread(model=folder) as app:
+    before, at_release = engines(), []
+    with Preread(model=tiny()) as app:
         app.add("c", write_pdf(tmp_path / "a.pdf", "One."))
-        assert models() > before
-    assert models() == before
+        assert engines() == before + 1
+        monkeypatch.setattr(memory, "release_memory", lambda: at_release.append(engines()))
+    assert at_release == [before]
 
 
 def test_a_command_plans_once(run, parse_here, monkeypatch):
