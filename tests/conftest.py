@@ -24,6 +24,7 @@ def pytest_configure():
     sys.dont_write_bytecode = False
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for a job in the background
     configure_process()
+    os.environ["PREREAD_VERIFIER"] = "none"  # but with the fixture `entailment`
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # two workers share two cores
         os.environ.setdefault(name, "1")
@@ -36,7 +37,7 @@ def pytest_configure():
 def pytest_collection_modifyitems(items):
     """What is costly to set up is set up in one worker, and the longest tests go first."""
     for item in items:
-        for fixture in {"smol", "crash_runs"}.intersection(item.fixturenames):
+        for fixture in {"smol", "crash_runs", "entailment"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))
     longest = ("real_documents", "crash_runs", "smol", "user")
     items.sort(key=lambda item: [fixture not in item.fixturenames for fixture in longest])
@@ -77,6 +78,16 @@ def smol_folder():
     for _ in hub.fetch_weights(folder):
         pass
     return folder
+
+
+@pytest.fixture
+def entailment(monkeypatch):
+    """Give the real entailment model, and let the product find it."""
+    from preread.backends.local import verifier
+
+    monkeypatch.delenv("PREREAD_VERIFIER")
+    list(verifier.fetch_verifier())
+    return verifier.find_verifier()
 
 
 @pytest.fixture(scope="session")

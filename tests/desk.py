@@ -5,7 +5,7 @@ import threading
 from preread.answering.asking import ask
 from preread.answering.each import ask_each
 from preread.answering.question import Question
-from preread.answering.session import Session
+from preread.api.facade import session_of
 from preread.backends.local.ahead import prefill_ahead
 from preread.backends.local.backend import LocalBackend
 from preread.backends.local.chain import chain_of
@@ -52,7 +52,7 @@ class Desk:
             self.backend = ScriptedBackend(self.library, **options)
         else:
             self.backend = LocalBackend(self.library, self.profile, self.stop.is_set)
-        self.session = Session(self.library, self.backend)
+        self.session = session_of(self.library, self.backend)
 
     def add(self, name, *pages):
         return self.add_paths(write_pdf(self.folder / name, *pages))[-1].document

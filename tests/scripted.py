@@ -20,6 +20,7 @@ DECLINING = "The documents do not say."
 
 class ScriptedBackend:
     fingerprint = "scripted"
+    takes_steps = can_think = False
 
     def __init__(self, library, context=8192):
         self._library = library
@@ -28,6 +29,11 @@ class ScriptedBackend:
         self.replies = {}  # by a word of a volume's text: what is said in it, or raised
         self.looks_at = None  # a word of the passage that draws the attention, or what is raised on the way
         self.opened = []
+        self.weights = {}  # by a step's first choice: what gives the log-probabilities for a text
+        self.completions = {}  # by a word of the text behind a primer
+        self.corrections = {}  # by a word of the message: what is said in place of the reply
+        self.thought = ""
+        self.steps = []  # the texts behind primers
 
     def obstacle(self, tokens):
         return None
@@ -44,6 +50,18 @@ class ScriptedBackend:
     def load(self):
         yield from ()
 
+    def prime(self, primer):
+        pass
+
+    def weigh(self, primer, text, choices):
+        self.steps.append(text)
+        return np.array(self.weights.get(choices[0], lambda text: range(len(choices)))(text), np.float32)
+
+    def complete(self, primer, text, limit):
+        self.steps.append(text)
+        line = next((said for word, said in self.completions.items() if word in text), "")
+        return Generation(line, Exchange(tuple(map(ord, text)), tuple(map(ord, line))), len(text))
+
     def open(self, volume, afresh=False):
         self.opened.append(
             ScriptedVolume(self, text_of(self._library, volume), Prepared(volume.collection, volume.tokens, saved_s=1))
@@ -56,7 +74,7 @@ class ScriptedVolume:
     def __init__(self, backend, text, prepared):
         self._backend, self.text, self.prepared = backend, text, prepared
         self.documents = "".join(title_text(name) + "".join(map(page_text, pages)) for name, pages in text)
-        self.chat = self.said = ""
+        self.chat = self.message = self.said = ""
         self.is_open = False
 
     def __enter__(self):
@@ -73,14 +91,24 @@ class ScriptedVolume:
         reply = next((said for word, said in self._backend.replies.items() if word in self.documents), DECLINING)
         if isinstance(reply, BaseException):
             raise reply
-        self.chat, self.said = self.chat + message.text + message.begun, message.begun
+        reply = next((said for word, said in self._backend.corrections.items() if word in message.text), reply)
+        self.message, self.said = message.text + message.thought + message.begun, message.begun
         for character in reply.removeprefix(message.begun)[:limit]:
             self.said += character
             yield character
 
+    def think(self, message, limit):
+        yield from self._backend.thought[:limit]
+
+    def weigh(self, message, choices):
+        self.message, self.said = message.text + message.thought, ""
+        return np.array(self._backend.weights[choices[0]](message.text), np.float32)
+
     def generation(self):
-        prompt, answer = (tuple(map(ord, text)) for text in (SYSTEM + self.documents + self.chat, self.said))
-        return Generation(self.said.strip(), Exchange(prompt, answer), len(self.chat))
+        prompt, answer = (
+            tuple(map(ord, text)) for text in (SYSTEM + self.documents + self.chat + self.message, self.said)
+        )
+        return Generation(self.said.strip(), Exchange(prompt, answer), len(self.chat + self.message))
 
     def question_attention(self, question, passages):
         return self.answer_attention(0, 0, passages)

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from preread.api.results import (
         AddResult,
         Answer,
+        Calculation,
         ChatInfo,
+        CheckResult,
         Citation,
         Claim,
         CollectionInfo,
@@ -36,7 +38,9 @@ if TYPE_CHECKING:
 __all__ = [
     "AddResult",
     "Answer",
+    "Calculation",
     "ChatInfo",
+    "CheckResult",
     "Citation",
     "Claim",
     "CollectionInfo",

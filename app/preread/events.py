@@ -102,6 +102,26 @@ class TextArrived:
 
 
 @dataclass(frozen=True)
+class TextReplaced:
+    """This stands in place of all the answer's text so far."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class ThoughtArrived:
+    text: str
+
+
+@dataclass(frozen=True)
+class Checking:
+    """This sentence is being verified."""
+
+    number: int
+    count: int
+
+
+@dataclass(frozen=True)
 class Consulting:
     """One of several volumes is being consulted."""
 
@@ -141,8 +161,9 @@ class CellFailed:
         return f'{self.document.name}, "{self.question[:60]}": {self.reason}'
 
 
+Writing = TextArrived | TextReplaced | ThoughtArrived
 Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Prefilling | Prepared | Moving | Copying) | (
-    Consulting | TextArrived | Answered | CellAnswered | CellFailed
+    Consulting | Writing | Checking | Answered | CellAnswered | CellFailed
 )
 
 Result = TypeVar("Result")
@@ -164,6 +185,10 @@ def progress_line(event: Event) -> str | None:
             return f"Copying {name} ({number:,} of {count:,})"
         case Consulting(number, count, pages):
             return f"Asking volume {number:,} of {count:,}: {pages}"
+        case Checking(number, count):
+            return f"Checking sentence {number:,} of {count:,}"
+        case ThoughtArrived():
+            return "Thinking"
         case Prefilling():
             volume = " (volume {:,} of {:,})".format(*event.volume) if event.volume else ""
             tokens = f"{event.done_tokens:,} of {event.total_tokens:,} tokens"

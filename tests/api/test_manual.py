@@ -18,9 +18,10 @@ def test_the_examples_run_with_real_weights(smol, parse_here, tmp_path, monkeypa
     for example in re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL):
         exec(example, names)
         printed.append(capsys.readouterr().out)
-    asked, streamed, table, listed, refused = printed
+    asked, streamed, checked, table, listed, refused = printed
     assert re.fullmatch(r".*2031.* 2\n", asked, re.DOTALL)
     assert "900" in streamed
+    assert checked.endswith("unsupported Pets are welcome. []\n")
     assert re.fullmatch(r"a\.pdf .*412\.50.*\nb\.pdf .*77\.25.*", table, re.DOTALL)
     assert listed == "lease ['lease.pdf']\ninvoices ['a.pdf', 'b.pdf']\n"
     assert refused == 'There is no collection named "leese". Collections: "lease".\n'

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from preread.answering.reply import message_text
+from preread.answering.request import message_text
 from preread.backends.local.prompt import EMPTY_QUESTION
 from preread.engine.engine import Engine
 from preread.errors import Cancelled, PrereadError

@@ -3,7 +3,7 @@ import json
 import pytest
 from transformers import AutoTokenizer
 
-from preread.answering.reply import message_text
+from preread.answering.request import message_text
 from preread.backends.local.prompt import SYSTEM_TEXT, Prompter
 from preread.documents.text import Page
 from preread.errors import PrereadError

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from preread.backends.local.token_map import TokenMap
-from preread.backends.protocol import Attention
-from preread.citations.citing import cite
-from preread.citations.claims import claim_spans
+from preread.citations.claims import claim_spans, fact_spans
+from preread.citations.judge import Judge
+from preread.citations.verifier import Verifier, spans_to_check
 from preread.documents.text import Page
 from preread.export.markers import chat_markdown, with_sources
 from preread.library.chats import Finish
 from preread.library.evidence import Evidence
-from preread.retrieval.focus import relevance
 from preread.retrieval.index import PassageIndex
 from tests.desk import profile_of
 
@@ -44,12 +43,11 @@ def passages():
 
 
 @pytest.fixture
-def claims(passages):
+def claims(passages, entailment):
     def claims_of(answer, question="", is_finished=True, attended=None):
-        baseline = np.zeros(len(passages.passages), np.float32)
-        attention = Attention(np.array([p.document == attended for p in passages.passages], np.float32), baseline)
-        scores = relevance(passages, question, "", None)
-        return tuple(cite(passages, DOCUMENTS, question, answer, is_finished, scores, lambda *_: attention))
+        prior = np.array([0.02 * (p.document == attended) for p in passages.passages], np.float32)
+        verifier = Verifier(Judge(entailment), passages, DOCUMENTS, lambda *_: prior, question)
+        return tuple(claim for span in spans_to_check(answer, is_finished) for claim in verifier.claims(*span))
 
     return claims_of
 
@@ -93,7 +91,7 @@ def test_each_claim_cites_the_pages_own_text_whatever_page_the_model_names(claim
         ('It allows "one small dog in the flat".', "", [("lease.pdf", 1), ("lease.pdf", 2)]),
         ("**1.250 euros**", "What is the rent?", [("lease.pdf", 1)]),
         ("The rent is 1250 euros (pages 7, 8) [Page 9, numbered 33].", "", [("lease.pdf", 1)]),
-        ("Yes.", "Are the windows cleaned?", [("lease.pdf", 3)]),
+        ("Yes, they are cleaned every year.", "Are the windows cleaned?", [("lease.pdf", 3)]),
         ("The landlord doesn't provide parking.", "", [("lease.pdf", 2)]),
         ("修理は大阪です。", "", [("note_1.pdf", 2)]),
     ],
@@ -122,9 +120,10 @@ def test_attention_decides_between_equal_passages(claims, document):
         ("The text does not include a deposit of 7,777 euros.", "", "unsupported", ("7,777",)),
         ("It says 'keep one small dragon'.", "", "unsupported", ("“keep one small dragon”",)),
         ("People with type I diabetes do not have enough insulin.", "", "unsupported", ()),
-        ("The monthly rent is not specified.", "", "declined", ()),
+        ("The monthly rent is not specified.", "What is the rent?", "declined", ()),
         ("Paris is the capital of France.", "", "unsupported", ()),
         ("The keys are cut by Brown.", "Who cuts the keys?", "unsupported", ()),
+        ("No.", "Are the windows cleaned?", "unsupported", ()),
         ("Yes.", "Is Pluto a planet?", "unsupported", ()),
         ("The documents do not mention a garden in 1999.", "Was there a garden in 1999?", "declined", ()),
     ],
@@ -137,7 +136,7 @@ def test_what_the_documents_do_not_support_gets_no_citation(claims, answer, ques
 
 
 def test_a_sentence_that_half_declines_is_still_checked(claims):
-    found = claims("The monthly rent is 1,250 euros, but the document does not specify the due date.")
+    found = claims("The monthly rent is 1,250 euros, but the document does not specify the due date.", "When?")
     assert [claim.verdict for claim in found] == ["cited", "declined"]
 
 
@@ -175,3 +174,18 @@ def test_copy_and_export_keep_citations_and_doubts(claims):
     exported = chat_markdown("Flat", [turn])
     for part in ("## How \\*much\\*?", "[2] note\\_1.pdf", "Read 5 of 6 pages", "unfinished."):
         assert part in exported
+
+
+@pytest.mark.parametrize(
+    ("claim", "facts"),
+    [
+        (
+            "Rent is due monthly; keys are cut by Ames, but bins go out.",
+            ["Rent is due monthly", "keys are cut by Ames", "bins go out."],
+        ),
+        ("It sells red apples, pears, and ripe plums.", ["It sells red apples, pears, and ripe plums."]),
+        ('It says "pay the rent, and keep the peace".', ['It says "pay the rent, and keep the peace".']),
+    ],
+)
+def test_a_sentence_is_split_into_its_facts(claim, facts):
+    assert [claim[start:end] for start, end in fact_spans(claim)] == facts

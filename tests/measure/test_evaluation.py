@@ -6,7 +6,7 @@ import pytest
 import torch
 from transformers import BertConfig, BertModel
 
-from preread.answering.reply import message_text
+from preread.answering.request import message_text
 from preread.cli.main import main
 from preread.engine.engine import Engine
 from preread.measure.arms import ARMS

@@ -15,7 +15,7 @@ TOO_LONG = "x" * 3000
 CITATION = {"file": "lease.pdf", "page": 2, "label": "2", "unit": "page", "quote": "The rent is 900 euros."}
 
 
-def test_the_keys_and_verdicts_of_an_answer(preread):
+def test_the_keys_and_verdicts_of_an_answer(preread, entailment):
     cited = preread("ask", "flat", RENT, "--json").json
     invented = preread("ask", "flat", RENT, "--only", "keys.md", "--json").json
     assert broken_keys(keys.ASK, cited, invented) == []
@@ -28,7 +28,7 @@ def test_the_keys_and_verdicts_of_an_answer(preread):
     assert invented["claims"][0]["missing"] == ["900"]
 
 
-def test_the_answer_and_its_sources_go_to_stdout_and_notices_to_stderr(preread):
+def test_the_answer_and_its_sources_go_to_stdout_and_notices_to_stderr(preread, entailment):
     asked = preread("ask", "flat", RENT)
     answer, source = asked.out.splitlines()
     assert answer == ANSWER

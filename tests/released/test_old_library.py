@@ -76,7 +76,7 @@ def test_the_settings_are_kept(preread, library, monkeypatch):
 
 
 @pytest.mark.parametrize(("given", "recorded"), ASKED)
-def test_a_saved_cache_is_used_without_reading_again(preread, library, given, recorded):
+def test_a_saved_cache_is_used_without_reading_again(preread, library, given, recorded, entailment):
     before = files(library, "*/*.safetensors")
     asked = preread("ask", *given, "--no-focus", "--show-prompt", "--json")
     assert "Reading" not in asked.err

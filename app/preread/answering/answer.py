@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from preread.answering.findings import Finding, Gathering, gathering_for, has_something_to_say, moved
-from preread.answering.reply import Reply, Request
+from preread.answering.loops import LOOP_NOTE
+from preread.answering.reply import Reply
+from preread.answering.request import Request
+from preread.answering.review import Review
 from preread.answering.session import Session
 from preread.backends.protocol import OpenVolume
+from preread.citations.judge import Judge
 from preread.errors import PrereadError
-from preread.events import Consulting, Exchange, Notice, Prepared, TextArrived, Work
+from preread.events import Consulting, Exchange, Notice, Prepared, TextArrived, TextReplaced, ThoughtArrived, Work
 from preread.export.markers import page_runs
 from preread.library.chats import Finish, Stats, Turn
 from preread.library.evidence import Claim, Evidence, Verdict
@@ -49,7 +53,7 @@ class Answer:
         self._session, self._plan, self._request = session, plan, request
         self._afresh, self._until_found, self._continued = afresh, until_found, continued
         self._began = time.perf_counter()
-        self._text, self._last_start, self._shown_up_to = "", 0, 0
+        self._text, self._last_start = "", 0
         self._claims: list[Claim] = []
         if continued is not None:
             self._volumes: Sequence[Volume] = [_continued_volume(plan, continued.evidence)]
@@ -64,6 +68,7 @@ class Answer:
         self._taken: list[_Consulted] = []
         self._first_token_s: float | None = None
         self._is_whole = False
+        self._shown = continued.answer if continued else ""
 
     @property
     def has_begun(self) -> bool:
@@ -90,8 +95,7 @@ class Answer:
         self._is_whole = True
         if not self._taken:
             self.fall_back()
-            if self._text:
-                yield self._arrived(self._text)
+            yield from self._catch_up()
 
     def _consult(self, reply: Reply, number: int) -> Work[None]:
         """Ask one volume. Its cache is let go with this frame, before the next is restored."""
@@ -100,38 +104,61 @@ class Answer:
         if len(self._plan.volumes) > 1:
             count = self._needed if number < self._needed else len(self._volumes)
             yield Consulting(number + 1, count, page_runs(reply.volume.page_runs))
-        loaded, shown = time.perf_counter(), list[str]()
+        loaded, shown_before = time.perf_counter(), self._shown
         with (yield from backend.open(reply.volume, self._afresh)) as opened:
             prepared, indexing, is_new = opened.prepared, time.perf_counter(), opened.text not in indexes
             index, ready = indexes.of(opened.text), time.perf_counter()
             if is_new and prepared.saved_s:  # otherwise it is part of a prefill
                 prepared = replace(prepared, restore_s=prepared.restore_s + ready - indexing)
             self._began += (loaded if self._afresh else ready) - waiting
+            review = None
             try:
-                yield from self._relay(reply, opened, index, shown)
-            finally:
+                yield from self._relay(reply, opened, index)
+                review = Review(self._session.judge, reply, opened, index)
+                yield from review.run()
+            finally:  # Ctrl+C comes at any moment, and what was said is then kept, checked or not
                 if reply.times:
-                    self._judge(reply, opened, index, prepared, is_shown=bool(shown))
-        is_taken = bool(self._taken) and self._taken[-1].reply is reply
-        if is_taken and not shown and self._continued is None and (unseen := self._text[self._shown_up_to :]):
-            yield self._arrived(unseen)
+                    is_written, review = review is not None, review or Review(self._session.judge, reply, opened, index)
+                    try:
+                        if not is_written:
+                            review.run_briefly()
+                    finally:
+                        self._record(reply, review, prepared, is_shown=self._shown != shown_before)
+        if reply.has_looped and self._taken and self._taken[-1].reply is reply:
+            yield Notice(LOOP_NOTE)
+        yield from self._catch_up()
 
-    def _relay(self, reply: Reply, opened: OpenVolume, index: PassageIndex, shown: list[str]) -> Iterator[TextArrived]:
-        """Where a reply may yet be passed over, its first sentence is held back until that has a citation."""
+    def _relay(self, reply: Reply, opened: OpenVolume, index: PassageIndex) -> Iterator[TextArrived | ThoughtArrived]:
+        """Where a reply may yet be passed over, its first sentence is held back until its words have been found."""
         is_sure = self._gathering in (Gathering.ONE, Gathering.SUMMARY)
-        waiting, is_judged = "", bool(self._taken)
-        for piece in reply.write(opened, index):
-            if not is_sure and not is_judged and piece[0].isspace() and has_ended(waiting):
-                is_sure, is_judged = self._would_take(reply.finding(opened, index, waiting)), True
-            waiting += piece
+        waiting, lead, is_judged = "", self._lead(reply.volume), bool(self._taken)
+        for event in reply.write(opened, index):
+            if isinstance(event, ThoughtArrived):
+                yield event
+                continue
+            if not is_sure and not is_judged and event.text[0].isspace() and has_ended(waiting):
+                # No model is asked, so that the first token waits for none.
+                is_sure, is_judged = (
+                    self._would_take(Review(Judge(), reply, opened, index, waiting).run_briefly()),
+                    True,
+                )
+            waiting += event.text
             if is_sure:
-                shown.append(waiting if shown else self._lead(reply.volume) + waiting)
-                waiting = ""
-                yield self._arrived(shown[-1])
+                yield self._arrived(lead + waiting)
+                waiting = lead = ""
+
+    def _catch_up(self) -> Iterator[TextArrived | TextReplaced]:
+        """Make what has been shown the answer so far."""
+        if not self._text.startswith(self._shown.rstrip()):
+            self._shown = self._text
+            yield TextReplaced(self._text)
+        elif unseen := self._text[len(self._shown) :]:
+            yield self._arrived(unseen)
 
     def _arrived(self, text: str) -> TextArrived:
         if self._first_token_s is None:
             self._first_token_s = time.perf_counter() - self._began
+        self._shown += text
         return TextArrived(text)
 
     def _lead(self, volume: Volume) -> str:
@@ -149,28 +176,27 @@ class Answer:
         taken = [each.finding for each in self._taken]
         return has_something_to_say(self._gathering, finding, taken, is_likeliest=not self._consulted)
 
-    def _judge(self, reply: Reply, opened: OpenVolume, index: PassageIndex, prepared: Prepared, is_shown: bool) -> None:
-        generation, is_taken = opened.generation(), is_shown or self._gathering is Gathering.ONE
-        text, exchange = generation.text, generation.exchange
-        finding = Finding(text, (Claim(0, len(text), Verdict.UNSUPPORTED),) if text else (), 0.0, False)
-        try:
-            finding = reply.finding(opened, index, text)
-            is_taken = is_taken or (reply.finish is not Finish.STOPPED and self._would_take(finding))
-        finally:  # Ctrl+C comes at any moment, and what was said is then kept without citations
-            consulted = _Consulted(
-                reply=reply,
-                finding=finding,
-                prepared=prepared,
-                prompt_tokens=len(exchange.prompt_ids),
-                prefilled_tokens=prepared.prefilled_tokens + generation.prefilled_tokens,
-                exchange=exchange if is_taken or not self._consulted else Exchange((), ()),
-            )
-            self._consulted.append(consulted)
-            if is_taken:
-                self._take(consulted)
+    def _record(self, reply: Reply, review: Review, prepared: Prepared, is_shown: bool) -> None:
+        """What has been shown stays, unless it turns out to report absence from one volume of several."""
+        finding, exchange = review.finding(), review.generation.exchange
+        is_taken = self._gathering is Gathering.ONE or (
+            is_shown and (self._gathering is Gathering.SUMMARY or not finding.declines)
+        )
+        is_taken = is_taken or (reply.finish is not Finish.STOPPED and self._would_take(finding))
+        consulted = _Consulted(
+            reply=reply,
+            finding=finding,
+            prepared=prepared,
+            prompt_tokens=len(exchange.prompt_ids)
+            + (reply.volume.tokens if reply.worked and reply.worked.calculations else 0),
+            prefilled_tokens=prepared.prefilled_tokens + review.generation.prefilled_tokens,
+            exchange=exchange if is_taken or not self._consulted else Exchange((), ()),
+        )
+        self._consulted.append(consulted)
+        if is_taken:
+            self._take(consulted)
 
     def _take(self, consulted: _Consulted) -> None:
-        self._shown_up_to = len(self._text)
         self._text += self._lead(consulted.reply.volume)
         self._last_start = len(self._text)
         self._text += consulted.finding.text
@@ -182,7 +208,11 @@ class Answer:
         if self._taken or not self._consulted:
             return
         first = self._consulted[0]
-        if len(self._consulted) < len(self._volumes) and (first.finding.denies or not first.finding.text):
+        finding, is_over = first.finding, self._is_whole and first.finding.finish is Finish.COMPLETE
+        is_empty = (
+            finding.declines or not finding.text or (is_over and not finding.is_supported and not finding.shares_words)
+        )
+        if is_empty and len(self._consulted) < len(self._volumes):
             claims = (Claim(0, len(NOT_FOUND_IN_PART), Verdict.DECLINED),)
             first = replace(first, finding=Finding(NOT_FOUND_IN_PART, claims, 0.0, False, Finish.COMPLETE))
         self._take(first)
@@ -193,6 +223,7 @@ class Answer:
     def turn(self, warnings: Sequence[str], unread_files: Sequence[str] = ()) -> Turn:
         last = self._taken[-1]
         is_cut = last.finding.finish is Finish.LENGTH
+        earlier_thought = self._continued.evidence.thinking if self._continued else ""
         return Turn(
             question=self._request.text,
             answer=self._text,
@@ -204,7 +235,13 @@ class Answer:
             evidence=replace(
                 self._coverage(),
                 claims=tuple(self._claims),
-                warnings=tuple(warnings),
+                warnings=(*warnings, *[LOOP_NOTE][: any(each.reply.has_looped for each in self._taken)]),
+                calculations=tuple(
+                    c for each in self._taken if each.reply.worked for c in each.reply.worked.calculations
+                ),
+                thinking="\n\n".join(
+                    filter(None, [earlier_thought, *(each.reply.thought.strip() for each in self._taken)])
+                ),
                 unread_files=tuple(unread_files),
                 inherited=self._request.inherited,
                 is_pertinent=not self._until_found or self._is_found,

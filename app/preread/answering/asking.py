@@ -2,7 +2,7 @@
 
 from preread.answering.answer import Answer
 from preread.answering.question import Question
-from preread.answering.reply import Request
+from preread.answering.request import Request
 from preread.answering.session import Session
 from preread.answering.withholding import is_withheld, visible
 from preread.backends.protocol import Message
@@ -11,8 +11,10 @@ from preread.errors import Cancelled, PrereadError
 from preread.events import Answered, Notice, Work
 from preread.importing.watching import outdated, unread_files, unread_warnings
 from preread.library.chats import Turn
-from preread.library.settings import FOCUS
+from preread.library.settings import FOCUS, THINK
 from preread.unicode import well_formed
+
+CANNOT_THINK = "This model cannot think first, so it answers at once."
 
 
 def request_of(session: Session, question: Question, earlier: list[Turn], continued: Turn | None = None) -> Request:
@@ -36,7 +38,18 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
         max_tokens=question.max_tokens,
         focus=library.settings.get(FOCUS, True) if question.focus is None else question.focus,
         inherited=inherited,
+        takes_steps=session.takes_steps and continued is None,
+        think=session.backend.can_think and wants_thought(session, question),
     )
+
+
+def wants_thought(session: Session, question: Question) -> bool:
+    return bool(session.library.settings.get(THINK, False) if question.think is None else question.think)
+
+
+def shortcomings(session: Session, question: Question) -> list[str]:
+    """Say what is asked for or expected, and cannot be done."""
+    return [*session.lacks(), *([CANNOT_THINK] if question.think and not session.backend.can_think else [])]
 
 
 def ask(session: Session, question: Question) -> Work[Answered]:
@@ -47,7 +60,7 @@ def ask(session: Session, question: Question) -> Work[Answered]:
     continued = chat[len(earlier)] if question.continues else None
     request, plan = request_of(session, question, earlier, continued), session.plan(question.collection, question.only)
     unread = unread_files(library, question.collection) if question.only is None else {}
-    warnings = [*outdated(library, plan.documents), *unread_warnings(unread)]
+    warnings = [*outdated(library, plan.documents), *unread_warnings(unread), *shortcomings(session, question)]
     yield from map(Notice, warnings)
     answer = Answer(session, plan, request, everything=question.everything, afresh=question.afresh, continued=continued)
 

@@ -1,18 +1,17 @@
 """The volumes' replies that have something to say make one answer."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from preread.backends.protocol import Generation
 from preread.library.chats import Finish
-from preread.library.evidence import Claim, Verdict
+from preread.library.evidence import Calculation, Claim, Verdict
 from preread.retrieval.question_kinds import is_about_the_whole, needs_every_volume
 from preread.text.terms import subject_terms
 
 LEAST_CLOSENESS = 0.5  # the share of the question's words that must stand at a further finding's quote
 MOST_BEHIND = 0.05  # how much less of them than at the closest one so far
-_NEGATIVE = re.compile(r"\b(no|not|none|nothing|never|nowhere)\b|n['’]t\b", re.IGNORECASE)
 
 
 class Gathering(Enum):
@@ -23,12 +22,23 @@ class Gathering(Enum):
 
 
 @dataclass(frozen=True)
+class Worked:
+    """Code has put this reply together from what the model chose, and has cited it."""
+
+    text: str
+    claims: tuple[Claim, ...]
+    generation: Generation
+    calculations: tuple[Calculation, ...] = ()
+
+
+@dataclass(frozen=True)
 class Finding:
     text: str
     claims: tuple[Claim, ...]
     closeness: float
     drew_attention: bool
     finish: Finish = Finish.STOPPED
+    shares_words: bool = False  # with a passage, whatever the verifier has made of it
 
     @property
     def is_supported(self) -> bool:
@@ -39,10 +49,8 @@ class Finding:
         return self.closeness >= LEAST_CLOSENESS or (self.drew_attention and self.closeness > 0)
 
     @property
-    def denies(self) -> bool:
-        """It declines, or says without support that something is not so."""
-        declines = any(claim.verdict is Verdict.DECLINED for claim in self.claims)
-        return not self.is_supported and (declines or _NEGATIVE.search(self.text) is not None)
+    def declines(self) -> bool:
+        return not self.is_supported and any(claim.verdict is Verdict.DECLINED for claim in self.claims)
 
 
 def gathering_for(question: str, volume_count: int) -> Gathering:

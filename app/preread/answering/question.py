@@ -13,5 +13,6 @@ class Question:
     max_tokens: int | None = None  # of each volume's reply
     afresh: bool = False  # prefill the documents, whatever is saved
     focus: bool | None = None  # None: as the setting says
+    think: bool | None = None  # the same
     everything: bool = False  # consult every volume
     only: frozenset[int] | None = None  # the documents to ask; None is all

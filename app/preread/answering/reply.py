@@ -1,53 +1,35 @@
-"""A reply is what one volume says to a question, with its citations."""
+"""A reply is what one volume says to a question."""
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from preread.answering.findings import Finding
+from preread.answering.calculating import EXPRESSION_INSTRUCTIONS, MOST_TOKENS, calculate, calculate_in_volume
+from preread.answering.confirming import confirm, deciding_instructions
+from preread.answering.findings import Worked
 from preread.answering.history import share_room
-from preread.backends.protocol import Attention, Backend, Message, OpenVolume
-from preread.citations.citing import cite
-from preread.library.chats import Finish, Turn
-from preread.library.collections import DEFAULT_INSTRUCTIONS
-from preread.library.evidence import Claim
+from preread.answering.kinds import Kind, kind_of
+from preread.answering.loops import looping
+from preread.answering.request import Request, message_text
+from preread.backends.protocol import Attention, Backend, Generation, Message, OpenVolume
+from preread.citations.candidates import is_short
+from preread.events import TextArrived, ThoughtArrived
+from preread.library.chats import Finish
 from preread.retrieval import focus
 from preread.retrieval.index import PassageIndex
-from preread.retrieval.lexical import Scores, weighed
+from preread.retrieval.lexical import Scores
 from preread.retrieval.question_kinds import is_about_the_whole
-from preread.text.terms import subject_terms
 from preread.volumes.planning import Volume
 
-
-@dataclass(frozen=True)
-class Request:
-    """Every volume is asked the same."""
-
-    message: Message  # its text is the bare question
-    instructions: str | None
-    earlier: Sequence[Turn]
-    dropped: int  # of those, how many the model no longer sees
-    max_tokens: int | None
-    focus: bool
-    inherited: tuple[str, ...] = ()  # the contents whose words the earlier turns may hold
-
-    @property
-    def text(self) -> str:
-        return self.message.text
-
-
-def message_text(question: str, instructions: str | None = None, restated: str = "") -> str:
-    """Put the instructions last, since small models follow best what they read last."""
-    told = DEFAULT_INSTRUCTIONS if instructions is None else instructions
-    parts = [restated and f"Context: {restated}", f"Question: {question}" if restated or told else question, told]
-    return "\n\n".join(filter(None, parts))
+THOUGHT_TOKENS = 512
+_CORRECTION = "The context contradicts an earlier answer. Answer again, from the context alone."
 
 
 class Reply:
     """It does not keep the open volume, whose cache may have to leave memory."""
 
     def __init__(self, backend: Backend, request: Request, volume: Volume) -> None:
-        self.volume, self._backend, self._request = volume, backend, request
+        self.volume, self._backend, self.request = volume, backend, request
         sizing, turns = backend.sizing, [(turn.question, turn.answer) for turn in request.earlier[request.dropped :]]
         lengths = [backend.count_turn(*turn) for turn in turns]
         self._plain_tokens = plain = backend.count_message(self._message(""))
@@ -57,71 +39,111 @@ class Reply:
         spare = sizing.context - volume.tokens - plain - room.answer_tokens
         if claimed := min(wanted, spare, sizing.reserve // 8):
             room = share_room(sizing, volume.tokens, lengths, plain + claimed, room.answer_tokens)
-        self._focus_room = min(wanted, spare - sum(lengths[room.dropped :]))
+        self._spare = spare - sum(lengths[room.dropped :])
+        self._focus_room = min(wanted, self._spare)
         self._turns, self._limit = turns[room.dropped :], room.answer_tokens
-        self._attention: Attention | None = None
+        self.attention: Attention | None = None
+        self.worked: Worked | None = None
         self.dropped = request.dropped + room.dropped
         self.finish = Finish.STOPPED
+        self.thought = ""
+        self.has_looped = False
         self.generated_tokens = self.probed_tokens = self.focus_tokens = 0
         self.focus_s = 0.0
         self.times: list[float] = []  # by the clock: of each new token, or of an end that came before any
 
-    def _message(self, restated: str) -> Message:
-        request = self._request
-        return replace(request.message, text=message_text(request.text, request.instructions, restated))
+    def _message(self, restated: str, instructions: str | None = None) -> Message:
+        request = self.request
+        told = request.instructions if instructions is None else instructions
+        return replace(request.message, text=message_text(request.text, told, restated))
 
-    def write(self, opened: OpenVolume, index: PassageIndex) -> Iterator[str]:
-        """Yield the new text in pieces."""
+    def write(self, opened: OpenVolume, index: PassageIndex) -> Iterator[TextArrived | ThoughtArrived]:
+        request, backend = self.request, self._backend
         opened.recall(self._turns)
-        message = self._focused(opened, index) if self._focus_room else self._message("")
+        restated = self._restated(opened, index) if self._focus_room else ""
+        kind = kind_of(backend, request.text) if request.takes_steps else Kind.FIND
+        message = self._message(restated)
+        if kind is Kind.CALCULATE:
+            self.worked = self._calculated(opened, index, self._message(restated, EXPRESSION_INSTRUCTIONS))
+        elif kind is Kind.CONFIRM:
+            deciding = self._message(restated, deciding_instructions(request.instructions))
+            message, kind = (deciding, kind) if self._room_behind(deciding) > -self._limit else (message, Kind.FIND)
+        if request.think and self.worked is None and not request.message.begun:
+            yield from self._think(opened, message)
+            message = replace(message, thought=self.thought.strip())
+        if kind is Kind.CONFIRM:
+            scores = self.relevance(index)
+            self.worked = confirm(backend, opened, message, index, self.volume.documents, request.text, scores)
+        if self.worked is None:
+            yield from map(TextArrived, filter(None, self._generate(opened, message)))
+        else:
+            self.times, self.finish = [time.perf_counter()], Finish.COMPLETE
+            self.generated_tokens = len(self.worked.generation.exchange.answer_ids)
+            yield TextArrived(self.worked.text)
+
+    def _calculated(self, opened: OpenVolume, index: PassageIndex, message: Message) -> Worked | None:
+        earlier = [question for question, _ in self._turns[-1:] if is_short(self.request.text)]
+        case = (
+            index,
+            self.volume.documents,
+            " ".join(" ".join([*earlier, self.request.text]).split()),
+            self.relevance(index),
+        )
+        worked, has_room = calculate(self._backend, *case), self._room_behind(message) + self._limit >= MOST_TOKENS
+        if has_room and (worked is None or not worked.claims[0].citations):
+            return calculate_in_volume(opened, message, *case) or worked
+        return worked
+
+    def _room_behind(self, message: Message) -> int:
+        """Count the tokens that the context has left beside this message and the longest answer."""
+        return self._spare + self._plain_tokens - self._backend.count_message(message)
+
+    def _think(self, opened: OpenVolume, message: Message) -> Iterator[ThoughtArrived]:
+        """A thought that loops, or has spent its budget, is closed, and the answer follows from what there is."""
+        budget = min(THOUGHT_TOKENS, self._room_behind(message) // 2)  # encoded again, it may take more tokens
+        for piece in opened.think(message, budget) if budget > 0 else ():
+            self.thought += piece
+            yield ThoughtArrived(piece)
+            if looping(self.thought):
+                break
+
+    def _generate(self, opened: OpenVolume, message: Message) -> Iterator[str]:
+        text = ""
         for piece in opened.generate(message, self._limit):
             self.times.append(time.perf_counter())
             self.generated_tokens += 1
-            if piece:
-                yield piece
+            yield piece
+            if looping(text := text + piece):
+                self.has_looped = True
+                break
         self.times = self.times or [time.perf_counter()]
-        self.finish = Finish.LENGTH if self.generated_tokens == self._limit else Finish.COMPLETE
+        self.finish = Finish.LENGTH if self.generated_tokens == self._limit and not self.has_looped else Finish.COMPLETE
 
-    def _focused(self, opened: OpenVolume, index: PassageIndex) -> Message:
-        """Give the message with as many of the key sentences restated as there is room for."""
-        began, question = time.perf_counter(), self._request.text
-        self._attention = attention = opened.question_attention(question, index.passages)
-        chosen = focus.choose(index, question, self._relevance(index), attention)
+    def write_again(self, opened: OpenVolume, passages: Sequence[str]) -> Generation | None:
+        """Answer once more, with the passages in view that contradict the first answer. Give only a whole answer."""
+        told = self.request.instructions
+        message = self._message(" ".join(passages), f"{_CORRECTION} {told or ''}".strip())
+        if self._room_behind(message) < 0:
+            return None
+        text = ""
+        for count, piece in enumerate(opened.generate(message, self._limit), start=1):
+            if count == self._limit or looping(text := text + piece):
+                return None
+        return opened.generation()
+
+    def _restated(self, opened: OpenVolume, index: PassageIndex) -> str:
+        """Give as many of the key sentences as there is room for."""
+        began, question = time.perf_counter(), self.request.text
+        self.attention = attention = opened.question_attention(question, index.passages)
+        chosen = focus.choose(index, question, self.relevance(index), attention)
         for count in range(len(chosen), -1, -1):
-            message = self._message(focus.restated(index, chosen[:count]))
-            if (added := self._backend.count_message(message) - self._plain_tokens) <= self._focus_room:
+            restated = focus.restated(index, chosen[:count])
+            if (added := self._backend.count_message(self._message(restated)) - self._plain_tokens) <= self._focus_room:
                 break
         self.probed_tokens, self.focus_tokens = attention.cost_tokens, attention.cost_tokens + added
         self.focus_s = time.perf_counter() - began
-        return message
+        return restated
 
-    def _relevance(self, index: PassageIndex) -> Scores:
-        earlier = self._request.earlier
-        return focus.relevance(index, self._request.text, earlier[-1].question if earlier else "", self._attention)
-
-    def finding(self, opened: OpenVolume, index: PassageIndex, text: str) -> Finding:
-        """Cite the reply's text, or its beginning, and say how close it comes to the question."""
-
-        def attention(start: int, end: int) -> Attention:
-            return opened.answer_attention(start, end, index.passages)
-
-        question, documents, is_finished = self._request.text, self.volume.documents, self.finish is Finish.COMPLETE
-        claims = tuple(cite(index, documents, question, text, is_finished, self._relevance(index), attention))
-        closeness = 1.0 if is_about_the_whole(question) else self._closeness(index, claims)
-        drew_attention = self._attention is not None and focus.draws_attention(self._attention)
-        return Finding(text, claims, closeness, drew_attention, self.finish)
-
-    def _closeness(self, index: PassageIndex, claims: Sequence[Claim]) -> float:
-        """Give the share of the question's words that stand at the best of the cited passages."""
-        words, documents = sorted(subject_terms(self._request.text)), self.volume.documents
-        quoted = {(citation.digest, citation.page, citation.start) for claim in claims for citation in claim.citations}
-        shares = weighed(index.presence(words, 1), index.weights(words)) if words else [1.0] * len(index.passages)
-        return max(
-            (
-                float(share)
-                for passage, share in zip(index.passages, shares, strict=True)
-                for part in passage.parts
-                if (documents[passage.document].digest, part.page.number, part.page.offset + part.start) in quoted
-            ),
-            default=0.0,
-        )
+    def relevance(self, index: PassageIndex) -> Scores:
+        earlier = self.request.earlier
+        return focus.relevance(index, self.request.text, earlier[-1].question if earlier else "", self.attention)

@@ -3,7 +3,9 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
+from preread.backends.primers import primer
 from preread.backends.protocol import Backend
+from preread.citations.judge import Entailment, Judge
 from preread.errors import PrereadError
 from preread.events import Work
 from preread.library.documents import Document
@@ -12,12 +14,35 @@ from preread.library.segments import Scope
 from preread.retrieval.index import Indexes
 from preread.volumes.planning import Plan, Planner, Volume
 
+NO_VERIFIER = "The model that checks answers has not been downloaded."
+WORDS_ALONE = " A citation shows only where a sentence's words stand, and not that it is true."
+
 
 @dataclass(frozen=True)
 class Session:
     library: Library
     backend: Backend
     indexes: Indexes = field(default_factory=Indexes)
+    entailment: Entailment | None = None
+    misses_entailment: bool = False  # it is wanted, and not on this computer
+    is_plain: bool = False  # the model is only asked the question, whatever else it could do
+
+    @property
+    def judge(self) -> Judge:
+        return Judge(self.entailment, self.backend if self.takes_steps else None)
+
+    @property
+    def takes_steps(self) -> bool:
+        return self.backend.takes_steps and not self.is_plain
+
+    def lacks(self) -> list[str]:
+        """Say what the checks have to do without."""
+        if not self.misses_entailment:
+            return []
+        return [NO_VERIFIER + (" The language model checks alone." if self.takes_steps else WORDS_ALONE)]
+
+    def documents(self, collection_id: int, only: Container[int] | None) -> list[Document]:
+        return self._chosen(collection_id, self.planner(collection_id), only)
 
     def planner(self, collection_id: int) -> Planner:
         return Planner(self.library, self.backend.sizing, collection_id, self.backend.fingerprint)
@@ -42,6 +67,8 @@ class Session:
         if volumes:
             with (yield from self.backend.open(max(volumes, key=lambda volume: volume.tokens))) as opened:
                 self.indexes.of(opened.text)
+        if volumes and self.takes_steps:
+            self.backend.prime(primer("kind"))
 
     def _chosen(self, collection_id: int, planner: Planner, only: Container[int] | None) -> list[Document]:
         name = self.library.collections.get(collection_id).name

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from preread.answering.asking import ask
+from preread.answering.checking import check
 from preread.answering.each import ask_each
 from preread.answering.question import Question
 from preread.answering.session import Session
 from preread.api.library_facade import LibraryFacade
 from preread.api.results import AddResult, DocumentInfo, FailedFile, info_of
+from preread.backends.local import verifier
 from preread.backends.local.ahead import prefill_ahead
 from preread.backends.local.backend import LocalBackend
 from preread.backends.local.forecast import Forecast, forecast, unsaved_spans
@@ -24,11 +26,18 @@ from preread.export.table import export_table
 from preread.importing.adding import add_files
 from preread.importing.following import collection_of_file
 from preread.importing.watching import new_or_changed
+from preread.library.evidence import Checked
 from preread.library.finding import find_document
+from preread.library.library import Library
 from preread.library.segments import Scope
+from preread.models import entailment
 from preread.own_files import check_target
 from preread.unicode import well_formed
 from preread.volumes.planning import Plan, Planner, Volume
+
+
+def session_of(library: Library, backend: LocalBackend) -> Session:
+    return Session(library, backend, entailment=verifier.find_verifier(), misses_entailment=verifier.is_missing())
 
 
 class Facade(LibraryFacade):
@@ -51,6 +60,9 @@ class Facade(LibraryFacade):
 
     @property
     def _session(self) -> Session:
+        backend, session = self._chosen()
+        if session.misses_entailment and not verifier.is_missing():  # it has been downloaded meanwhile
+            self._model = backend, session_of(self.library, backend)
         return self._chosen()[1]
 
     def _chosen(self) -> tuple[LocalBackend, Session]:
@@ -64,6 +76,8 @@ class Facade(LibraryFacade):
         profile = yield from open_model(saved_options(settings, **self._overrides), with_weights)
         if with_weights and (saved := saved_options(settings)).model is None and profile.folder.has_weights():
             save_options(settings, replace(saved, model=profile.folder.name))
+        if with_weights:
+            yield from verifier.fetch_beside(profile.folder.name, settings)
         return profile
 
     def use(self, profile: Profile) -> LocalBackend:
@@ -71,11 +85,12 @@ class Facade(LibraryFacade):
         backend = LocalBackend(self.library, profile, self._is_cancelled)
         _ = backend.fingerprint
         self.unload()
-        self._model = backend, Session(self.library, backend)
+        self._model = backend, session_of(self.library, backend)
         return backend
 
     def unload(self) -> None:
         if self._model is not None:
+            entailment.unload()
             self.backend.unload()
 
     def _require_model(self) -> Work[None]:
@@ -183,6 +198,9 @@ class Facade(LibraryFacade):
 
     def ask(self, question: Question) -> Work[Answered]:
         return ask(self._session, question)
+
+    def check(self, collection_id: int, text: str, only: Container[int] | None) -> Work[Checked]:
+        return check(self._session, collection_id, text, only)
 
     def fill_table(self, template: Question, texts: Sequence[str], done: set[tuple[int, str]]) -> Work[None]:
         """Ask each document alone, but for the cells in `done`, which grows."""

@@ -1,6 +1,6 @@
 """Results have the fields of the commands' JSON, which is made from them. docs/commands.md says what each means."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from preread.export.markers import NOT_STATED
@@ -8,6 +8,7 @@ from preread.library.cells import Cell
 from preread.library.chats import Stats as Stats
 from preread.library.chats import Turn
 from preread.library.documents import Document
+from preread.library.evidence import Checked, Evidence
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,16 @@ class Claim:
     verdict: Literal["cited", "unsupported", "declined"]
     citations: list[int]
     missing: list[str]
+    contradicted_by: list[int] = field(default_factory=list)
+    caveat: str = ""
+    checked: bool = True
+
+
+@dataclass(frozen=True)
+class Calculation:
+    expression: str
+    value: float | str
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -62,11 +73,23 @@ class _Said:
     warnings: list[str]
     unread_files: list[str]
     stats: Stats
+    calculations: list[Calculation] = field(default_factory=list, kw_only=True)
+    thinking: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
 class Answer(_Said):
     chat: str
+    stated: bool = True
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    text: str
+    claims: list[Claim]
+    citations: list[Citation]
+    coverage: Coverage
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -145,9 +168,10 @@ class Export:
 
 @dataclass(frozen=True)
 class Text:
-    """This is the next piece of an answer."""
+    """This is the next piece of an answer, or with `replaces` a corrected answer in place of all pieces so far."""
 
     text: str
+    replaces: bool = False
 
 
 @dataclass(frozen=True)
@@ -165,7 +189,18 @@ class Progress:
 
 
 def answer_of(turn: Turn, chat: str) -> Answer:
-    return Answer(**vars(_said(turn)), chat=chat)
+    return Answer(**vars(_said(turn)), chat=chat, stated=bool(turn.answer) and turn.evidence.is_stated)
+
+
+def result_of(checked: Checked) -> CheckResult:
+    evidence = checked.evidence
+    return CheckResult(
+        text=checked.answer,
+        claims=_claims(checked.answer, evidence),
+        citations=_citations(evidence),
+        coverage=Coverage(evidence.pages_read, evidence.pages_total),
+        warnings=list(evidence.warnings),
+    )
 
 
 def row_of(cell: Cell) -> Row:
@@ -180,28 +215,42 @@ def info_of(document: Document) -> DocumentInfo:
 
 
 def _said(turn: Turn) -> _Said:
-    evidence, citations = turn.evidence, turn.evidence.citations
+    evidence = turn.evidence
     return _Said(
         question=turn.question,
         answer=turn.answer,
         finish=turn.finish.value,
         dropped_turns=turn.dropped_turns,
-        citations=[Citation(each.file, each.page, each.label, each.unit, each.quote) for each in citations],
-        claims=[
-            Claim(
-                text=turn.answer[claim.start : claim.end],
-                start=claim.start,
-                end=claim.end,
-                verdict=claim.verdict.value,
-                citations=[citations.index(citation) for citation in claim.citations],
-                missing=list(claim.missing),
-            )
-            for claim in evidence.claims
-        ],
+        citations=_citations(evidence),
+        claims=_claims(turn.answer, evidence),
         coverage=Coverage(evidence.pages_read, evidence.pages_total),
         volumes=VolumeCount(evidence.volumes_read, evidence.volumes_total),
         read=[PageRun(run.file, run.first, run.last) for run in evidence.read],
         warnings=list(evidence.warnings),
         unread_files=list(evidence.unread_files),
         stats=turn.stats,
+        calculations=[Calculation(**vars(each)) for each in evidence.calculations],
+        thinking=evidence.thinking,
     )
+
+
+def _citations(evidence: Evidence) -> list[Citation]:
+    return [Citation(each.file, each.page, each.label, each.unit, each.quote) for each in evidence.citations]
+
+
+def _claims(text: str, evidence: Evidence) -> list[Claim]:
+    citations = evidence.citations
+    return [
+        Claim(
+            text=text[claim.start : claim.end],
+            start=claim.start,
+            end=claim.end,
+            verdict=claim.verdict.value,
+            citations=[citations.index(citation) for citation in claim.citations],
+            missing=list(claim.missing),
+            contradicted_by=[citations.index(citation) for citation in claim.contradicted_by],
+            caveat=claim.caveat,
+            checked=claim.is_checked,
+        )
+        for claim in evidence.claims
+    ]

@@ -18,6 +18,7 @@ from preread.api.arguments import count, filled, listed, name_or_path, path_of, 
 from preread.api.results import (
     AddResult,
     Answer,
+    CheckResult,
     CollectionInfo,
     Export,
     FailedRow,
@@ -27,6 +28,7 @@ from preread.api.results import (
     Row,
     Text,
     answer_of,
+    result_of,
     row_of,
 )
 from preread.child import Child, ChildLost
@@ -133,11 +135,12 @@ class Preread:
         all: bool = False,
         max_tokens: int | None = None,
         focus: bool | None = None,
+        think: bool | None = None,
         cache: bool = True,
         password: str | None = None,
     ) -> Answer:
         """Answer a question to a collection, or to a document's path. `chat` goes on with an earlier answer's chat."""
-        asking = _Asking(collection, chat, only, all, max_tokens, focus, cache, password)
+        asking = _Asking(collection, chat, only, all, max_tokens, focus, think, cache, password)
         return self._call(partial(asking.ask, filled("question", question)))
 
     def stream(
@@ -150,11 +153,12 @@ class Preread:
         all: bool = False,
         max_tokens: int | None = None,
         focus: bool | None = None,
+        think: bool | None = None,
         cache: bool = True,
         password: str | None = None,
     ) -> Generator[Text | Notice | Progress | Answer, None, None]:
         """Yield the answer's `Text` as it is written, and last the `Answer`. Closing it early stops the answer."""
-        asking = _Asking(collection, chat, only, all, max_tokens, focus, cache, password)
+        asking = _Asking(collection, chat, only, all, max_tokens, focus, think, cache, password)
         return self._stream(partial(asking.ask, filled("question", question)))
 
     def _stream(self, work: "Callable[[Facade], Any]") -> Generator[Text | Notice | Progress | Answer, None, None]:
@@ -162,8 +166,8 @@ class Preread:
             for event in happenings:
                 if isinstance(event, Ending):
                     yield event.result
-                elif isinstance(event, events.TextArrived):
-                    yield Text(event.text)
+                elif isinstance(event, events.TextArrived | events.TextReplaced):
+                    yield Text(event.text, replaces=isinstance(event, events.TextReplaced))
                 elif told := self._tell(event):
                     yield told
 
@@ -177,11 +181,12 @@ class Preread:
         all: bool = False,
         max_tokens: int | None = None,
         focus: bool | None = None,
+        think: bool | None = None,
         cache: bool = True,
         password: str | None = None,
     ) -> list[Row | FailedRow]:
         """Ask each document alone, and give a row for each document and question. `output` is a .csv or .xlsx file."""
-        asking = _Asking(collection, None, only, all, max_tokens, focus, cache, password)
+        asking = _Asking(collection, None, only, all, max_tokens, focus, think, cache, password)
         texts = [filled("questions", text) for text in listed("questions", questions)]
         path = None if output is None else path_of("output", output)
         require(path is None or path.suffix.lower() in (".csv", ".xlsx"), "output", output, "a .csv or .xlsx file")
@@ -195,6 +200,24 @@ class Preread:
 
         self._call(partial(asking.ask_each, texts, path), note)
         return rows
+
+    def check(
+        self,
+        collection: PathLike,
+        text: str,
+        *,
+        only: PathLike | Iterable[PathLike] | None = None,
+        password: str | None = None,
+    ) -> CheckResult:
+        """Find each sentence of the text supported by the documents, contradicted by them, or neither."""
+        name, given = name_or_path("collection", collection), filled("text", text)
+        names = [] if only is None else [name_or_path("only", each) for each in listed("only", only)]
+
+        def work(facade: "Facade") -> events.Work[CheckResult]:
+            where = yield from facade.address(name, names, password)
+            return result_of((yield from facade.check(where.collection, given, where.only)))
+
+        return self._call(work)
 
     def collections(self) -> list[CollectionInfo]:
         """List the collections, each with its documents and chats."""
@@ -302,6 +325,7 @@ class _Asking:
         everything: bool,
         max_tokens: int | None,
         focus: bool | None,
+        think: bool | None,
         cache: bool,
         password: str | None,
     ) -> None:
@@ -312,6 +336,7 @@ class _Asking:
             "everything": everything,
             "max_tokens": count("max_tokens", max_tokens),
             "focus": focus,
+            "think": think,
             "afresh": not cache,
         }
 

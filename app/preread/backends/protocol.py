@@ -20,6 +20,7 @@ class Message:
     text: str
     begun: str = ""
     begun_ids: tuple[int, ...] | None = None  # as this back end wrote them; they then stand for `begun`
+    thought: str = ""  # what the model has reasoned before it answers
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Attention:
 class Generation:
     text: str  # with the message's `begun`
     exchange: Exchange
-    prefilled_tokens: int  # of the earlier turns and the message
+    prefilled_tokens: int  # of the earlier turns and all messages so far
 
 
 class OpenVolume(Protocol):
@@ -60,8 +61,14 @@ class OpenVolume(Protocol):
     def generate(self, message: Message, limit: int) -> Iterator[str]:
         """Yield each new token's text, which may be empty, until the model ends its turn or has written `limit`."""
 
+    def think(self, message: Message, limit: int) -> Iterator[str]:
+        """Yield the text of each token that the model reasons in before its answer. It needs `Backend.can_think`."""
+
+    def weigh(self, message: Message, choices: Sequence[str]) -> NDArray[np.float32]:
+        """Give the log-probability that the answer begins with each choice. Their first tokens must differ."""
+
     def generation(self) -> Generation:
-        """Give what has been generated so far."""
+        """Give the last prompt, and what has been generated behind it so far."""
 
     def answer_attention(self, start: int, end: int, passages: Sequence[Passage]) -> Attention:
         """Say where the model looked as it wrote these characters of the generation's text."""
@@ -76,6 +83,13 @@ class Backend(Protocol):
 
     @property
     def sizing(self) -> Sizing: ...
+
+    @property
+    def takes_steps(self) -> bool:
+        """Say whether the model can be relied on to follow a primer. A smaller one is only asked the question."""
+
+    @property
+    def can_think(self) -> bool: ...
 
     def obstacle(self, tokens: int) -> str | None:
         """Say why a volume of this size cannot be opened, if so."""
@@ -92,3 +106,12 @@ class Backend(Protocol):
 
     def open(self, volume: Volume, afresh: bool = False) -> Work[OpenVolume]:
         """Restore or prefill the volume. With `afresh` no cache is used or saved."""
+
+    def prime(self, primer: str) -> None:
+        """Do ahead what the primer's first use would. A primer is a fixed text that teaches a small step by example."""
+
+    def weigh(self, primer: str, text: str, choices: Sequence[str]) -> NDArray[np.float32]:
+        """Give the log-probability that the primer and the text go on with each choice. No chat template is applied."""
+
+    def complete(self, primer: str, text: str, limit: int) -> Generation:
+        """Continue the primer and the text to the end of the line. The line is empty if `limit` comes first."""

@@ -22,20 +22,16 @@ _PLACE = re.compile(
 _QUOTATION = re.compile(
     r"""(?<!\w)"([^"]+)"|“([^”]+)”|„([^“”]+)[“”]|«([^»]+)»|「([^」]+)」|(?<!\S)['‘]([^'‘’\s]+ [^'‘’]+)['’](?!\w)"""
 )
-_TELLING = r"(?:say|said|mention|specif|discuss)\w*"
-_HOLDING = r"(?:contain|provid|stat|includ|give|f[io]u?nd|answer|know|have|availab|determin|address)\w*"
-_NOT = r"(?:\bnot|n['’]t|\bcannot|\bunable to)\s+(?:\w+\s+){0,2}"
-_SOURCE = r"\b(?:documents?|texts?|passages?|context)\b"
-_DECLINING = re.compile(
-    rf"{_NOT}{_TELLING}|(?:{_SOURCE}|(?:^|, |but )I\b).{{0,40}}?{_NOT}{_HOLDING}|{_NOT}{_HOLDING}.{{0,60}}{_SOURCE}"
-    r"|\b(?:is|have|gives?|provides?) no (?:\w+ )?(?:information|mention|answer)\b",
-    re.IGNORECASE,
-)
-_BUT = re.compile(r"[,;]\s+(?=(?:but|however|although|though)\b)")
+_JOINT = re.compile(r"[;；]\s*|,\s+(?:and|but|while|whereas|although|und|aber|et|mais|y|pero|ma|mas|maar|но)\s+")
+_EMPHASIS = re.compile(r"\*+|`+|(?<!\w)_+|_+(?!\w)")
+_LEAST_FACT_TERMS = 2
 
 
-def claim_spans(answer: str) -> Iterator[tuple[int, int]]:
-    """Give the claims' spans. A code block is one; headings and lead-ins are none, unless they give a figure."""
+def claim_spans(answer: str, with_headings: bool = False) -> Iterator[tuple[int, int]]:
+    """Give the claims' spans. A code block is one; headings and lead-ins are none, unless they give a figure.
+
+    A model's heading repeats its question, but a person's may assert something: `with_headings` takes the longer ones.
+    """
     for piece in _PIECE.finditer(answer):
         line, first = piece["line"], piece.start("line")
         if piece["closed"]:
@@ -44,12 +40,9 @@ def claim_spans(answer: str) -> Iterator[tuple[int, int]]:
             for start, end in ((first + start, first + end) for start, end in sentence_spans(line)):
                 text = answer[start:end]
                 has_sequel = end < len(answer) or text.endswith(":")
-                if has_sequel and _LEADS_IN.fullmatch(text) and not re.search(r"\d\d", without_places(text)):
-                    continue
-                if declines(text) and (turn := _BUT.search(answer, start, end)):  # the other half may assert something
-                    yield start, turn.start()
-                    start = turn.end()
-                yield start, end
+                asserts = re.search(r"\d\d", without_places(text)) or (with_headings and len(subject_terms(text)) > 3)
+                if asserts or not (has_sequel and _LEADS_IN.fullmatch(text)):
+                    yield start, end
 
 
 def without_stump(claim: str) -> str:
@@ -71,6 +64,19 @@ def quotations(claim: str) -> list[str]:
     return [part.strip(" .,;") for text in quoted for part in re.split(r"\[?(?:\.\.\.|…)\]?", text) if part.strip()]
 
 
-def declines(claim: str) -> bool:
-    """Tell whether it says, in English, that the documents do not hold the answer."""
-    return _DECLINING.search(claim) is not None
+def fact_spans(claim: str) -> list[tuple[int, int]]:
+    """Part a sentence into the clauses that it joins. A list's items and a quotation stay together."""
+    spans, start = [], 0
+    quoted = [range(*match.span()) for match in _QUOTATION.finditer(claim)]
+    for joint in _JOINT.finditer(claim):
+        sides = claim[start : joint.start()].rpartition(",")[2], claim[joint.end() :]
+        is_quoted = any(joint.start() in span for span in quoted)
+        if not is_quoted and all(len(subject_terms(side)) >= _LEAST_FACT_TERMS for side in sides):
+            spans.append((start, joint.start()))
+            start = joint.end()
+    return [*spans, (start, len(claim))]
+
+
+def asserted(claim: str) -> str:
+    """Give the claim's words, without Markdown's emphasis and without the pages that it names."""
+    return " ".join(_EMPHASIS.sub("", without_places(claim)).split())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from preread.cli.console import Console
 from preread.empty_values import refuse_empty_values
-from preread.measure.arms import ARMS
+from preread.measure.arms import ALL_ARMS, ARMS
 from preread.measure.shapes import shape_names
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
@@ -42,6 +42,8 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     arguments = parser.parse_intermixed_args(argv[:at] + argv[at + 1 :])
     if word == "ask" and (arguments.question is None) == (arguments.questions is None):
         parser.error("give either a question or --questions FILE")
+    if word == "check" and (arguments.text is None) == (arguments.claims is None):
+        parser.error("give either a text or --claims FILE")
     if word == "ask" and arguments.questions and arguments.chat:
         parser.error("--questions asks each question on its own, so it cannot go on with a --chat")
     if word == "ask" and arguments.each and arguments.chat:
@@ -99,7 +101,19 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument(
         "--focus", action=argparse.BooleanOptionalAction, help="say the key sentences again; default: as in the window"
     )
+    parser.add_argument(
+        "--think", action=argparse.BooleanOptionalAction, help="let the model reason first; default: as in the window"
+    )
     parser.add_argument("--show-prompt", action="store_true", help="show exactly what the model was given")
+    _add_password(parser)
+
+    parser = command("check", "check.run", "Check a text's sentences against the documents.", uses_model=True)
+    parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a document's path")
+    parser.add_argument("text", metavar="TEXT", nargs="?", type=str)
+    parser.add_argument("--claims", metavar="FILE", type=Path, help="one text a line, each checked on its own")
+    parser.add_argument(
+        "--only", metavar="FILE", action="append", default=[], help="check against this document; may be repeated"
+    )
     _add_password(parser)
 
     parser = command("text", "text.run", "Print the text that the model would read.")
@@ -172,13 +186,17 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
 
 
 def _add_evaluation_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path, help="in SQuAD's or HotpotQA's format")
+    parser.add_argument(
+        "file", metavar="FILE", type=Path, help="questions or claims; docs/evaluation.md gives the formats"
+    )
     parser.add_argument("--questions", metavar="N", type=_at_least(1), default=100, help="default: %(default)s")
     parser.add_argument("--off-topic", metavar="N", type=_at_least(0), default=0, help="more, about other articles")
     parser.add_argument("--articles", metavar="FIRST-LAST", type=_span, help="counted from 1; default: all")
     parser.add_argument("--words", metavar="N", type=_at_least(1), default=3000, help="of a SQuAD article, at most")
     parser.add_argument("--arms", metavar="A,B", type=_arms, default=ARMS, help=f"default: {','.join(ARMS)}")
     parser.add_argument("--max-tokens", metavar="N", type=_at_least(1), default=32, help="default: %(default)s")
+    parser.add_argument("--together", action="store_true", help="join the articles into one document")
+    parser.add_argument("--caches", metavar="DIR", type=Path, help="to keep the articles' caches in, between runs")
     parser.add_argument("--seed", metavar="N", type=_at_least(0), default=0)
     parser.add_argument("--similarity", action="store_true", help="also by all-MiniLM-L6-v2, a download of 90 MB")
     parser.add_argument("--results", metavar="FILE", type=Path, help="to keep the answers in, and to resume from")
@@ -194,9 +212,9 @@ def _lengths(given: str) -> tuple[int, ...]:
 
 
 def _arms(given: str) -> tuple[str, ...]:
-    if unknown := [arm for arm in given.split(",") if arm not in ARMS]:
-        raise argparse.ArgumentTypeError(f'"{unknown[0]}" is not one of {", ".join(ARMS)}')
-    return tuple(arm for arm in ARMS if arm in given.split(","))
+    if unknown := [arm for arm in given.split(",") if arm not in ALL_ARMS]:
+        raise argparse.ArgumentTypeError(f'"{unknown[0]}" is not one of {", ".join(ALL_ARMS)}')
+    return tuple(arm for arm in ALL_ARMS if arm in given.split(","))
 
 
 def _window_parser(commands: dict[str, argparse.ArgumentParser]) -> argparse.ArgumentParser:

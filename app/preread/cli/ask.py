@@ -1,26 +1,29 @@
 """`preread ask` answers questions, of a collection as one or of each document alone."""
 
 import argparse
-import codecs
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from preread.answering.question import Question
 from preread.api.facade import Facade
 from preread.api.results import FailedRow, answer_of, row_of
 from preread.cli.console import Console
+from preread.cli.lines import read_lines
 from preread.cli.opening import open_facade
 from preread.errors import PrereadError
-from preread.events import CellAnswered, CellFailed, Event, Exchange, TextArrived
-from preread.export.markers import cell_text, coverage, doubt, sources
+from preread.events import CellAnswered, CellFailed, Event, Exchange, TextArrived, TextReplaced
+from preread.export.markers import cell_text, coverage, doubts, sources
 from preread.library.chats import Finish
 from preread.units import format_duration
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
-    texts = [arguments.question] if arguments.questions is None else _read_questions(arguments.questions)
+    texts = (
+        [arguments.question]
+        if arguments.questions is None
+        else read_lines(arguments.questions, "questions", console.notice)
+    )
     if not texts[0].strip():
         raise PrereadError("The question is empty.")
     with open_facade(arguments, console) as facade:
@@ -30,6 +33,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             max_tokens=arguments.max_tokens,
             afresh=arguments.no_cache,
             focus=arguments.focus,
+            think=arguments.think,
             everything=arguments.all,
         )
         command = _Command(arguments, console, facade)
@@ -40,17 +44,6 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         else:
             command.ask(replace(template, text=texts[0]))
         return command.status
-
-
-def _read_questions(path: Path) -> list[str]:
-    content = path.read_bytes()
-    try:
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise PrereadError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
-    if questions := [line.strip() for line in text.splitlines() if line.strip()]:
-        return questions
-    raise PrereadError(f"{path} holds no questions.")
 
 
 class _Command:
@@ -77,8 +70,9 @@ class _Command:
         if turn.finish is Finish.LENGTH:
             limit = question.max_tokens or len(turn.answer_ids)
             console.notice(f"The answer was cut at {limit:,} tokens; --max-tokens sets that limit.")
-        doubts = [f"[{doubt(c)}] {turn.answer[c.start : c.end]}" for c in turn.evidence.claims if doubt(c)]
-        self._say("".join(f"  {line}\n" for line in [*sources(turn), *doubts]) + self._prompts(answered.exchanges))
+        self._say(
+            "".join(f"  {line}\n" for line in [*sources(turn), *doubts(turn)]) + self._prompts(answered.exchanges)
+        )
         if not console.as_json:
             rest = "; --all reads the rest" if turn.evidence.is_partial else ""
             console.notice(
@@ -110,6 +104,8 @@ class _Command:
     def _stream(self, event: Event) -> None:
         if isinstance(event, TextArrived):
             self._say(event.text)
+        elif isinstance(event, TextReplaced):
+            self._say(f"\n\n[That did not hold up against the documents.]\n\n{event.text}")
 
     def _say(self, text: str) -> None:
         if not self._console.as_json:

@@ -11,7 +11,18 @@ from functools import partial
 from typing import Any
 
 from preread.child import run_out
-from preread.events import CellFailed, Event, Notice, Parsing, Prefilling, Refused, Result, Work, progress_line
+from preread.events import (
+    CellFailed,
+    Checking,
+    Event,
+    Notice,
+    Parsing,
+    Prefilling,
+    Refused,
+    Result,
+    Work,
+    progress_line,
+)
 from preread.library.storage import Moving
 from preread.models.downloading import Downloading
 
@@ -76,6 +87,8 @@ class Console:
             return
         self._last_progress = type(event), time.monotonic()
         if terminal:
+            if self._is_mid_line and isinstance(event, Checking) and sys.stdout.isatty():
+                return  # the answer's line is still open
             self.clear_progress()
             if self._is_mid_line and sys.stdout.isatty():
                 self.write("\n")

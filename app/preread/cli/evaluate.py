@@ -10,9 +10,11 @@ from preread.cli.console import Console
 from preread.cli.opening import open_facade
 from preread.errors import PrereadError
 from preread.library.library import Library
+from preread.measure.arms import CHECK
 from preread.measure.evaluation import Evaluation
-from preread.measure.questions import Article, draw, read_articles
+from preread.measure.questions import CLAIM, Article, draw, joined, read_articles
 from preread.measure.report import summarise, table
+from preread.measure.verdicts import count_verdicts
 from preread.own_files import EVALUATION, check_target
 from preread.units import format_count
 
@@ -29,11 +31,16 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         from preread.measure.similarity import load_similarity
 
         similarity = console.follow(load_similarity())
-    with TemporaryDirectory(prefix="preread-") as folder, Library(Path(folder)) as scratch:
-        evaluation = Evaluation(LocalBackend(scratch, profile), results, arguments.max_tokens)
-        console.follow(evaluation.run(articles, arguments.arms))
-        rows, best = summarise(evaluation, articles, arguments.arms, similarity)
-    answerable = [bool(query.answers) for article in articles for query in article.queries]
+    are_claims = any(query.kind == CLAIM for article in articles for query in article.queries)
+    with TemporaryDirectory(prefix="preread-") as folder, Library(arguments.caches or Path(folder)) as scratch:
+        evaluation = Evaluation(LocalBackend(scratch, profile), results, arguments.max_tokens, bool(arguments.caches))
+        console.follow(evaluation.run(articles, [CHECK] if are_claims else arguments.arms))
+    if are_claims:
+        verdicts = count_verdicts(evaluation, articles)
+        console.result({"model": profile.folder.name, "results": str(results)} | asdict(verdicts), str(verdicts))
+        return 0
+    rows, best = summarise(evaluation, articles, arguments.arms, similarity)
+    answerable = [query.is_scored for article in articles for query in article.queries]
     counts = {"questions": sum(answerable), "off_topic": answerable.count(False), "articles": len(articles)}
     heading = (
         f"{profile.folder.name}, weights {profile.placement.weights}: {format_count(counts['questions'], 'question')} "
@@ -53,7 +60,10 @@ def _drawn(arguments: argparse.Namespace, console: Console) -> list[Article]:
     first, last = arguments.articles or (1, len(articles))
     if last > len(articles):
         raise PrereadError(f"{arguments.file} has only {format_count(len(articles), 'article')}.")
-    drawn = draw(articles[first - 1 : last], arguments.questions, arguments.off_topic, arguments.seed)
+    chosen = articles[first - 1 : last]
+    drawn = draw(
+        [joined(chosen)] if arguments.together else chosen, arguments.questions, arguments.off_topic, arguments.seed
+    )
     if (count := sum(len(article.queries) for article in drawn)) < arguments.questions + arguments.off_topic:
         console.notice(f"These articles have only {format_count(count, 'question')} to give.")
     if cut := sum(bool(article.left_out) for article in drawn):

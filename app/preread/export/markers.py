@@ -8,14 +8,14 @@ from preread.citations.claims import CODE_BLOCK
 from preread.export.markdown import inert
 from preread.library.cells import Cell
 from preread.library.chats import Finish, Turn
-from preread.library.evidence import Citation, Claim, Evidence, PageRun, Verdict
+from preread.library.evidence import Checked, Citation, Claim, Evidence, PageRun, Verdict
 from preread.units import format_count, format_ranges
 
 NOT_STATED = "not stated"
 _MOST_FILES = 3  # that one line names
 
 
-def marked(turn: Turn, marker: Callable[[Claim], str]) -> str:
+def marked(turn: Turn | Checked, marker: Callable[[Claim], str]) -> str:
     """Give the answer with each claim's marker behind it."""
     text = turn.answer
     for claim in reversed(turn.evidence.claims):
@@ -27,10 +27,30 @@ def marked(turn: Turn, marker: Callable[[Claim], str]) -> str:
 
 
 def doubt(claim: Claim) -> str:
-    """Say why the claim has no citation, or nothing if it has one or needs none."""
+    """Say why the claim has no support, or nothing if it has or needs none. Contradicting passages are to follow."""
     if claim.verdict is not Verdict.UNSUPPORTED:
         return ""
+    if claim.contradicted_by or not claim.is_checked:
+        return "contradicted by" if claim.contradicted_by else "not checked"
     return f"not in the documents: {', '.join(claim.missing)}" if claim.missing else "no support found"
+
+
+def tally(evidence: Evidence) -> str:
+    """Count the sentences by what was found of them."""
+    supported = sum(claim.verdict is Verdict.CITED for claim in evidence.claims)
+    contradicted = sum(bool(claim.contradicted_by) for claim in evidence.claims)
+    others = len(evidence.claims) - supported - contradicted
+    return f"{supported:,} supported, {contradicted:,} contradicted, {others:,} not found"
+
+
+def doubts(turn: Turn) -> list[str]:
+    """Give a line for each sentence that is doubted or needs a caveat."""
+    lines, citations = [], turn.evidence.citations
+    for claim in turn.evidence.claims:
+        against = "".join(f" [{_prefix(turn)}{citations.index(citation) + 1}]" for citation in claim.contradicted_by)
+        if note := doubt(claim) or claim.caveat:
+            lines.append(f"[{note}{against}] {turn.answer[claim.start : claim.end]}")
+    return lines
 
 
 def place(citation: Citation) -> str:
@@ -64,8 +84,9 @@ def cell_text(cell: Cell) -> str:
         return NOT_STATED + (f" ({format_count(unread, cell.document.unit)} had no text to read)" if unread else "")
 
     def marker(claim: Claim) -> str:
-        places = dict.fromkeys(place(citation).removeprefix(f"{citation.file}, ") for citation in claim.citations)
-        return f"[{text}]" if (text := doubt(claim) or "; ".join(places)) else ""
+        places = dict.fromkeys(place(citation).removeprefix(f"{citation.file}, ") for citation in claim.passages)
+        text = " ".join(filter(None, [doubt(claim), "; ".join(places)]))
+        return "".join(f"[{part}]" for part in (claim.caveat, text) if part)
 
     return marked(cell.turn, marker)
 
@@ -76,20 +97,21 @@ def cell_note(cell: Cell) -> str:
     return "\n".join([*(sources(cell.turn) if cell.is_stated else [said]), *cell.turn.evidence.warnings])
 
 
-def sources(turn: Turn, escape: Callable[[str], str] = str) -> list[str]:
+def sources(turn: Turn | Checked, escape: Callable[[str], str] = str) -> list[str]:
     return [
         f"[{_prefix(turn)}{number}] {escape(place(citation))}: “{escape(' '.join(citation.quote.split()))}”"
         for number, citation in enumerate(turn.evidence.citations, start=1)
     ]
 
 
-def with_sources(turn: Turn, as_markdown: bool = False) -> str:
+def with_sources(turn: Turn | Checked, as_markdown: bool = False) -> str:
     """Give the answer with numbered markers, and below it each one's file, page and quote."""
     citations = turn.evidence.citations
 
     def marker(claim: Claim) -> str:
-        numbers = "".join(f"[{_prefix(turn)}{citations.index(citation) + 1}]" for citation in claim.citations)
-        return f"[{doubt(claim)}]" if doubt(claim) else numbers
+        numbers = "".join(f"[{_prefix(turn)}{citations.index(citation) + 1}]" for citation in claim.passages)
+        note = doubt(claim) or claim.caveat
+        return f"[{note} {numbers}]" if claim.contradicted_by else f"[{note}]{numbers}" if note else numbers
 
     answer = _closed(marked(turn, marker))
     return "\n\n".join([inert(answer), *sources(turn, literal)] if as_markdown else [answer, *sources(turn)])
@@ -108,7 +130,7 @@ def chat_markdown(title: str, turns: Sequence[Turn]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _prefix(turn: Turn) -> str:
+def _prefix(turn: Turn | Checked) -> str:
     """Give what sets markers apart from a paper's own references, such as [2]."""
     return "S" if re.search(r"\[\d", turn.answer) else ""
 

@@ -14,7 +14,7 @@ class Cell:
 
     @property
     def is_stated(self) -> bool:
-        return bool(self.turn.evidence.citations) and self.turn.evidence.is_pertinent
+        return bool(self.turn.evidence.support) and self.turn.evidence.is_pertinent
 
 
 class Cells:

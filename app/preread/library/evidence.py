@@ -31,6 +31,22 @@ class Claim:
     verdict: Verdict
     citations: tuple[Citation, ...] = ()
     missing: tuple[str, ...] = ()  # its numbers and quotations that stand nowhere in the documents
+    contradicted_by: tuple[Citation, ...] = ()  # the passages that say otherwise
+    caveat: str = ""  # what its source adds and it leaves out, such as "in thousands"
+    is_checked: bool = True  # false where the answer was stopped before its turn came
+
+    @property
+    def passages(self) -> tuple[Citation, ...]:
+        return self.citations + self.contradicted_by
+
+
+@dataclass(frozen=True)
+class Calculation:
+    """The model wrote the expression, and code worked it out."""
+
+    expression: str
+    value: float | str  # a date is written as in ISO 8601
+    unit: str = ""  # with its scale, such as "$ million"
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,13 @@ class Evidence:
     last_start: int = 0  # where that finding starts in the answer's text
     inherited: tuple[str, ...] | None = None  # the contents behind the earlier turns that it saw; None: all of theirs
     unread_files: tuple[str, ...] = ()  # of watched folders
+    calculations: tuple[Calculation, ...] = ()
+    thinking: str = ""
+
+    @property
+    def is_stated(self) -> bool:
+        """Say whether it does not open by saying that the documents hold no answer."""
+        return not self.claims or self.claims[0].verdict is not Verdict.DECLINED
 
     @property
     def is_partial(self) -> bool:
@@ -64,13 +87,18 @@ class Evidence:
 
     @property
     def citations(self) -> list[Citation]:
-        """Give each citation once, in the order of the answer."""
+        """Give each citation once, in the order of the answer. Those that contradict it are among them."""
+        return list(dict.fromkeys(citation for claim in self.claims for citation in claim.passages))
+
+    @property
+    def support(self) -> list[Citation]:
         return list(dict.fromkeys(citation for claim in self.claims for citation in claim.citations))
 
     @property
     def sources(self) -> set[str]:
         """Give the contents that its words may come from: those cited, or all those consulted if a part cites none."""
         is_traced = bool(self.claims) and all(claim.verdict is not Verdict.UNSUPPORTED for claim in self.claims)
+        is_traced &= not self.thinking
         return {citation.digest for citation in self.citations} | {run.digest for run in self.read if not is_traced}
 
     def to_json(self) -> str:
@@ -86,9 +114,21 @@ class Evidence:
                 verdict=Verdict(claim["verdict"]),
                 citations=tuple(Citation(**citation) for citation in claim["citations"]),
                 missing=tuple(claim["missing"]),
+                contradicted_by=tuple(Citation(**citation) for citation in claim.get("contradicted_by", ())),
+                caveat=claim.get("caveat", ""),
+                is_checked=claim.get("is_checked", True),
             )
             for claim in saved["claims"]
         )
         read = tuple(PageRun(**run) for run in saved["read"])
         lists = {name: tuple(value) for name, value in saved.items() if isinstance(value, list)}
-        return cls(**saved | lists | {"claims": tuple(claims), "read": read})
+        calculations = tuple(Calculation(**each) for each in saved.get("calculations", ()))
+        return cls(**saved | lists | {"claims": tuple(claims), "read": read, "calculations": calculations})
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A text of the user's own has been verified. Its claims' spans lie in `answer`, as a turn's do."""
+
+    answer: str
+    evidence: Evidence

@@ -137,5 +137,8 @@ INSERT OR IGNORE INTO earlier_versions
         AND chats.collection IN (SELECT collection FROM watches UNION SELECT id FROM collections WHERE source NOTNULL)
 """
 
-MIGRATIONS = [_FIRST, _SECOND]
+# The tables stay. A turn's JSON gains keys that an older release could not read.
+_THIRD = "SELECT 1"
+
+MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 """The nth leads to version n. Its statements are parted by semicolons."""

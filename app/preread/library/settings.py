@@ -7,6 +7,8 @@ from preread.library.database import Database
 
 CACHE_FOLDER = "cache folder"
 FOCUS = "focus"
+THINK = "think"
+VERIFIER_TRIED = "verifier tried"
 QUESTION_LISTS = "question lists"
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import mean
 from typing import TYPE_CHECKING, Any
 
-from preread.answering.reply import message_text
+from preread.answering.request import message_text
 from preread.empty_values import refuse_empty_values
 from preread.errors import never
 from preread.measure.scores import holds_gold

@@ -5,21 +5,27 @@ import json
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 
 from preread.answering.asking import ask
+from preread.answering.checking import check
 from preread.answering.question import Question
-from preread.answering.reply import message_text
-from preread.answering.session import Session
+from preread.answering.request import message_text
+from preread.api.facade import session_of
 from preread.backends.local.ahead import prefill_ahead
 from preread.backends.local.backend import LocalBackend
+from preread.citations.claims import claim_spans
 from preread.events import Notice, Work
-from preread.library.evidence import Verdict
-from preread.measure.arms import TOPS
+from preread.library.chats import Finish, Stats, Turn
+from preread.library.evidence import Evidence, Verdict
+from preread.measure.arms import CHECK, TOPS
 from preread.measure.questions import Article, Query, add_article
 from preread.measure.retrieval import answer_by_retrieval
+from preread.shipped import resource
 from preread.version import __version__
+
+SUPPORTED, CONTRADICTED, NOT_FOUND = "supported", "contradicted", "not found"  # what stands as the answer to a claim
 
 
 @dataclass(frozen=True)
@@ -33,14 +39,18 @@ class Outcome:
     seconds: float
     cited_page: int | None  # the first citation's; for retrieval, its best paragraph
     doubted: bool  # a sentence of it declines or is marked unsupported
+    stated: bool = True
+    marked: bool = False  # a sentence of it is marked unsupported or contradicted
+    calculated: bool = False
 
 
 class Evaluation:
-    """An evaluation goes through the product's own use cases, in a library that is the caller's to discard."""
+    """An evaluation goes through the product's own use cases, in a library of its own."""
 
-    def __init__(self, backend: LocalBackend, results: Path, max_tokens: int) -> None:
+    def __init__(self, backend: LocalBackend, results: Path, max_tokens: int, keeps_caches: bool = False) -> None:
         self._backend, self._results, self._max_tokens = backend, results, max_tokens
-        self._session = Session(backend.library, backend)
+        self._session = session_of(backend.library, backend)
+        self._keeps_caches = keeps_caches
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         with results.open("a+b") as file:  # a place that cannot be written fails before any work
             file.seek(0)
@@ -50,64 +60,100 @@ class Evaluation:
                     self._outcomes[outcome.key, outcome.arm] = outcome
 
     def outcome(self, article: Article, query: Query, arm: str) -> Outcome | None:
-        return self._outcomes.get((self._key(article, query), arm))
+        return self._outcomes.get((self._key(article, query, arm), arm))
 
     def run(self, articles: Sequence[Article], arms: Sequence[str]) -> Work[None]:
-        """Ask what is missing. Questions without an answer skip retrieval, which has no way to mark them."""
+        """Ask what is missing. Questions about other articles skip retrieval, which has no way to mark them."""
         todo = []
         for article in articles:
             for query in article.queries:
-                possible = [arm for arm in arms if query.answers or arm not in TOPS]
+                possible = [arm for arm in arms if query.is_scored or arm not in TOPS]
                 if missing := [arm for arm in possible if not self.outcome(article, query, arm)]:
                     todo.append((article, query, missing))
-        collection: tuple[Article, int] | None = None
         for number, (article, query, missing) in enumerate(todo, start=1):
-            engine = (yield from self._backend.pool()).engine
             for arm in (arm for arm in missing if arm not in TOPS):
-                if collection is None or collection[0] is not article:
-                    collection = article, self._collection_of(article)
-                self._record((yield from self._ask(collection[1], article, query, arm)))
+                work = self._check(article, query) if arm == CHECK else self._ask(article, query, arm)
+                self._record((yield from work))
             if tops := sorted(TOPS[arm] for arm in missing if arm in TOPS):
-                prompter = self._backend.profile.prompter
-                for found in answer_by_retrieval(engine, prompter, article, query.text, tops, self._max_tokens):
-                    text = prompter.tokenizer.decode(found.ids).strip()
-                    figures = len(found.ids), found.first_token_s, found.seconds, found.best_page, False
-                    self._record(Outcome(self._key(article, query), f"bm25@{found.top}", query.text, text, *figures))
+                yield from self._retrieve(article, query, tops)
             yield Notice(f"{number:,} of {len(todo):,}: {query.text}")
 
-    def _ask(self, collection: int, article: Article, query: Query, arm: str) -> Work[Outcome]:
-        session, afresh = self._session, arm == "no-cache"
+    def _ask(self, article: Article, query: Query, arm: str) -> Work[Outcome]:
+        afresh, is_plain, collection = arm == "no-cache", arm in ("no-cache", "plain"), self._collection_of(article)
+        session = replace(self._session, is_plain=is_plain)
         if not afresh:
             yield from prefill_ahead(self._backend, session.plan(collection))
-        question = Question(collection, query.text, max_tokens=self._max_tokens, afresh=afresh, focus=arm == "focus")
+        earlier = [_given_turn(*turn) for turn in query.earlier]
+        question = Question(
+            collection=collection,
+            text=query.text,
+            chat=session.library.chats.create(collection, earlier) if earlier else None,
+            max_tokens=self._max_tokens,
+            afresh=afresh,
+            focus=not is_plain,
+            think=arm == "think",
+        )
         began = time.perf_counter()
         turn = (yield from ask(session, question)).turn
-        claims, citations = turn.evidence.claims, turn.evidence.citations
+        evidence = turn.evidence
         return Outcome(
-            key=self._key(article, query),
+            key=self._key(article, query, arm),
             arm=arm,
             question=query.text,
             answer=turn.answer,
             tokens=turn.stats.generated_tokens,
             first_token_s=turn.stats.first_token_s,
             seconds=time.perf_counter() - began,
-            cited_page=citations[0].page if citations else None,
-            doubted=any(claim.verdict is not Verdict.CITED for claim in claims),
+            cited_page=evidence.support[0].page if evidence.support else None,
+            doubted=any(claim.verdict is not Verdict.CITED for claim in evidence.claims),
+            stated=evidence.is_stated,
+            marked=any(claim.verdict is Verdict.UNSUPPORTED for claim in evidence.claims),
+            calculated=bool(evidence.calculations),
+        )
+
+    def _retrieve(self, article: Article, query: Query, tops: Sequence[int]) -> Work[None]:
+        engine, prompter = (yield from self._backend.pool()).engine, self._backend.profile.prompter
+        for found in answer_by_retrieval(engine, prompter, article, query.text, tops, self._max_tokens, query.earlier):
+            text, arm = prompter.tokenizer.decode(found.ids).strip(), f"bm25@{found.top}"
+            opening = [text[start:end] for start, end in claim_spans(text)][:1] if query.kind == "none" else []
+            figures = len(found.ids), found.first_token_s, found.seconds, found.best_page, False
+            is_stated = not any(map(self._session.judge.declines, opening))
+            self._record(Outcome(self._key(article, query, arm), arm, query.text, text, *figures, stated=is_stated))
+
+    def _check(self, article: Article, query: Query) -> Work[Outcome]:
+        collection, began = self._collection_of(article), time.perf_counter()
+        evidence = (yield from check(self._session, collection, query.text)).evidence
+        doubted = any(claim.verdict is not Verdict.CITED for claim in evidence.claims)
+        is_contradicted = any(claim.contradicted_by for claim in evidence.claims)
+        return Outcome(
+            key=self._key(article, query, CHECK),
+            arm=CHECK,
+            question=query.text,
+            answer=CONTRADICTED if is_contradicted else NOT_FOUND if doubted else SUPPORTED,
+            tokens=0,
+            first_token_s=0.0,
+            seconds=time.perf_counter() - began,
+            cited_page=evidence.support[0].page if evidence.support else None,
+            doubted=doubted,
         )
 
     def _collection_of(self, article: Article) -> int:
         library = self._session.library
-        for earlier in library.collections.all():
-            library.remove_collection(earlier)
-        collection = library.collections.create("evaluation")
-        add_article(library, collection.id, article)
+        name = hashlib.sha256(repr((article.name, [page.text for page in article.pages])).encode()).hexdigest()[:16]
+        if (collection := library.collections.find(name)) is None:
+            for earlier in () if self._keeps_caches else library.collections.all():
+                library.remove_collection(earlier)
+            collection = library.collections.create(name)
+        if not library.documents.of(collection.id):
+            add_article(library, collection.id, article)
         return collection.id
 
-    def _key(self, article: Article, query: Query) -> str:
-        """Give a key under which an answer is reused only for the same release, model, prompt and text."""
+    def _key(self, article: Article, query: Query, arm: str) -> str:
+        """Give a key under which an answer is reused only for the same release, models, prompts and text."""
         prompter = self._backend.profile.prompter
         prompt = prompter.system_ids, prompter.message_ids(message_text(query.text)), article.name, article.pages
-        case = __version__, self._backend.fingerprint, self._max_tokens, prompt
+        steps = () if arm in TOPS else (resource("primers.toml").read_bytes(), self._session.entailment is None)
+        case = __version__, self._backend.fingerprint, self._max_tokens, prompt, query.earlier, steps
         return hashlib.sha256(repr(case).encode()).hexdigest()[:24]
 
     def _record(self, outcome: Outcome) -> None:
@@ -116,3 +162,16 @@ class Evaluation:
             file.seek(max(0, file.tell() - 1))
             is_whole = file.read(1) in (b"", b"\n")
             file.write((b"" if is_whole else b"\n") + json.dumps(asdict(outcome)).encode() + b"\n")
+
+
+def _given_turn(question: str, answer: str) -> Turn:
+    return Turn(
+        question=question,
+        answer=answer,
+        finish=Finish.COMPLETE,
+        dropped_turns=0,
+        fingerprint="",
+        answer_ids=(),
+        stats=Stats(*[0] * len(fields(Stats))),
+        evidence=Evidence(0, 0),
+    )

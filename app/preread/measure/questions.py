@@ -1,4 +1,4 @@
-"""Articles and their questions come from files in SQuAD's or HotpotQA's format."""
+"""Articles and their questions come from files in SQuAD's, HotpotQA's or Preread's own formats."""
 
 import json
 import random
@@ -15,12 +15,23 @@ from preread.library.documents import Document
 from preread.library.library import Library
 from preread.unicode import well_formed
 
+KINDS = ("yesno", "span", "number", "none")
+CLAIM = "claim"  # its one answer is "true" or "false"
+
 
 @dataclass(frozen=True)
 class Query:
     text: str
     answers: tuple[str, ...]  # none where the article does not hold one
     gold_pages: frozenset[int]
+    kind: str = ""  # one of KINDS, or CLAIM; SQuAD's and HotpotQA's have none
+    earlier: tuple[tuple[str, str], ...] = ()  # questions and answers
+    scale: str = ""  # of a gold number
+
+    @property
+    def is_scored(self) -> bool:
+        """A question about another article may happen to be answerable, so only its marks are counted."""
+        return bool(self.answers or self.kind)
 
 
 @dataclass(frozen=True)
@@ -35,12 +46,16 @@ def read_articles(path: Path, most_words: int) -> list[Article]:
     """Cut a SQuAD article behind its last whole paragraph within `most_words`; give a HotpotQA question its own."""
     try:
         content = json.loads(path.read_bytes())
-        if isinstance(content, dict):
+        if isinstance(content, dict) and "claims" in content:
+            articles = [_claim(entry) for entry in content["claims"]]
+        elif isinstance(content, dict) and "documents" in content:
+            articles = [_document(document) for document in content["documents"]]
+        elif isinstance(content, dict):
             articles = [_squad(article, most_words) for article in content["data"]]
         else:
             articles = [_hotpot(entry) for entry in content]
     except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise PrereadError(f"{path} is in neither SQuAD's nor HotpotQA's format ({describe(error)}).") from error
+        raise PrereadError(f"{path} is not in SQuAD's, HotpotQA's or Preread's formats ({describe(error)}).") from error
     if not any(article.queries for article in articles):
         raise PrereadError(f"{path} holds no questions.")
     return articles
@@ -69,6 +84,45 @@ def _hotpot(entry: Any) -> Article:
     gold = frozenset(n for n, (title, _) in enumerate(entry["context"], start=1) if title in supporting)
     pages = _pages([f"{title}\n{''.join(sentences)}" for title, sentences in entry["context"]])
     return Article("articles", pages, (Query(well_formed(entry["question"].strip()), (entry["answer"],), gold),))
+
+
+def _document(document: Any) -> Article:
+    queries = [
+        Query(
+            text=well_formed(entry["question"].strip()),
+            answers=tuple(map(str, entry["answers"])),
+            gold_pages=frozenset(entry["pages"]),
+            kind=KINDS[KINDS.index(entry["kind"])],
+            earlier=tuple((turn["question"], turn["answer"]) for turn in entry.get("earlier", ())),
+            scale=entry.get("scale", ""),
+        )
+        for entry in document.get("questions", ())
+    ]
+    for true, false in document.get("pairs", ()):
+        queries += [_claimed(true, is_true=True), _claimed(false, is_true=False)]
+    return Article(well_formed(document["name"]), _pages(document["pages"]), tuple(queries))
+
+
+def _claim(entry: Any) -> Article:
+    """Each line of a source is a sentence or a heading, whatever its length."""
+    page = entry["source"].replace("\n", "\n\n")
+    return Article("source", _pages([page]), (_claimed(entry["claim"], entry["supported"]),))
+
+
+def _claimed(text: str, is_true: bool) -> Query:
+    return Query(well_formed(text.strip()), ("true" if is_true else "false",), frozenset(), CLAIM)
+
+
+def joined(articles: Sequence[Article]) -> Article:
+    """Make one document of them all, with the pages numbered through."""
+    firsts = accumulate((len(article.pages) for article in articles), initial=0)
+    queries = [
+        replace(query, gold_pages=frozenset(before + page for page in query.gold_pages))
+        for article, before in zip(articles, firsts, strict=False)
+        for query in article.queries
+    ]
+    pages = _pages([page.text for article in articles for page in article.pages])
+    return Article("articles", pages, tuple(queries), sum(article.left_out for article in articles))
 
 
 def add_article(library: Library, collection_id: int, article: Article) -> Document:

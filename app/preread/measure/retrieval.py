@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from preread.answering.reply import message_text
+from preread.answering.request import message_text
 from preread.backends.local.prompt import Prompter
 from preread.measure.questions import Article
 from preread.retrieval.lexical import Lexicon
@@ -28,14 +28,22 @@ class Retrieved:
 
 
 def answer_by_retrieval(
-    engine: "Engine", prompter: Prompter, article: Article, question: str, tops: Sequence[int], max_tokens: int
+    engine: "Engine",
+    prompter: Prompter,
+    article: Article,
+    question: str,
+    tops: Sequence[int],
+    max_tokens: int,
+    earlier: Sequence[tuple[str, str]] = (),
 ) -> Iterator[Retrieved]:
     """Answer for each of the rising `tops`, prefilling on from the last. Each one's times hold all its prefill."""
     began = time.perf_counter()
-    scores = Lexicon([terms(page.text) for page in article.pages]).scores(terms(question))
+    searched = " ".join([*chain(*earlier), question])
+    scores = Lexicon([terms(page.text) for page in article.pages]).scores(terms(searched))
     ranked = [article.pages[index] for index in np.argsort(-scores, kind="stable")]
     contexts = [[*prompter.system_ids, *prompter.encode_document(article.name, ranked[:top])] for top in tops]
-    asked = [*prompter.opening, *prompter.message_ids(message_text(question))]
+    turns = chain.from_iterable(prompter.turn_ids(*turn) for turn in earlier)
+    asked = [*prompter.opening, *turns, *prompter.message_ids(message_text(question))]
     cache = engine.new_cache([], len(contexts[-1]) + len(asked) + max_tokens)
     prefill_s = time.perf_counter() - began
     for top, context in zip(tops, contexts, strict=True):

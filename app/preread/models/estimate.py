@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from math import ceil, prod
 
 from preread.errors import PrereadError
+from preread.models.entailment import VERIFIER_MEMORY_BYTES, verifier_name
 from preread.models.hardware import Hardware
 from preread.models.placement import (
     EXACT_FIRST_TOKENS,
@@ -21,6 +22,7 @@ MIB = 1 << 20
 CPU_RUNTIME_BYTES = 500 * MIB  # Python, torch, transformers, Numba and a tokenizer, measured
 CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
 AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
+PRIMER_TOKENS = 512  # a primer and the text behind it
 MIN_CONTEXT = 64
 MOST_DEFAULT_RESERVE = 4096
 
@@ -169,6 +171,9 @@ def _working_bytes(shape: Shape, placement: Placement) -> int:
     activations = placement.chunk_tokens * (4 * shape.intermediate + 16 * shape.hidden) * _compute_bytes(placement)
     # bitsandbytes unpacks one matrix at a time.
     unpacked = shape.hidden * shape.intermediate * _compute_bytes(placement) if placement.uses_bitsandbytes else 0
+    primers = placement.kept_primers if shape.takes_steps else 0
+    reserve += primers * (PRIMER_TOKENS * kv_bytes_per_token(shape, 16) + fixed_state_bytes(shape, placement))
     if placement.on_cpu:  # the two copies of the fixed state that a chat goes back to lie in RAM
-        return reserve + activations + unpacked + CPU_RUNTIME_BYTES + 2 * fixed_state_bytes(shape, placement)
+        runtime = CPU_RUNTIME_BYTES + (VERIFIER_MEMORY_BYTES if verifier_name() else 0)
+        return reserve + activations + unpacked + runtime + 2 * fixed_state_bytes(shape, placement)
     return reserve + activations + unpacked + CUDA_RUNTIME_BYTES * max(1, len(placement.shares))

@@ -54,6 +54,11 @@ class Placement:
         return "float16" if self.compute == "float32" else self.compute
 
     @property
+    def kept_primers(self) -> int:
+        """A GPU prefills a primer in a blink, and its memory is dearer."""
+        return 6 if self.on_cpu else 1
+
+    @property
     def chunk_tokens(self) -> int:
         return 256 if self.on_cpu else SEGMENT_TOKENS
 

@@ -23,6 +23,7 @@ FAMILIES = {
     "qwen3_5_text": "Qwen3.5",
 }
 _LAYER_TYPES = {"full_attention", "sliding_attention", "linear_attention"}
+_LEAST_FOR_STEPS = 1_300_000_000
 
 
 class Kind(StrEnum):
@@ -58,6 +59,11 @@ class Shape:
     @property
     def head_parameters(self) -> int:
         return self.vocabulary * self.hidden
+
+    @property
+    def takes_steps(self) -> bool:
+        """Say whether it is large enough to follow a primer, and to judge what a passage says."""
+        return self.linear_parameters >= _LEAST_FOR_STEPS
 
     @property
     def has_fixed_state(self) -> bool:

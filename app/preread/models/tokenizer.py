@@ -69,6 +69,10 @@ class Tokenizer:
         """Encode the template's text, which holds the begin-of-text token itself."""
         return list(self._markup.encode(markup, add_special_tokens=False).ids)
 
+    def start_ids(self) -> list[int]:
+        """Give what the model expects before a text that is no chat."""
+        return list(self._markup.encode("", add_special_tokens=True).ids)
+
     def render(self, messages: Sequence[tuple[str, str]]) -> str:
         """Put (role, content) pairs through the chat template, up to where the answer starts."""
         rendered = self._stock.apply_chat_template(

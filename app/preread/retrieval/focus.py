@@ -8,7 +8,6 @@ from preread.backends.protocol import Attention
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import Scores, standardised
 from preread.text.terms import subject_terms, terms
-from preread.volumes.passages import Passage
 
 MOST_TOKENS = 200
 MOST_PASSAGES = 3
@@ -16,7 +15,6 @@ LEAST_OF_BEST = 0.6  # a passage that scores less than this share of the best on
 WORD_WEIGHT = 0.75  # BM25's, against attention's
 LEAST_INTEREST = 0.03  # how much more attention the text draws for a question that it answers than for an empty one
 LEAST_WORDS = 0.55  # or how much of the question's words must stand at the best passage
-_MOST_HEADER_CHARACTERS = 240
 _NOISE = 0.002  # smaller shares of attention mean nothing
 
 
@@ -50,15 +48,7 @@ def choose(index: PassageIndex, question: str, scores: Scores, attention: Attent
 
 def restated(index: PassageIndex, chosen: Sequence[int]) -> str:
     """Put the best last, nearest to the question. Among several documents each passage names its own."""
-    found = [index.passages[at] for at in reversed(chosen)]
+    said = {at: index.statement([at]) for at in reversed(chosen)}
     if len(index.names) == 1:
-        return " ".join(map(_with_header, found))
-    return "\n".join(f"({index.names[passage.document]}) {_with_header(passage)}" for passage in found)
-
-
-def _with_header(passage: Passage) -> str:
-    """Put a table's header before its row, which means little without the names of its columns."""
-    part = passage.parts[0]
-    header, rule, _ = part.page.text[: part.start].rpartition("\n\n")[2].partition("\n|---")
-    is_short = rule and len(header) < _MOST_HEADER_CHARACTERS
-    return f"\n{header}\n{passage.text}\n" if is_short and passage.text.startswith("|") else passage.text
+        return ("\n" if index.rows.keys() & said else " ").join(said.values())
+    return "\n".join(f"({index.names[index.passages[at].document]}) {text}" for at, text in said.items())

@@ -8,15 +8,21 @@ from decimal import Decimal
 
 from preread.text.terms import CARDINALS, ORDINALS
 
-_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _IDEOGRAPHS = "一二三四五六七八九十百千万萬億亿"
-_SCALE = rf"\s?(?:{'|'.join(_SCALES)})s?\b|[百千万萬億亿]"
-_WORD = rf"\b(?:{'|'.join([*CARDINALS, *_SCALES])})\b"
+_SCALE = rf"\s?(?:{'|'.join(SCALES)})s?\b|[百千万萬億亿]"
+_WORD = rf"\b(?:{'|'.join([*CARDINALS, *SCALES])})\b"
 _NUMBER = re.compile(
     r"(?P<digits>\d{1,3}(?:[ '’\u00a0\u2009\u202f]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])\.\d+)"
     rf"(?P<scale>{_SCALE})?|{_WORD}(?:(?:[\s-]|(?<=hundred) and ){_WORD})*|[{_IDEOGRAPHS}]+",
     re.IGNORECASE,
 )
+_SPELLINGS = {"$": "usd dollar", "€": "eur euro", "£": "gbp", "¥": "jpy yen", "%": "percent prozent"}
+_MEASURES = "minute hour day week month year μg mg kg tonne mm cm km ml"
+_SIGNS = {spelling: sign for sign, words in _SPELLINGS.items() for spelling in (sign, *words.split())}
+_UNITS = _SIGNS | {measure: measure for measure in _MEASURES.split()}
+_UNIT_BEFORE = re.compile(rf"(?!%|p)({'|'.join(map(re.escape, _SIGNS))})\s?[(−-]?$", re.IGNORECASE)
+_UNIT_BEHIND = re.compile(rf"\)?[\s-]?({'|'.join(map(re.escape, _UNITS))})(?:(?<=%)|s?(?!\w| ?\(?\d))", re.IGNORECASE)
 _SHORT_RANGE = re.compile(r"\b(\d\d)\d\d\s?[-–/]\s?(\d\d)\b")
 
 
@@ -24,6 +30,9 @@ _SHORT_RANGE = re.compile(r"\b(\d\d)\d\d\s?[-–/]\s?(\d\d)\b")
 class Number:
     written: str
     values: frozenset[Decimal]  # 1.250 has two: it is another number in German
+    scale: int = 1  # that `written` names behind its digits, and that `values` are multiplied by
+    unit: str = ""  # a currency's sign, %, or a measure such as day or kg
+    start: int = 0
 
     @property
     def in_digits(self) -> bool:
@@ -44,7 +53,7 @@ def values_in(text: str) -> set[Decimal]:
     values |= {Decimal("".join(match.groups())) for match in _SHORT_RANGE.finditer(text)}
     values |= {Decimal(ORDINALS[word]) for word in words if word in ORDINALS}
     bare = {value for match in _NUMBER.finditer(text) if match["digits"] for value in _possible_values(match["digits"])}
-    scales = [_SCALES[word] for word in (word.removesuffix("s") for word in words) if word in _SCALES]
+    scales = [SCALES[word] for word in (word.removesuffix("s") for word in words) if word in SCALES]
     return values | bare | {value * scale for value in bare for scale in scales}  # as in "5 to 6 million"
 
 
@@ -59,9 +68,11 @@ def _numbers(text: str) -> Iterator[Number]:
     for match in _NUMBER.finditer(text):
         if digits := match["digits"]:
             scale = _spelt(match["scale"].lower().removesuffix("s")) if match["scale"] else 1
-            yield Number(match[0], frozenset(value * scale for value in _possible_values(digits)))
+            values = frozenset(value * scale for value in _possible_values(digits))
         else:
-            yield Number(match[0], frozenset([Decimal(_spelt(match[0].lower()))]))
+            scale, values = 1, frozenset([Decimal(_spelt(match[0].lower()))])
+        unit = _UNIT_BEHIND.match(text, match.end()) or _UNIT_BEFORE.search(text[: match.start()][-6:])
+        yield Number(match[0], values, scale, _UNITS.get(unit[1].casefold(), "") if unit else "", match.start())
 
 
 def _possible_values(digits: str) -> set[Decimal]:
@@ -76,9 +87,9 @@ def _spelt(text: str) -> int:
     """Add up English words or Chinese numerals. In both, a scale multiplies the smaller amounts before it."""
     amounts: list[int] = []
     for word in re.findall(rf"[{_IDEOGRAPHS}]|(?!and\b)\b[a-z]+", text):
-        amount = int(unicodedata.numeric(word)) if word in _IDEOGRAPHS else _SCALES.get(word) or CARDINALS[word]
+        amount = int(unicodedata.numeric(word)) if word in _IDEOGRAPHS else SCALES.get(word) or CARDINALS[word]
         smaller = 0
-        while (word in _SCALES or word in _IDEOGRAPHS[9:]) and amounts and amounts[-1] < amount:
+        while (word in SCALES or word in _IDEOGRAPHS[9:]) and amounts and amounts[-1] < amount:
             smaller += amounts.pop()
         amounts.append(amount * (smaller or 1))
     return sum(amounts)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 
 from sentencex import get_sentence_boundaries
+
+from preread.text.languages import ENGLISH, language_of
 
 MOST_CHARACTERS = 480
 _FULL_LINE = 0.7  # of the page's usual width: a shorter line was ended on purpose
@@ -20,8 +21,7 @@ _SHORTEST = 16  # a shorter piece ("4.2", "Term.") opens the next sentence
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Give the spans in order, without the white space around them. Together they hold every other character."""
     spans: list[tuple[int, int]] = []
-    words, common = re.findall(r"\w+", text[:4000].lower()), _common_words()
-    language = max(common, key=lambda code: sum(word in common[code] for word in words))
+    language = language_of(text) or ENGLISH
     for first, last in pairwise(_block_edges(text)):
         block = text[first:last].replace("\n", " ")
         edges, inside = [0], {match.end() - 1 for match in _GOES_ON.finditer(block)}
@@ -34,16 +34,13 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-@cache
-def _common_words() -> dict[str, frozenset[str]]:
-    from bm25s import stopwords  # it imports Numba, which the window's start must not wait for
-
-    languages = {"en": "EN_PLUS", "de": "GERMAN", "fr": "FRENCH", "es": "SPANISH", "ru": "RUSSIAN"}
-    return {code: frozenset(getattr(stopwords, f"STOPWORDS_{name}")) for code, name in languages.items()}
-
-
 def has_ended(text: str) -> bool:
     return _ENDED.search(text) is not None
+
+
+def is_item(text: str) -> bool:
+    """Say whether it is an item of a list, and not a table's row or a numbered clause."""
+    return _ITEM.match(text) is not None and not re.match(r"\||\d+\.\d", text)
 
 
 def runs_on(before: str, after: str) -> bool:

@@ -14,11 +14,12 @@ from preread.errors import PrereadError, describe
 from preread.export.chat import export_chat
 from preread.export.markers import chat_markdown
 from preread.library.collections import DEFAULT_INSTRUCTIONS
-from preread.library.settings import FOCUS
+from preread.library.settings import FOCUS, THINK
 from preread.setup.engines import ENGINE_VARIABLE, Engines
 from preread.shipped import resource
 from preread.ui.chat.pane import ChatPane
 from preread.ui.dialogs.backups import choose_backup, choose_restore
+from preread.ui.dialogs.check import CheckDialog
 from preread.ui.dialogs.models import ModelsDialog
 from preread.ui.dialogs.setup import SetupDialog
 from preread.ui.dialogs.storage import StorageDialog
@@ -38,6 +39,7 @@ class Menus(QObject):
         self._window, self._state, self._workspace = window, state, state.workspace
         self.add_action = self._action(self.tr("&Add documents…"), "Ctrl+O", self._choose_files)
         self.instructions_action = self._action(self.tr("&Instructions…"), "Ctrl+I", self._edit_instructions)
+        self.check_action = self._action(self.tr("&Check a text…"), "Ctrl+K", self._show_check)
         self.new_chat_action = self._action(self.tr("&New chat"), "Ctrl+N", self._new_chat)
 
     def fill(self, chat: ChatPane, collections: CollectionList, chats: ChatList, viewer: Viewer, theme: Theme) -> None:
@@ -63,6 +65,11 @@ class Menus(QObject):
         self.focus_action = QAction(self.tr("&Focus on the key sentences"), self, checkable=True)
         self.focus_action.setChecked(state.preference(FOCUS, True))
         self.focus_action.toggled.connect(lambda on: state.set_preference(FOCUS, on))
+        self.think_action = QAction(self.tr("Th&ink before answering"), self, checkable=True)
+        self.think_action.setChecked(state.preference(THINK, False))
+        self.think_action.toggled.connect(lambda on: state.set_preference(THINK, on))
+        self.check_dialog = CheckDialog(state.text_check, self._window)
+        self.check_dialog.view.citation_clicked.connect(viewer.show_citation)
         menu(
             self.tr("&File"),
             self.add_action,
@@ -80,6 +87,7 @@ class Menus(QObject):
             act(self.tr("N&ew collection…"), "Ctrl+Shift+N", collections.create_collection),
             self.instructions_action,
             act(self.tr("Ask each &document"), "Ctrl+T", lambda: state.table.show(not state.table.is_shown)),
+            self.check_action,
             collections.tick_all_action,
             collections.tick_none_action,
             None,
@@ -99,12 +107,15 @@ class Menus(QObject):
             act(self.tr("&Search chats"), "Ctrl+F", chats.search.setFocus),
             None,
             self.focus_action,
+            self.think_action,
             None,
             *self.export_actions,
             chats.delete_action,
         )
         self.unload_action = act(self.tr("&Unload the model"), "", self._state.model.unload)
         models = menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self.show_models), self.unload_action)
+        self.verifier_action = act(self.tr("&Download the model that checks answers"), "", state.model.fetch_verifier)
+        models.addAction(self.verifier_action)
         if ENGINE_VARIABLE in os.environ:
             models.addAction(act(self.tr("&Engine…"), "", self._change_engine))
         page_actions = (
@@ -132,6 +143,10 @@ class Menus(QObject):
 
     def show_models(self) -> None:
         prompts.show(ModelsDialog(self._state.model, self._window))
+
+    def _show_check(self) -> None:
+        self.check_dialog.show()
+        self.check_dialog.activateWindow()
 
     def show_storage(self) -> None:
         prompts.show(StorageDialog(self._state, self._window))
@@ -209,4 +224,8 @@ class Menus(QObject):
         self.instructions_action.setEnabled(has_collection)
         for action in self.export_actions:
             action.setEnabled(bool(self._state.conversation.turns))
+        model = self._state.model
+        self.check_action.setEnabled(model.profile is not None and bool(self._workspace.documents))
+        self.think_action.setEnabled(model.can_think)
+        self.verifier_action.setVisible(model.profile is not None and model.misses_verifier)
         self.unload_action.setEnabled(self._state.model.state is State.READY)

@@ -50,7 +50,12 @@ class MainWindow(QMainWindow):
         self.menus.fill(self.chat, self.collections, self.chats, self.viewer, self.theme)
         self.workspace.password_needed.connect(self._queue_password)
         self.model.token_needed.connect(self._ask_token)
-        for signal in (self.model.changed, self.model.model_opened, self.conversation.changed):
+        for signal in (
+            self.model.changed,
+            self.model.model_opened,
+            self.conversation.changed,
+            self.workspace.contents_changed,
+        ):
             signal.connect(self._refresh)
         for worker in state.workers:
             worker.broke.connect(self._show_failure)
@@ -91,7 +96,13 @@ class MainWindow(QMainWindow):
         self.chats = ChatList(self.conversation, self.menus.new_chat_action)
         menus = self.menus
         self.chat = ChatPane(
-            self.workspace, self.conversation, self.table, menus.add_action, menus.instructions_action, menus.add_sample
+            self.workspace,
+            self.conversation,
+            self.table,
+            menus.add_action,
+            menus.instructions_action,
+            menus.check_action,
+            menus.add_sample,
         )
         self.chat.setup.others_asked.connect(self.menus.show_models)
         self.memory = MemoryPanel(self.workspace)

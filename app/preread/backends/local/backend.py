@@ -1,12 +1,17 @@
 """The local back end loads its model only when it is needed: importing the engine alone takes seconds."""
 
 import gc
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from preread.backends.local.options import VERDICTS, save_options, saved_options
 from preread.backends.local.profile import Profile
-from preread.backends.protocol import Message, OpenVolume
+from preread.backends.protocol import Generation, Message, OpenVolume
+from preread.child import run_out
 from preread.errors import IsCancelled, PrereadError, never
 from preread.events import Loading, Notice, Work
 from preread.library.library import Library
@@ -15,6 +20,7 @@ from preread.volumes.planning import Plan, Volume
 
 if TYPE_CHECKING:
     from preread.backends.local.pool import VolumePool
+    from preread.backends.local.primed import Primed
     from preread.engine.engine import Engine
     from preread.engine.weights import Weights
 
@@ -25,6 +31,8 @@ class LocalBackend:
         self.sizing, self.obstacle = profile.sizing, profile.obstacle
         self._engine: Engine | None = None
         self._pool: VolumePool | None = None
+        self._primed: Primed | None = None
+        self.takes_steps, self.can_think = profile.shape.takes_steps, profile.prompter.can_think
 
     @cached_property
     def fingerprint(self) -> str:
@@ -55,6 +63,21 @@ class LocalBackend:
         from preread.backends.local.volume import LocalVolume
 
         return LocalVolume(pool.engine, self.profile.prompter, *(yield from pool.prepare(volume, afresh)))
+
+    def prime(self, primer: str) -> None:
+        self._primers().tail(primer)
+
+    def weigh(self, primer: str, text: str, choices: Sequence[str]) -> NDArray[np.float32]:
+        return self._primers().weigh(primer, text, choices)
+
+    def complete(self, primer: str, text: str, limit: int) -> Generation:
+        return self._primers().complete(primer, text, limit)
+
+    def _primers(self) -> "Primed":
+        from preread.backends.local.primed import Primed
+
+        self._primed = self._primed or Primed(run_out(self.pool()).engine, self.profile.prompter)
+        return self._primed
 
     @property
     def is_loaded(self) -> bool:
@@ -106,6 +129,6 @@ class LocalBackend:
         if self._engine is not None:
             from preread.engine.memory import release_memory
 
-            self._engine = self._pool = None
+            self._engine = self._pool = self._primed = None
             gc.collect()  # a model's modules refer to each other
             release_memory()

@@ -23,6 +23,8 @@ SYSTEM_TEXT = (
 EMPTY_QUESTION = "What is it?"  # where the heads look for this, they look for anything
 
 _SLOT = re.compile(r"@@(\w+)@@")
+_THOUGHT_END = "</think>"
+_EMPTY_THOUGHT = re.compile(rf"(.*<think>\n)\s*?(\n{_THOUGHT_END}\s*)", re.DOTALL)
 
 
 class Prompter:
@@ -30,7 +32,12 @@ class Prompter:
 
     def __init__(self, tokenizer: Tokenizer, model: str) -> None:
         self.tokenizer = tokenizer
-        start, opening, to_answer, to_question, to_new_answer = map(tokenizer.markup_ids, _frame(tokenizer, model))
+        frame = _frame(tokenizer, model)
+        start, opening, to_answer, to_question, to_new_answer = map(tokenizer.markup_ids, frame)
+        # A template turns reasoning off with an empty thought, which is filled to turn it on behind the same cache.
+        empty = _EMPTY_THOUGHT.fullmatch(frame[-1])
+        self._around_thought = [tokenizer.markup_ids(part) for part in empty.groups()] if empty else []
+        self.can_think = empty is not None and len(tokenizer.markup_ids(_THOUGHT_END)) == 1
         self.system_ids = [*start, *tokenizer.text_ids(SYSTEM_TEXT)]
         self.opening = opening  # from the documents' end to the first question
         self.end_ids = tokenizer.end_ids(to_question)
@@ -51,6 +58,23 @@ class Prompter:
 
     def message_ids(self, text: str) -> list[int]:
         return [*self.tokenizer.text_ids(text), *self._to_new_answer]
+
+    def asked_ids(self, message: Message) -> list[int]:
+        """Give the message up to where the model writes on."""
+        if not message.thought:
+            return [*self.message_ids(message.text), *self.begun_ids(message)]
+        thought = self.tokenizer.text_ids(message.thought)
+        return [*self.thinking_ids(message.text), *thought, *self._around_thought[1], *self.begun_ids(message)]
+
+    def thinking_ids(self, text: str) -> list[int]:
+        return [*self.tokenizer.text_ids(text), *self._around_thought[0]]
+
+    @property
+    def thought_end_ids(self) -> frozenset[int]:
+        return self.end_ids | frozenset(self.tokenizer.markup_ids(_THOUGHT_END))
+
+    def first_ids(self, choices: Iterable[str]) -> list[int]:
+        return [self.tokenizer.text_ids(choice)[0] for choice in choices]
 
     def begun_ids(self, message: Message) -> Sequence[int]:
         return self.tokenizer.text_ids(message.begun) if message.begun_ids is None else message.begun_ids

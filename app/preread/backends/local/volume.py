@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from preread.backends.local.chain import Chain
 from preread.backends.local.prompt import EMPTY_QUESTION, Prompter
+from preread.backends.local.tail import Tail
 from preread.backends.protocol import Attention, Generation, Message
 from preread.engine.cache import Cache
 from preread.engine.engine import Engine
@@ -38,7 +39,9 @@ class LocalVolume:
         self._engine, self._prompter, self._resident, self._cache = engine, prompter, resident, resident.cache
         self.text, self.prepared = resident.chain.text, prepared
         self._opening = prompter.opening  # until a turn has taken it
-        self._chat_ids: list[int] = []  # the prompt behind the documents
+        self._turn_ids: list[int] = []  # the prompt behind the documents is these and the next
+        self._message_ids: list[int] = []
+        self._tail = Tail(engine, resident.cache, resident.turns_end)
         self._answer_ids: list[int] = []
         self._ends: list[int] = []  # for each of those, the length of the text up to it
         self._prefilled = self._answer_row = 0
@@ -54,8 +57,8 @@ class LocalVolume:
         resident, wanted = self._resident, [self._prompter.turn_ids(*turn) for turn in turns]
         if wanted:
             wanted[0], self._opening = [*self._opening, *wanted[0]], []
-        self._chat_ids = list(chain(*wanted))
-        self._engine.make_room(self._cache, len(self._chat_ids))
+        self._turn_ids = list(chain(*wanted))
+        self._engine.make_room(self._cache, len(self._turn_ids))
         if resident.turns != wanted[: len(resident.turns)]:  # another chat, or this one without its oldest turns
             resident.turns, resident.turns_end = [], resident.documents_end
             self._cache.rewind(resident.turns_end)
@@ -63,23 +66,22 @@ class LocalVolume:
             self._engine.feed(self._cache, ids)
             resident.turns, resident.turns_end = [*resident.turns, ids], self._cache.mark()
             self._prefilled += len(ids)
+        self._tail = Tail(self._engine, self._cache, resident.turns_end)
 
     def question_attention(self, question: str, passages: Sequence[Passage]) -> Attention:
         ids = self._prompter.tokenizer.text_ids(question)[-_PROBED_TOKENS:]
-        self._engine.make_room(self._cache, len(self._chat_ids) + (cost := len(self._opening) + len(ids)))
+        self._tail.clear()
+        self._engine.make_room(self._cache, len(self._turn_ids) + (cost := len(self._opening) + len(ids)))
         scores = _mean(self._engine.attention_scores(self._cache, self._opening, ids))
         return self._by_passage(scores, passages, cost if self._cache.watched else 0)
 
     def generate(self, message: Message, limit: int) -> Iterator[str]:
         prompter, begun = self._prompter, self._prompter.begun_ids(message)
-        prompt = [*self._opening, *prompter.message_ids(message.text), *begun]
-        self._chat_ids += prompt
-        self._prefilled += len(prompt)
-        self._answer_row = len(self._chat_ids) - len(begun) - 1  # a token is chosen from the place before it
-        self._engine.make_room(self._cache, len(self._chat_ids) + limit)
+        prompt = self._ask(prompter.asked_ids(message))
+        self._answer_row = len(self._turn_ids) + len(prompt) - len(begun) - 1  # a token is chosen from the place before
         stream, length = prompter.tokenizer.stream(), 0
-        tokens = self._engine.decode(self._cache, prompt, prompter.end_ids, source=self._resident.chain.tokens.ids)
-        for token in chain(begun, islice(tokens, limit)):
+        tokens = self._tail.decode(prompt, limit, prompter.end_ids, self._resident.chain.tokens.ids)
+        for token in chain(begun, tokens):
             piece = stream.add(token) if length else stream.add(token).lstrip()
             self._ends.append(length := length + len(piece))
             self._answer_ids.append(token)
@@ -87,9 +89,23 @@ class LocalVolume:
                 yield piece
         self._has_ended = True
 
+    def think(self, message: Message, limit: int) -> Iterator[str]:
+        prompter, stream = self._prompter, self._prompter.tokenizer.stream()
+        prompt, source = self._ask(prompter.thinking_ids(message.text)), self._resident.chain.tokens.ids
+        return map(stream.add, self._tail.decode(prompt, limit, prompter.thought_end_ids, source))
+
+    def weigh(self, message: Message, choices: Sequence[str]) -> NDArray[np.float32]:
+        return self._tail.weigh(self._ask(self._prompter.asked_ids(message)), self._prompter.first_ids(choices))
+
+    def _ask(self, ids: Sequence[int]) -> list[int]:
+        """Begin another exchange, and give its prompt behind the earlier turns."""
+        self._message_ids, self._answer_ids, self._ends, self._has_ended = [*self._opening, *ids], [], [], False
+        return self._message_ids
+
     def generation(self) -> Generation:
-        exchange = Exchange((*self._resident.chain.tokens.ids, *self._chat_ids), tuple(self._answer_ids))
-        return Generation(self._prompter.tokenizer.decode(self._answer_ids).strip(), exchange, self._prefilled)
+        prompt = (*self._resident.chain.tokens.ids, *self._turn_ids, *self._message_ids)
+        text, prefilled = self._prompter.tokenizer.decode(self._answer_ids), self._tail.prefilled_tokens
+        return Generation(text.strip(), Exchange(prompt, tuple(self._answer_ids)), self._prefilled + prefilled)
 
     def answer_attention(self, start: int, end: int, passages: Sequence[Passage]) -> Attention:
         last = min(bisect_left(self._ends, end), len(self._ends) - 1)

@@ -9,7 +9,7 @@ from PySide6.QtGui import QTextCharFormat, QTextCursor
 from preread.documents.formats import named_format
 from preread.export.markers import doubt, marked, place
 from preread.library.chats import Turn
-from preread.library.evidence import Citation, Claim
+from preread.library.evidence import Checked, Citation, Claim
 from preread.ui.widgets.labels import plain_tooltip
 from preread.ui.widgets.text_view import TextView
 from preread.ui.widgets.theme import colours
@@ -25,19 +25,19 @@ class AnswerView(TextView):
         self.setAccessibleName(self.tr("Answer"))
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)  # Tab and Enter reach the markers
         self._key = uuid.uuid4().hex
-        self._turn: Turn | None = None
+        self._turn: Turn | Checked | None = None
         self.anchorClicked.connect(self._clicked)
 
     def show_streaming(self, text: str) -> None:
         self._turn = None
         self.show_growing(text)
 
-    def show_turn(self, turn: Turn) -> None:
+    def show_turn(self, turn: Turn | Checked) -> None:
         if turn != self._turn:
             self._turn = turn
             self._render(turn)
 
-    def _render(self, turn: Turn) -> None:
+    def _render(self, turn: Turn | Checked) -> None:
         claims = turn.evidence.claims
         slots = {claim: f"{self._key}x{n}x" for n, claim in enumerate(claims) if claim.citations or doubt(claim)}
         self.show_markdown("")
@@ -54,18 +54,27 @@ class AnswerView(TextView):
         style.setFontPointSize(self.font().pointSizeF() * 0.82)
         style.setForeground(palette["link" if claim.citations else "problem"])
         style.setBackground(palette["tint" if claim.citations else "problem_tint"])
-        if not claim.citations:
-            advice = self.tr("Preread could not match this sentence to the documents. Check it.")
-            style.setToolTip(plain_tooltip(advice))
-            cursor.insertText(f"\xa0{doubt(claim)}\xa0", style)
-        firsts = {(citation.digest, citation.page): citation for citation in reversed(claim.citations)}
-        for index, citation in enumerate(claim.citations):
+        if claim.caveat or not claim.citations:
+            style.setToolTip(plain_tooltip(self._advice(claim)))
+            note = f"\xa0{'✗ ' * bool(claim.contradicted_by)}{doubt(claim) or claim.caveat}{',' * bool(claim.caveat)}"
+            cursor.insertText(note.replace(" ", "\xa0") if claim.passages else f"{note}\xa0", style)
+        firsts = {(citation.digest, citation.page): citation for citation in reversed(claim.passages)}
+        for index, citation in enumerate(claim.passages):
             if firsts[citation.digest, citation.page] is citation:  # a page's passages share one marker
                 style.setAnchor(True)
                 style.setAnchorHref(f"cite:{self._key}/{number}/{index}")
                 style.setToolTip(plain_tooltip(f"{place(citation)}\n“{' '.join(citation.quote.split())}”"))
                 cursor.insertText(" " if index else "", QTextCharFormat())
                 cursor.insertText(f" {self._marker(citation)} ".replace(" ", "\xa0"), style)
+
+    def _advice(self, claim: Claim) -> str:
+        if claim.contradicted_by:
+            return self.tr("The documents say otherwise. Click the page to see where.")
+        if claim.caveat:
+            return self.tr("The table gives this figure {}.").format(claim.caveat)
+        if not claim.is_checked:
+            return self.tr("The answer was stopped before this sentence had been checked.")
+        return self.tr("Preread found nothing in the documents that says this. Check it.")
 
     def _marker(self, citation: Citation) -> str:
         name = citation.file.rpartition(".")[0] if named_format(Path(citation.file)) else citation.file
@@ -79,7 +88,7 @@ class AnswerView(TextView):
     def _clicked(self, url: QUrl) -> None:
         if self._turn is not None and url.path().startswith(f"{self._key}/"):
             number, index = map(int, url.path().split("/")[1:])
-            citations = self._turn.evidence.claims[number].citations
+            citations = self._turn.evidence.claims[number].passages
             self.citation_clicked.emit(citations[index], citations)
 
     def changeEvent(self, event: QEvent) -> None:

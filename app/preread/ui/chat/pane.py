@@ -29,6 +29,7 @@ class ChatPane(QFrame):
         table: Table,
         add_files: QAction,
         edit_instructions: QAction,
+        check_text: QAction,
         add_sample: Callable[[], object],
     ) -> None:
         super().__init__()
@@ -52,7 +53,13 @@ class ChatPane(QFrame):
             self.pages.addWidget(page)
         self._header = QFrame()
         instructions = button(self.tr("Instructions…"), edit_instructions.trigger, "quiet")
-        tools = self._table_button, instructions, button(self.tr("Add documents…"), add_files.trigger, "quiet")
+        self._check_button = button(self.tr("Check a text…"), check_text.trigger, "quiet")
+        tools = (
+            self._table_button,
+            self._check_button,
+            instructions,
+            button(self.tr("Add documents…"), add_files.trigger, "quiet"),
+        )
         hbox(self.title, *tools, parent=self._header, margins=(0, 0, 0, 0), stretched=self.title)
         top = vbox(self._header, self.problems, self.notices, self.activity, margins=(20, 12, 20, 6), spacing=8)
         vbox(top, self.pages, hbox(self.composer), parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self.pages)
@@ -74,7 +81,8 @@ class ChatPane(QFrame):
         self.title.setText("" if collection is None else collection.name)
         self._header.setVisible(collection is not None)
         self._table_button.setText(self.tr("Back to the chat") if self._table.is_shown else self.tr("Ask each"))
-        self._table_button.setVisible(has_documents and model.profile is not None)
+        for widget in (self._table_button, self._check_button):
+            widget.setVisible(has_documents and model.profile is not None)
         if model.state is State.NO_MODEL or (model.profile is None and model.options.model is None):
             self.pages.setCurrentWidget(self.setup)
         elif self._table.is_shown and has_documents:

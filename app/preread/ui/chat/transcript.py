@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 from preread.export.markers import coverage, with_sources
 from preread.library.chats import Finish, Turn
 from preread.ui.chat.answer_view import AnswerView
+from preread.ui.chat.thought import Thought
 from preread.ui.state.conversation import Conversation, Pending
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label, plain_tooltip, show_if_any
@@ -27,6 +28,7 @@ class TurnView(QWidget):
         super().__init__()
         self.dropped = label(role="small")
         self.question = TextView(self.tr("Question"))
+        self.thought = Thought()
         self.answer = AnswerView()
         self._copied = ""
         self.warnings = label(role="problem")
@@ -41,12 +43,13 @@ class TurnView(QWidget):
         below = vbox(self.answer, self.warnings, self.figures, margins=(14, 4, 14, 0), spacing=6)
         buttons = self.copy_button, self.edit_button, self.continue_button, self.all_button
         actions = hbox(*buttons, STRETCH, margins=(7, 0, 0, 0), spacing=4)
-        layout = vbox(self.dropped, bubble, below, actions, parent=self, margins=(0, 0, 0, 0), spacing=4)
+        layout = vbox(self.dropped, bubble, self.thought, below, actions, parent=self, margins=(0, 0, 0, 0), spacing=4)
         layout.insertSpacing(2, 4)  # under the question
 
     def show_turn(self, turn: Turn, newly_dropped: bool, is_last: bool, busy: bool) -> None:
         stats = turn.stats
         self.answer.show_turn(turn)
+        self.thought.show_thought(turn.evidence.thinking)
         self._copied = with_sources(turn)
         self._show_parts(turn.question, turn.answer, finished=True)
         dropped = self.tr("From here on the model no longer sees this chat's first {}. It still sees the documents.")
@@ -71,14 +74,19 @@ class TurnView(QWidget):
 
     def show_pending(self, pending: Pending) -> None:
         self.answer.show_streaming(pending.text)
+        self.thought.show_thought(pending.thought)
         self._show_parts(pending.question.text.strip(), pending.text, finished=False)
         waiting = self.tr("The answer starts as soon as the documents are ready…")
         state = self.tr("Answering…") if pending.documents_ready else waiting
         if (consulting := pending.consulting) is not None:
             text = self.tr("Asking volume {:,} of {:,}: {}…")
             state = text.format(consulting.number, consulting.count, consulting.pages)
+        if (checking := pending.checking) is not None:
+            state = self.tr("Checking sentence {:,} of {:,}…").format(checking.number, checking.count)
+        elif pending.thought and not pending.text:
+            state = self.tr("Thinking…")
         self.figures.setText(state)
-        self.figures.setVisible(not pending.text or consulting is not None)
+        self.figures.setVisible(not pending.text or consulting is not None or checking is not None)
         for widget in (self.dropped, self.warnings, self.continue_button, self.all_button):
             widget.hide()
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from preread.answering.question import Question
 from preread.api.facade import Facade
-from preread.events import Answered, Consulting, Prepared, TextArrived
+from preread.events import Answered, Checking, Consulting, Prepared, TextArrived, TextReplaced, ThoughtArrived
 from preread.jobs import Ending, Job
 from preread.library.chats import Chat, Turn
 from preread.library.library import Library
@@ -20,6 +20,8 @@ class Pending:
     text: str  # the answer so far
     documents_ready: bool = False
     consulting: Consulting | None = None
+    thought: str = ""
+    checking: Checking | None = None
     answered: Answered | None = None
 
 
@@ -115,8 +117,14 @@ class Conversation(QObject):
             return
         if isinstance(event, TextArrived):
             pending.text += event.text
+        elif isinstance(event, TextReplaced):
+            pending.text = event.text
+        elif isinstance(event, ThoughtArrived):
+            pending.thought += event.text
+        elif isinstance(event, Checking):
+            pending.checking = event
         elif isinstance(event, Consulting):
-            pending.consulting, pending.documents_ready = event, False
+            pending.consulting, pending.checking, pending.documents_ready = event, None, False
         elif isinstance(event, Prepared):
             pending.documents_ready = True
         elif isinstance(event, Answered):

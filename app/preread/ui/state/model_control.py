@@ -8,19 +8,22 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from preread.api.facade import Facade
+from preread.backends.local import verifier
 from preread.backends.local.backend import LocalBackend
 from preread.backends.local.options import other_models, remember_model, save_options, saved_options
 from preread.backends.local.profile import Profile, describe_model, fetch_model
-from preread.events import Loading, Notice, Prefilling, Prepared
+from preread.events import Loading, Notice, Prefilling, Prepared, Work
 from preread.jobs import Ending, Job, Rank
 from preread.library.library import Library
 from preread.models import hub
 from preread.models.catalogue import recommendations
 from preread.models.downloading import Downloading
+from preread.models.entailment import VERIFIER_DOWNLOAD_BYTES, verifier_name
 from preread.models.hardware import Hardware, detect_hardware
 from preread.models.installed import Listed, delete_model, list_models, save_token
 from preread.models.placement import Options
 from preread.ui.state.worker import Worker
+from preread.units import format_bytes
 
 
 class State(Enum):
@@ -99,10 +102,9 @@ class ModelControl(QObject):
             self.failed.emit(self.tr("Another download or the start is still under way. Try again when it has ended."))
             return
 
-        def progressed(event: Downloading) -> None:
-            before, self.download = self.download, event
-            if before is None or before.done_bytes >> 20 != event.done_bytes >> 20 or not before.total_bytes:
-                self.changed.emit()
+        def work(facade: Facade) -> Work[None]:
+            yield from fetch_model(options, model, hardware, True)
+            yield from verifier.fetch_beside(model, facade.library.settings)
 
         def ended(ending: Ending) -> None:
             self.download = None
@@ -119,8 +121,41 @@ class ModelControl(QObject):
             self.changed.emit()
 
         self.download, self.offer_problem = Downloading(model, 0, 0), ""
-        self.downloader.submit(lambda facade: fetch_model(options, model, hardware, True), ended, progressed)
+        self.downloader.submit(work, ended, self._progressed)
         self.changed.emit()
+
+    @property
+    def can_think(self) -> bool:
+        return self._backend is not None and self._backend.can_think
+
+    @property
+    def misses_verifier(self) -> bool:
+        return verifier.is_missing()
+
+    @property
+    def verifier_bytes(self) -> int:
+        """Give what the next model's download brings with it."""
+        return VERIFIER_DOWNLOAD_BYTES if self.misses_verifier else 0
+
+    def fetch_verifier(self) -> None:
+        def ended(ending: Ending) -> None:
+            self.download = None
+            if ending.error is not None:
+                self.failed.emit(ending.error)
+            self.changed.emit()
+
+        if self.download is None:
+            self.download = Downloading(verifier_name() or "", 0, 0)
+            self.downloader.submit(lambda facade: verifier.fetch_verifier(), ended, self._progressed)
+            self.changed.emit()
+
+    def _progressed(self, event: Downloading | Notice) -> None:
+        if isinstance(event, Notice):
+            self.noticed.emit(event.text)
+            return
+        before, self.download = self.download, event
+        if before is None or before.done_bytes >> 20 != event.done_bytes >> 20 or not before.total_bytes:
+            self.changed.emit()
 
     def give_token(self, token: str) -> None:
         """Save it, and go on with the download that asked for it."""
@@ -192,6 +227,9 @@ class ModelControl(QObject):
                     save_options(self._settings, self.options)
                 self._set_state(State.UNLOADED)
                 self.model_opened.emit()
+                if self.misses_verifier:
+                    text = self.tr("Answers are checked best with a further model of {}. The Model menu downloads it.")
+                    self.noticed.emit(text.format(format_bytes(self.verifier_bytes)))
             elif self.profile is None:
                 self._set_state(State.NO_MODEL)
             if ending.error is not None:

@@ -13,6 +13,7 @@ from preread.ui.state.conversation import Conversation
 from preread.ui.state.model_control import ModelControl
 from preread.ui.state.originals import Originals
 from preread.ui.state.table import Table
+from preread.ui.state.text_check import TextCheck
 from preread.ui.state.upkeep import Upkeep
 from preread.ui.state.workspace import Workspace
 
@@ -28,6 +29,7 @@ class WindowState(QObject):
         self.workspace = Workspace(facade, self.model, self)
         self.conversation = Conversation(library, self.workspace, self)
         self.table = Table(library, self.workspace, self)
+        self.text_check = TextCheck(self.workspace, self)
         self.originals = Originals(library, self.workspace)
         self.upkeep = Upkeep(library, self.workspace)
         self.workers = self.model.worker, self.model.downloader, self.workspace.parser, self.originals.converter

@@ -92,5 +92,5 @@ class TableView(QTableView):
         self.viewport().update()
 
     def _open(self, index: QModelIndex) -> None:
-        if (cell := self._cells.cell(index)) is not None and (citations := cell.turn.evidence.citations):
+        if (cell := self._cells.cell(index)) is not None and (citations := cell.turn.evidence.support):
             self.citation_clicked.emit(citations[0], citations)

@@ -1,0 +1,33 @@
+"""Find the whole dates of a text, however they are written."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+
+from dateutil import parser
+
+_MONTH = rf"(?:{'|'.join(name for names in parser.parserinfo.MONTHS for name in reversed(names))})\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
+DATE = (
+    rf"(?i:\b(?:\d{{4}}-\d\d-\d\d|\d{{1,2}}/\d{{1,2}}/\d{{4}}|\d{{1,2}}\.\d{{1,2}}\.\d{{4}}"
+    rf"|{_DAY}\s+(?:(?:day\s+)?of\s+)?{_MONTH},?\s+\d{{4}}|{_MONTH}\s+{_DAY},?\s+\d{{4}})\b)"
+)
+
+
+@dataclass(frozen=True)
+class Date:
+    written: str
+    values: frozenset[date]  # 3/4/2021 has two
+
+
+def dates(text: str) -> list[Date]:
+    return [Date(written, values) for written in re.findall(DATE, text) if (values := _readings(written))]
+
+
+def _readings(written: str) -> frozenset[date]:
+    found = set()
+    for dayfirst in (True, False) if "/" in written else ("-" not in written,):
+        with suppress(ValueError):
+            found.add(parser.parse(written, dayfirst=dayfirst, fuzzy=True).date())
+    return frozenset(found)

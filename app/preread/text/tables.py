@@ -1,0 +1,108 @@
+"""A Markdown table's row is read as cells, each under its own header, with the table's scale."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_TABLE = re.compile(r"^\|.*\n\|[ :|-]*-[ :|-]*$(?:\n\|.*)*", re.MULTILINE)
+_BAR = re.compile(r"(?<!\\)\|")
+_FIGURE = re.compile(r"\W*(?:[A-Z]{1,3}\W*)?\d[\d\s.,'’]*\W*[a-z]{0,3}")
+_YEAR = re.compile(r"(?:FY\s?)?(?:19|20)\d\d(?:\s?[-–/]\s?\d{1,4})?(?:\s?\(\w\))*|FY\s?\d\d")
+_SCALES = {
+    "thousand": r"\bthousands?\b(?<!\d thousand)|['’`$€£]\s?000s?\b(?![,.]\d)|\(000s?\)|\b(?:TEUR|Tsd)\b|[$€£]\s?k\b",
+    "million": r"\bmillions?\b(?<!\d million)|[$€£]\s?['’]?m{1,2}n?\b|\b(?:Mio|Millionen|millones)\b",
+    "billion": r"\bbillions?\b(?<!\d billion)|[$€£]\s?bn\b|\b(?:Mrd|Milliarden)\b",
+}
+_SCALE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _SCALES.items()), re.IGNORECASE)
+_CAPTION_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Cell:
+    header: str  # without what all columns share
+    text: str
+    scale: str  # "thousand", "million", "billion" or nothing
+
+
+@dataclass(frozen=True)
+class Row:
+    start: int  # in the page's text
+    end: int
+    section: str  # the last row above it that has a label alone
+    label: str
+    cells: tuple[Cell, ...]
+
+    @property
+    def statement(self) -> str:
+        """Put each cell behind its header: a small model loses count of the bars."""
+        name = ", ".join(filter(None, [self.section, self.label]))
+        said = (f"{cell.header}: {cell.text} {cell.scale}".strip(" :") for cell in self.cells if cell.text)
+        return f"{name} - {'; '.join(said)}.".strip(" -")
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str  # the end of the text before it
+    header: str  # its rows as they are written
+    rows: tuple[Row, ...]
+
+
+def tables(text: str) -> list[Table]:
+    return [_table(text, match) for match in _TABLE.finditer(text)] if "|" in text else []
+
+
+def _table(text: str, match: re.Match[str]) -> Table:
+    first, _, *others = re.finditer(r".+", match[0])
+    lines = [first, *others]
+    grid = [[cell.strip() for cell in _BAR.split(line[0].strip().removesuffix("|"))[1:]] or [""] for line in lines]
+    has_figures = any(_is_figure(cell) for cells in grid[1:] for cell in cells[1:])
+    depth = next((at for at, cells in enumerate(grid) if at and _is_body(cells)), 1) if has_figures else 1
+    caption = " ".join(text[: match.start()].rstrip().rpartition("\n\n")[2][-_CAPTION_CHARACTERS:].split())
+    width = max(map(len, grid))
+    spread = [_spread([*cells, *[""] * width][:width]) for cells in grid[:depth]]
+    telling = [cells for cells in spread if len(set(cells[1:])) > 1 or width < 3] or spread
+    headers = [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*telling, strict=True)]
+    common = [cells[0] for cells in spread] + [cells[-1] for cells in spread if cells not in telling]
+    shared = scale_in(" ".join(common)) or scale_in(caption)
+    rows, section = [], ""
+    for line, (label, *texts) in zip(lines[depth:], grid[depth:], strict=True):
+        if not any(texts):
+            section = label.rstrip(":")
+            continue
+        cells = tuple(
+            Cell(
+                header,
+                cell,
+                scale_in(label) or scale_in(header) or shared if _is_amount(cell, header, label, section) else "",
+            )
+            for header, cell in zip(headers[1:], texts, strict=False)
+        )
+        rows.append(Row(match.start() + line.start(), match.start() + line.end(), section, label, cells))
+    return Table(caption, "\n".join(line[0] for line in lines[:depth]), tuple(rows))
+
+
+def scale_in(text: str) -> str:
+    return (found.lastgroup or "") if (found := _SCALE.search(text)) else ""
+
+
+def _is_figure(cell: str) -> bool:
+    return _FIGURE.fullmatch(cell) is not None and not _YEAR.fullmatch(cell) and not re.fullmatch(r"\D*000s?\W*", cell)
+
+
+def _is_body(cells: Sequence[str]) -> bool:
+    return any(map(_is_figure, cells[1:])) or (bool(cells[0]) and not any(cells[1:]) and not scale_in(cells[0]))
+
+
+def _is_amount(cell: str, header: str, label: str, section: str) -> bool:
+    """A table's scale holds neither for percentages nor for amounts per share, which a section may name."""
+    names = re.sub(r"(?i)except.*", "", f"{label} {header} {section if '.' in cell else ''}")
+    return _is_figure(cell) and "%" not in cell + names and not re.search(r"(?i)\bper\b|percent", names)
+
+
+def _spread(cells: list[str]) -> list[str]:
+    """Carry a header that spans columns over the empty cells behind it. A lone one spans them all."""
+    if len(named := [cell for cell in cells[1:] if cell]) == 1 and (len(cells) > 3 or not cells[1]):
+        return [cells[0], *named * (len(cells) - 1)]
+    for at in range(2, len(cells) if len(named) > 1 else 0):
+        cells[at] = cells[at] or cells[at - 1]
+    return cells
