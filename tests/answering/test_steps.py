@@ -70,8 +70,15 @@ def test_a_silent_document_gets_neither_yes_nor_no(desk):
     assert found.citations == []
 
 
-def test_a_yes_or_no_that_its_clause_does_not_bear_out_is_marked(desk):
-    found = confirm(desk, "May the tenant keep a dog?", [-14, 0, -9], [0, -2, -9])
+def test_documents_that_hold_the_words_of_the_question_are_never_called_silent(desk):
+    found = confirm(desk, "My poodle is very quiet. May the tenant keep a dog?", [-9, -1, -2], THIRD)
+    assert found.stated
+    assert [claim.verdict for claim in found.claims] == ["unsupported", "cited"]
+
+
+@pytest.mark.parametrize("on_clause", [[0, -2, -9], [0, -0.5, -9], [-9, -2, 0]])
+def test_a_no_that_its_clause_does_not_bear_out_is_marked(desk, on_clause):
+    found = confirm(desk, "May the tenant keep a dog?", [-14, 0, -9], on_clause)
     assert found.answer.startswith("No.")
     assert [claim.verdict for claim in found.claims] == ["unsupported", "cited"]
 

@@ -5,21 +5,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from preread.answering.findings import Worked
+from preread.answering.kinds import what_is_asked
 from preread.backends.primers import phrase, primer
 from preread.backends.protocol import Backend, Message, OpenVolume
 from preread.citations.citing import cite
+from preread.citations.judge import shares
 from preread.library.documents import Document
 from preread.library.evidence import Claim, Verdict
 from preread.retrieval import focus
 from preread.retrieval.index import PassageIndex
-from preread.retrieval.lexical import Scores
+from preread.retrieval.lexical import Scores, weighed
 from preread.text.languages import language_of
 from preread.text.sentences import has_ended, is_item
+from preread.text.terms import subject_terms
 
 # Behind a volume the model leans to No, and on a clause alone to Unknown. These weigh the two readings' log-odds.
 YES_WEIGHT, YES_OFFSET = 0.5, 0.5
 SILENCE_WEIGHT, SILENCE_OFFSET = 2.0, 0.5
 CLOSE_CALL = 1.0  # a Yes or No that wins by less is marked
+LEAST_DENIAL = 0.2  # so is a No to which its clauses alone give a smaller share
+DEALT_WITH = 0.8  # of the question's words: where one place holds as many, the documents are not silent
 _MOST_CHARACTERS = 900
 _LEAST_CLAUSE_WORDS = 8  # a shorter passage that does not end is a heading
 
@@ -41,20 +46,27 @@ def confirm(
     yes, no, unstated = opened.weigh(message, ["Yes", "No", "Not"])
     generation, clauses, language = opened.generation(), _clauses(index, scores), language_of(question)
     text = f"Text: {' '.join(focus.restated(index, clauses).split())}\nQuestion: {' '.join(question.split())}\nAnswer:"
-    agrees, denies, unknown = backend.weigh(primer("clause"), text, [" yes", " no", " unknown"])
+    agrees, denies, unknown = on_clauses = backend.weigh(primer("clause"), text, [" yes", " no", " unknown"])
     for_yes = YES_WEIGHT * (yes - max(no, unstated)) + agrees - max(denies, unknown) + YES_OFFSET
     for_silence = SILENCE_WEIGHT * (unstated - no) + unknown - denies + SILENCE_OFFSET
-    if for_yes <= 0 and for_silence > 0:
+    if for_yes <= 0 and for_silence > 0 and not _is_dealt_with(index, question):
         silent = phrase("silent", language)
         return Worked(silent, (Claim(0, len(silent), Verdict.DECLINED),), generation)
     word, quoted = phrase("yes" if for_yes > 0 else "no", language), _with_items(index, clauses[0])
     quote = index.statement(quoted)
     answer = f"{word} {quote}" if clauses[0] in index.rows else f"{word} “{quote}”"
-    if abs(for_yes) < CLOSE_CALL or (for_yes <= 0 and agrees > max(denies, unknown)):
+    is_borne_out = for_yes > 0 or (shares(on_clauses)[1] >= LEAST_DENIAL and agrees <= max(denies, unknown))
+    if abs(for_yes) < CLOSE_CALL or not is_borne_out:
         doubted, cited = Claim(0, len(word), Verdict.UNSUPPORTED), cite(index, documents, quoted)
         return Worked(answer, (doubted, Claim(len(word) + 1, len(answer), Verdict.CITED, cited)), generation)
     cited = cite(index, documents, [clauses[0], *quoted, *clauses])
     return Worked(answer, (Claim(0, len(answer), Verdict.CITED, cited),), generation)
+
+
+def _is_dealt_with(index: PassageIndex, question: str) -> bool:
+    """A model that cannot apply a rule to someone's case takes the rule for missing."""
+    words = sorted(subject_terms(what_is_asked(question)))
+    return bool(words) and bool(weighed(index.presence(words, 1), index.weights(words)).max() >= DEALT_WITH)
 
 
 def _clauses(index: PassageIndex, scores: Scores) -> list[int]:

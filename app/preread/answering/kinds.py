@@ -13,14 +13,20 @@ class Kind(StrEnum):
     """The values are the words of the primer."""
 
     FIND = "find"  # the model writes the answer
-    CONFIRM = "confirm"  # yes, no, or the documents do not say
+    CONFIRM = "yes/no"  # yes, no, or the documents do not say
     CALCULATE = "calculate"
 
 
+def what_is_asked(question: str) -> str:
+    """Give its last sentence, without the story that leads up to it."""
+    start, end = list(sentence_spans(question))[-1]
+    return " ".join(question[start:end].split())
+
+
 def kind_of(backend: Backend, question: str) -> Kind:
-    """Judge by what is asked, without the story that leads up to it. Several questions in one are left to the model."""
-    sentences = [" ".join(question[start:end].split()) for start, end in sentence_spans(question)]
-    if question.count("?") > 1 or len(sentences[-1]) > _MOST_CHARACTERS:
+    """Several questions in one are left to the model."""
+    asked = what_is_asked(question)
+    if question.count("?") > 1 or len(asked) > _MOST_CHARACTERS:
         return Kind.FIND
     kinds = list(Kind)
-    return kinds[backend.weigh(primer("kind"), f"{sentences[-1]} =>", [f" {kind}" for kind in kinds]).argmax()]
+    return kinds[backend.weigh(primer("kind"), f"{asked} =>", [f" {kind}" for kind in kinds]).argmax()]
