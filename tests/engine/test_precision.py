@@ -3,9 +3,10 @@
 import pytest
 import torch
 from accelerate.hooks import AlignDevicesHook, add_hook_to_module
+from llvmlite import binding
 from transformers import AutoModelForCausalLM
 
-from preread.engine.cpu import vectors
+from preread.engine.cpu import tile_product, vectors
 from preread.engine.cpu.packing import IntegerLinear
 from preread.engine.loading import avoid_unfit_repacking, import_bitsandbytes, quantisation, spread
 from preread.engine.stores import QuantisedStore
@@ -70,6 +71,23 @@ def test_the_8_bit_product_loses_only_the_rounding_of_its_weights(monkeypatch, b
     assert ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max() < 1e-3
     inputs[0, 5, 5] = torch.inf
     assert not IntegerLinear(weight, bias)(inputs)[0, 5].isfinite().any()
+
+
+@pytest.mark.parametrize("rows", [12, 16, 35])
+def test_matrix_tiles_give_the_very_same_product(monkeypatch, rows):
+    if not (binding.get_host_cpu_features().get("amx-int8") and torch.cpu._init_amx()):
+        pytest.skip("this processor has no AMX")
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(90, 192), torch.randn(rows, 192)
+    weight[1], inputs[0], inputs[1], inputs[2, 7] = 1, 0, -1000, 300  # the greatest sum, nothing, an outlying channel
+    linear = IntegerLinear(weight, torch.randn(90))
+    assert tile_product.tiles_for(rows, 192, 6) is not None
+    found = linear(inputs)
+    inputs[5, 5] = torch.inf
+    assert not linear(inputs)[5].isfinite().any()
+    monkeypatch.setattr(tile_product, "LEAST_ROWS", 99)
+    assert torch.equal(found[:5], linear(inputs)[:5])
+    assert torch.equal(found[6:], linear(inputs)[6:])
 
 
 @pytest.mark.parametrize(("bits", "most", "least_likeness"), [(8, 0.55, 0.9999), (4, 0.33, 0.99)])

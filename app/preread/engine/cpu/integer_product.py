@@ -98,6 +98,21 @@ def _tile_typer(
 _tile: Any = intrinsic(prefer_literal=True)(_tile_typer)
 
 
+@compiled
+def round_row(values: Any, longest: Any, rounded: Any) -> Any:
+    """Round a row of inputs to 16 bits, and give its step."""
+    top, squares, bits = np.int32(0), np.float32(0), values.view(np.int32)
+    for column in range(len(values)):
+        top = max(top, np.int32(bits[column] & 0x7FFFFFFF))  # as integers, sizes compare in vectors
+        squares += values[column] * values[column]
+    # No sum exceeds the product of the two vectors' lengths, which this keeps within 31 bits.
+    step = max(np.int32(top).view(np.float32) / 32000, np.sqrt(squares) * longest / 2e9, 1e-30)
+    inverse = np.float32(1 / step)
+    for column in range(len(values)):
+        rounded[column] = np.int32(np.rint(values[column] * inverse))
+    return step
+
+
 @cache
 def compile_product(wide: int) -> Any:
     """Compile for registers of `wide` bits, or with 0 for any processor, and keep it on disk. The result takes
@@ -111,21 +126,11 @@ def compile_product(wide: int) -> Any:
     most, span = (_WIDE_ROWS, _WIDE_PANELS) if wide == 512 else (_TILE_ROWS, 1)
 
     def product(inputs: Any, panels: Any, scales: Any, longest: Any, output: Any) -> None:
-        rows, columns = inputs.shape
+        rows = len(inputs)
         pairs = np.empty((rows, panels.shape[1] // (2 * PANEL)), np.int32)
         steps = np.empty(rows, np.float32)
         for row in range(rows):
-            top, squares = np.int32(0), np.float32(0)
-            values, rounded = inputs[row], pairs[row].view(np.int16)
-            bits = values.view(np.int32)
-            for column in range(columns):
-                top = max(top, np.int32(bits[column] & 0x7FFFFFFF))  # as integers, sizes compare in vectors
-                squares += values[column] * values[column]
-            # No sum exceeds the product of the two vectors' lengths, which this keeps within 31 bits.
-            step = max(np.int32(top).view(np.float32) / 32000, np.sqrt(squares) * longest / 2e9, 1e-30)
-            steps[row], inverse = step, np.float32(1 / step)
-            for column in range(columns):
-                rounded[column] = np.int32(np.rint(values[column] * inverse))
+            steps[row] = round_row(inputs[row], longest, pairs[row].view(np.int16))
         first = (rows - 1) % _TILE_ROWS + 1
         for group in numba.prange(-(-len(panels) // span)):
             start: Any = np.intp(group) * span

@@ -57,10 +57,11 @@ class IntegerLinear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         from preread.engine.cpu.integer_product import PANEL, compile_product  # only the CPU needs Numba
+        from preread.engine.cpu.tile_product import tiles_for
         from preread.engine.cpu.vectors import register_bits
 
         super().__init__()
-        self.bias, self._product = bias, compile_product(register_bits())
+        self.bias, self._product, self._tiles_for = bias, compile_product(register_bits()), tiles_for
         self._outputs, columns = weight.shape
         codes = torch.zeros((ceil(self._outputs / PANEL) * PANEL, columns + columns % 2), dtype=torch.int8)
         scales, self._longest = torch.zeros(len(codes)), 0.0
@@ -81,7 +82,8 @@ class IntegerLinear(nn.Module):
 
     def multiply(self, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         padded = np.empty((len(rows), self._scales.size), np.float32)
-        self._product(np.ascontiguousarray(rows), self._panels, self._scales, self._longest, padded)
+        product = self._tiles_for(len(rows), rows.shape[1], len(self._panels)) or self._product
+        product(np.ascontiguousarray(rows), self._panels, self._scales, self._longest, padded)
         output = padded[:, : self._outputs]
         return output if self.bias is None else output + self.bias.numpy()
 

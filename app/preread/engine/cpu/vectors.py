@@ -31,8 +31,8 @@ class _Vector(types.Type):
     pass
 
 
-_VECTOR, _WIDE = _Vector("eight reals"), _Vector("sixteen reals")
-_LLVM_TYPES = {_VECTOR: _REALS, _WIDE: ir.VectorType(ir.FloatType(), 2 * LANES)}
+_VECTOR, WIDE = _Vector("eight reals"), _Vector("sixteen reals")
+_LLVM_TYPES = {_VECTOR: _REALS, WIDE: ir.VectorType(ir.FloatType(), 2 * LANES)}
 register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_TYPES[kind]))
 
 
@@ -160,9 +160,9 @@ def load(context: Any, place: Any, offset: Any) -> Any:
 @_instruction
 def load_wide(context: Any, place: Any, offset: Any) -> Any:
     def write(builder: Any, start: Any, at: Any) -> Any:
-        return builder.load(builder.bitcast(builder.gep(start, [at]), _LLVM_TYPES[_WIDE].as_pointer()), align=1)
+        return builder.load(builder.bitcast(builder.gep(start, [at]), _LLVM_TYPES[WIDE].as_pointer()), align=1)
 
-    return _emit(_WIDE, (place, types.intp), write)
+    return _emit(WIDE, (place, types.intp), write)
 
 
 @_instruction
@@ -185,7 +185,7 @@ def splat(context: Any, value: Any) -> Any:
 
 @_instruction
 def splat_wide(context: Any, value: Any) -> Any:
-    return _emit(_WIDE, (types.float32,), lambda builder, real: broadcast(builder, real, 2 * LANES))
+    return _emit(WIDE, (types.float32,), lambda builder, real: broadcast(builder, real, 2 * LANES))
 
 
 @_instruction
