@@ -139,6 +139,17 @@ def test_an_operand_is_listed_with_its_scale_row_and_column(desk):
     assert found.calculations[0].expression == "100 - 275"
 
 
+@pytest.mark.parametrize(
+    ("expression", "verdict"),
+    [("1.5 - 740", "unsupported"), ("(740 + 1.5) / 2", "unsupported"), ("1.5 / 740", "cited"), ("740 - 630", "cited")],
+)
+def test_millions_are_not_added_unmarked_to_a_cell_of_unknown_scale(desk, tmp_path, expression, verdict):
+    (tmp_path / "fleet.md").write_text("| | North | South |\n|---|---|---|\n| Fleet loan | 740 | 630 |")
+    desk.add_paths(tmp_path / "fleet.md")
+    desk.backend.completions[""] = expression
+    assert ask(desk, "calculate", "How does the loan compare?").claims[0].verdict == verdict
+
+
 def test_a_calculation_over_another_year_than_was_asked_is_marked(desk):
     desk.backend.completions[""] = "5,980 - 5,000"
     found = ask(desk, "calculate", "How did revenue change from 2018 to 2019?")

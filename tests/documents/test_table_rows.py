@@ -17,3 +17,16 @@ def test_each_cell_stands_under_its_header_and_only_amounts_take_the_tables_scal
         "Margin - 2019: 4%.",
         "Net loss per share, Basic - 2019: $(0.28); 2018: $(0.38).",
     ]
+
+
+def test_a_header_is_not_carried_into_the_next_span_of_the_row_above():
+    (table,) = tables(
+        "Costs, in millions\n\n| | 2019 | | 2018 | |\n|---|---|---|---|---|\n"
+        "| | | % of | | % of |\n| | Amount | sales | Amount | sales |\n| Games | 260 | 50% | 203 | 47% |"
+    )
+    assert [(cell.header, cell.scale) for cell in table.rows[0].cells] == [
+        ("2019 Amount", "million"),
+        ("2019 % of sales", ""),
+        ("2018 Amount", "million"),
+        ("2018 % of sales", ""),
+    ]

@@ -93,7 +93,7 @@ def _worked_out(
     text = f"**{_said(value, result)}** = {expression.written(operand)}"
     sources = [each.passage for each in found if each.passage is not None]
     claims = [Claim(0, len(text), Verdict.CITED, cite(index, documents, sources))]
-    if not _fits(index, found, asked) or _is_muddled(found, result):
+    if not _fits(index, found, asked) or _is_muddled(found, result) or _adds_unknown_scale(expression, found):
         claims = [Claim(0, len(text), Verdict.UNSUPPORTED)]
     text += "\n"
     for line, passage in _listed(index, expression, found).items():
@@ -184,6 +184,22 @@ def _is_muddled(found: Sequence[_Quantity], result: _Quantity) -> bool:
     cells = {(each.passage, each.figure.cell.header) for each in found if each.figure and each.figure.cell}
     grid = len({row for row, _ in cells}) * len({column for _, column in cells})
     return (len(units) > 1 and (result.is_ratio or result.unit == "%")) or (len(cells) > 4 and grid > len(cells))
+
+
+def _adds_unknown_scale(expression: Expression, found: Sequence[_Quantity]) -> bool:
+    """Say whether it adds thousands or millions to a cell whose table names no scale, and so may mean them too."""
+
+    def leaf(at: int) -> set[str]:
+        each = found[at]
+        return {"scaled"} if each.scale > 1 else {"bare"} if each.figure and each.figure.cell else set()
+
+    def join(operator: type[ast.AST], left: set[str] | None, right: set[str]) -> set[str]:
+        both = right | (left or set())
+        if not both >= {"scaled", "bare"}:
+            return both
+        return both | {"added"} if operator in (ast.Add, ast.Sub) else both - {"bare"}
+
+    return "added" in expression.fold(leaf, join)
 
 
 def _listed(index: PassageIndex, expression: Expression, found: Sequence[_Quantity]) -> dict[str, int]:

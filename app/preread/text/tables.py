@@ -59,7 +59,8 @@ def _table(text: str, match: re.Match[str]) -> Table:
     depth = next((at for at, cells in enumerate(grid) if at and _is_body(cells)), 1) if has_figures else 1
     caption = " ".join(text[: match.start()].rstrip().rpartition("\n\n")[2][-_CAPTION_CHARACTERS:].split())
     width = max(map(len, grid))
-    spread = [_spread([*cells, *[""] * width][:width]) for cells in grid[:depth]]
+    heads = [[*cells, *[""] * width][:width] for cells in grid[:depth]]
+    spread = [_spread(cells, heads[:at]) for at, cells in enumerate(heads)]
     telling = [cells for cells in spread if len(set(cells[1:])) > 1 or width < 3] or spread
     headers = [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*telling, strict=True)]
     common = [cells[0] for cells in spread] + [cells[-1] for cells in spread if cells not in telling]
@@ -99,10 +100,12 @@ def _is_amount(cell: str, header: str, label: str, section: str) -> bool:
     return _is_figure(cell) and "%" not in cell + names and not re.search(r"(?i)\bper\b|percent", names)
 
 
-def _spread(cells: list[str]) -> list[str]:
-    """Carry a header that spans columns over the empty cells behind it. A lone one spans them all."""
+def _spread(cells: list[str], above: Sequence[list[str]]) -> list[str]:
+    """Carry a header over the empty cells behind it, until one above it begins a span. A lone one spans them all."""
     if len(named := [cell for cell in cells[1:] if cell]) == 1 and (len(cells) > 3 or not cells[1]):
         return [cells[0], *named * (len(cells) - 1)]
+    spread = cells.copy()
     for at in range(2, len(cells) if len(named) > 1 else 0):
-        cells[at] = cells[at] or cells[at - 1]
-    return cells
+        if not cells[at] and not any(row[at] and any(row[1:at]) and not all(row[1:]) for row in above):
+            spread[at] = spread[at - 1]
+    return spread
