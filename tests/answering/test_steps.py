@@ -150,6 +150,19 @@ def test_millions_are_not_added_unmarked_to_a_cell_of_unknown_scale(desk, tmp_pa
     assert ask(desk, "calculate", "How does the loan compare?").claims[0].verdict == verdict
 
 
+@pytest.mark.parametrize(
+    ("expression", "verdict"),
+    [("471 + -219", "unsupported"), ("830 - 471", "unsupported"), ("830 - (-471)", "cited"), ("471 - 219", "cited")],
+)
+def test_a_sign_that_is_lost_from_one_figure_of_a_row_is_marked(desk, tmp_path, expression, verdict):
+    (tmp_path / "cash.md").write_text("| | North | South | West |\n|---|---|---|---|\n| Cash | (471) | -219 | 830 |")
+    desk.add_paths(tmp_path / "cash.md")
+    desk.backend.completions[""] = expression
+    found = ask(desk, "calculate", "How does the cash compare?")
+    assert found.claims[0].verdict == verdict
+    assert "- −471: Cash, North" in found.answer.splitlines()
+
+
 def test_a_calculation_over_another_year_than_was_asked_is_marked(desk):
     desk.backend.completions[""] = "5,980 - 5,000"
     found = ask(desk, "calculate", "How did revenue change from 2018 to 2019?")

@@ -143,6 +143,29 @@ def test_figures_may_be_rounded_or_worked_out_but_not_changed(text, verdict, cav
     assert claim.caveat == caveat
 
 
+@pytest.mark.parametrize("head", ["€ million", "EUR million", "In millions of euros"])
+def test_a_currency_is_compared_with_that_of_the_tables_head(entailment, head):
+    pages = [f"| {head} | 2024 | 2023 |\n|---|---|---|\n| Sales | 508.9 | 476.2 |"]
+    [true] = verified(Judge(entailment), "Sales were €508.9 million in 2024.", pages=pages)
+    [false] = verified(Judge(agreeing), "Sales were $508.9 million in 2024.", pages=pages)
+    assert quotes(true.citations) == quotes(false.contradicted_by) == ["| Sales | 508.9 | 476.2 |"]
+
+
+@pytest.mark.parametrize(
+    "text", ["At 11 bar the drain valve opens.", "Below 95 °C the motor shuts down automatically."]
+)
+def test_a_doubtful_entailment_gets_a_second_opinion(entailment, text):
+    backend = ScriptedBackend(None)
+    backend.weights[" true"] = lambda text: FALSE
+    page = (
+        "Never open the drain valve while the tank is under pressure. The safety valve opens at 11 bar. "
+        "The motor stops by itself when its temperature exceeds 95 °C."
+    )
+    [claim] = verified(Judge(entailment, backend), text, pages=[page])
+    assert claim.citations == ()
+    assert claim.contradicted_by
+
+
 @pytest.mark.parametrize(("weights", "verdict"), [(TRUE, "cited"), (FALSE, "unsupported"), (UNKNOWN, "unsupported")])
 def test_the_language_model_judges_another_language_and_the_translation_only_finds_the_passage(weights, verdict):
     backend = ScriptedBackend(None)

@@ -93,7 +93,8 @@ def _worked_out(
     text = f"**{_said(value, result)}** = {expression.written(operand)}"
     sources = [each.passage for each in found if each.passage is not None]
     claims = [Claim(0, len(text), Verdict.CITED, cite(index, documents, sources))]
-    if not _fits(index, found, asked) or _is_muddled(found, result) or _adds_unknown_scale(expression, found):
+    is_misread = _adds_unknown_scale(expression, found) or _loses_sign(expression, found)
+    if is_misread or _is_muddled(found, result) or not _fits(index, found, asked):
         claims = [Claim(0, len(text), Verdict.UNSUPPORTED)]
     text += "\n"
     for line, passage in _listed(index, expression, found).items():
@@ -202,6 +203,14 @@ def _adds_unknown_scale(expression: Expression, found: Sequence[_Quantity]) -> b
     return "added" in expression.fold(leaf, join)
 
 
+def _loses_sign(expression: Expression, found: Sequence[_Quantity]) -> bool:
+    """Say whether one row gave a negative amount without its sign, and another amount as it stands."""
+    negated = expression.negated()
+    cells = [(at, each.figure) for at, each in enumerate(found) if each.figure]
+    taken = {(figure.passage, figure.cell.is_negative and at not in negated) for at, figure in cells if figure.cell}
+    return len(taken) > len({row for row, _ in taken})
+
+
 def _listed(index: PassageIndex, expression: Expression, found: Sequence[_Quantity]) -> dict[str, int]:
     lines = {}
     for operand, source in zip(expression.operands, found, strict=True):
@@ -209,7 +218,7 @@ def _listed(index: PassageIndex, expression: Expression, found: Sequence[_Quanti
             line = _amount(operand.written, source)
             if source.figure and source.figure.cell:
                 names = filter(None, [index.rows[source.passage][1].label, source.figure.cell.header])
-                line = f"{line}: {', '.join(names)}".removesuffix(": ")
+                line = f"{'−' * source.figure.cell.is_negative}{line}: {', '.join(names)}".removesuffix(": ")
             lines[line] = source.passage
     return lines
 

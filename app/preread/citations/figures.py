@@ -9,7 +9,7 @@ from itertools import permutations
 from preread.retrieval.index import PassageIndex
 from preread.text.dates import dates
 from preread.text.languages import ENGLISH
-from preread.text.numbers import SCALES, Number, numbers, values_in
+from preread.text.numbers import SCALES, Number, currencies_in, numbers, values_in
 from preread.text.tables import Cell, Row, scale_in
 from preread.text.terms import subject_terms, terms
 
@@ -25,6 +25,7 @@ class Figure:
     number: Number
     scale: int  # its own, or its table's
     cell: Cell | None = None
+    currency: str = ""  # its table's, where it has no unit of its own
 
     @property
     def digits(self) -> set[Decimal]:
@@ -40,14 +41,15 @@ class Comparison:
 
 def figures_in(index: PassageIndex, at: int) -> Iterator[Figure]:
     is_english = index.languages[index.passages[at].document] == ENGLISH
-    row = index.rows[at][1] if at in index.rows else None
+    table, row = index.rows.get(at, (None, None))
     parts = [(index.passages[at].text, None)] if row is None else [(row.label, None), *((c.text, c) for c in row.cells)]
     for text, cell in parts:
         for number in numbers(text):
             scale = SCALES.get(cell.scale, 1) if cell and number.scale == 1 else number.scale
             if is_english and len(number.values) > 1:  # 1,250 and 1.250 could each be either
                 number = replace(number, values=frozenset([(max if "," in number.written else min)(number.values)]))
-            yield Figure(at, number, scale, cell)
+            currency = table.currency(row, cell) if table and row and cell and not number.unit else ""
+            yield Figure(at, number, scale, cell, currency)
 
 
 def absent_numbers(index: PassageIndex, near: Sequence[int], claim: str, excused: str) -> list[str]:
@@ -100,6 +102,8 @@ def as_written(index: PassageIndex, chosen: Sequence[int], claim: str) -> str:
             scale = SCALE_NAMES.get(figure.scale // figure.number.scale, "")
             written = f"{figure.number.written} {scale}".strip()
             claim = claim[: number.start] + written + claim[number.start + len(number.written) :]
+        if number.unit and any(figure.currency == number.unit for figure in same_value):  # the row does not repeat it
+            claim = claim[: number.start].removesuffix(number.unit) + claim[number.start :]
     return claim
 
 
@@ -113,6 +117,8 @@ def named_columns(row: Row, text: str) -> set[str]:
 def _conflict(index: PassageIndex, number: Number, figure: Figure, subject: str) -> int | None:
     """Give the passage which shows that the figure is not what the claim takes it for."""
     if number.unit and figure.number.unit and number.unit != figure.number.unit:
+        return figure.passage
+    if figure.currency and currencies_in(number.unit) - {figure.currency}:
         return figure.passage
     if number.scale > 1 and figure.scale > 1 and not _equals(number, figure):
         return figure.passage

@@ -16,6 +16,7 @@ Entailment = Callable[[Sequence[tuple[str, str]]], NDArray[np.float32]]
 
 LEAST_ENTAILMENT = 0.8
 LEAST_CONTRADICTION = 0.9
+MOST_MISGIVING = 0.05  # of contradiction, beside an entailment
 LEAST_TRUE, LEAST_FALSE = 0.6, 0.6  # the language model's, among true, false and unknown
 LEAST_TRUE_SECOND, LEAST_FALSE_SECOND = 0.3, 0.9  # where the entailment model has found no contradiction
 _DECLINED = "The document lacks some information."
@@ -42,7 +43,9 @@ class Judge:
         if self.entailment is None:
             return Relation.NEITHER
         entails, contradicts = self.entailment([(premise, claim)])[0]
-        return _relation(entails >= LEAST_ENTAILMENT, contradicts >= LEAST_CONTRADICTION)
+        return _relation(
+            entails >= LEAST_ENTAILMENT and contradicts <= MOST_MISGIVING, contradicts >= LEAST_CONTRADICTION
+        )
 
     def by_model(self, premise: str, claim: str, is_second: bool) -> Relation:
         if self.backend is None:

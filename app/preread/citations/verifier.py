@@ -134,12 +134,15 @@ class Verifier:
     def _by_entailment(self, claim: str, subject: str, found: Candidates) -> _Ruling:
         """Try the closest passage, then those that complete it, then its rivals. Only the closest can contradict."""
         index, best = self._index, found.rivals[:1]
-        against = _NOT_FOUND
+        against, is_disputed = _NOT_FOUND, False
         for passages in dict.fromkeys([best, found.together, *((at,) for at in found.rivals[1:2])]):
             relation = self._judge.by_entailment(index.statement(passages), as_written(index, passages, subject))
             ruling = self._checked(_Ruling(relation, passages), claim, subject)
             if ruling.relation is Relation.SUPPORTS:
-                return ruling
+                # The entailment model takes the subject from one passage and the rest from another.
+                is_pieced = is_disputed and len(passages) > 1 and self._judge.backend is not None
+                return self._by_model(claim, subject, found, is_second=True) if is_pieced else ruling
+            is_disputed |= relation is Relation.CONTRADICTS
             if passages == found.together and ruling.relation is Relation.CONTRADICTS and found.share >= LEAST_SHARE:
                 against = ruling
         return against

@@ -90,6 +90,12 @@ class Expression:
                         found[at] = terms > 1 and value in (terms, 100, 1)
         return found
 
+    def negated(self) -> set[int]:
+        """Give the operands that have a minus sign of their own."""
+        signs = (node for node in ast.walk(self.tree) if isinstance(node, ast.UnaryOp))
+        signed = (node.operand for node in signs if isinstance(node.op, ast.USub))
+        return {int(node.id[1:]) for node in signed if isinstance(node, ast.Name)}
+
     def value(self, factor: Callable[[int], Decimal] = lambda at: Decimal(1)) -> Value:
         """Work it out, with each amount multiplied by its `factor`. Between two dates lie days."""
 

@@ -57,6 +57,12 @@ def values_in(text: str) -> set[Decimal]:
     return values | bare | {value * scale for value in bare for scale in scales}  # as in "5 to 6 million"
 
 
+def currencies_in(text: str) -> set[str]:
+    """Give the signs of those that it names, by sign, code or word."""
+    words = (word.removesuffix("s") for word in re.findall(r"[a-z]+|\S", text.casefold()))
+    return {_SIGNS[word] for word in words if word in _SIGNS} - {"%"}
+
+
 def _in_groups(pattern: str, text: str) -> Iterator[str]:
     """Give the parts: a table's row looks like one long number, and a date or a section's number like a fraction."""
     for match in _NUMBER.finditer(text):

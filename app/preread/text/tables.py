@@ -4,9 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from preread.text.numbers import currencies_in
+
 _TABLE = re.compile(r"^\|.*\n\|[ :|-]*-[ :|-]*$(?:\n\|.*)*", re.MULTILINE)
 _BAR = re.compile(r"(?<!\\)\|")
 _FIGURE = re.compile(r"\W*(?:[A-Z]{1,3}\W*)?\d[\d\s.,'’]*\W*[a-z]{0,3}")
+_NEGATIVE_AMOUNT = re.compile(r"[^\d(]*(?:\([^()]*\d[^()]*\)|[-−–]\D?\d[\d\s.,'’]*)\W*")
 _YEAR = re.compile(r"(?:FY\s?)?(?:19|20)\d\d(?:\s?[-–/]\s?\d{1,4})?(?:\s?\(\w\))*|FY\s?\d\d")
 _SCALES = {
     "thousand": r"\bthousands?\b(?<!\d thousand)|['’`$€£]\s?000s?\b(?![,.]\d)|\(000s?\)|\b(?:TEUR|Tsd)\b|[$€£]\s?k\b",
@@ -22,6 +25,10 @@ class Cell:
     header: str  # without what all columns share
     text: str
     scale: str  # "thousand", "million", "billion" or nothing
+
+    @property
+    def is_negative(self) -> bool:
+        return _NEGATIVE_AMOUNT.fullmatch(self.text) is not None
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,13 @@ class Table:
     caption: str  # the end of the text before it
     header: str  # its rows as they are written
     rows: tuple[Row, ...]
+
+    def currency(self, row: Row, cell: Cell) -> str:
+        """Give the sign that the row, the column or else the head names for an amount, if it names only one."""
+        for text in (row.label, cell.header, self.header) if _is_amount(cell.text, cell.header, "", "") else ():
+            if signs := currencies_in(text):
+                return signs.pop() if len(signs) == 1 else ""
+        return ""
 
 
 def tables(text: str) -> list[Table]:
