@@ -1,7 +1,10 @@
 import pytest
 
 from preread.backends.local import heads
+from preread.documents.text import Page
 from preread.library.settings import FOCUS
+from preread.retrieval.focus import relevance
+from preread.retrieval.index import PassageIndex
 from preread.retrieval.question_kinds import is_about_the_whole, needs_every_volume
 from preread.shipped import resource
 from tests.tiny import KINDS, assert_greedy, stock_model
@@ -32,6 +35,25 @@ def test_the_key_sentence_is_said_again_behind_the_whole_document(open_desk, tin
     assert plain.turn.stats.focus_tokens == 0
     assert plain.turn.stats.focus_s == 0
     assert answered.turn.stats.prefilled_tokens - plain.turn.stats.prefilled_tokens == answered.turn.stats.focus_tokens
+
+
+@pytest.mark.parametrize(
+    ("question", "earlier", "page"),
+    [
+        ("Where is it situated?", ("Which one is older?", "The abbey."), 1),
+        ("Where is it situated?", ("Which one is newer?", "The castle."), 2),
+        ("Which river has the castle been situated on?", ("Which one is older?", "The abbey."), 2),
+    ],
+)
+def test_a_short_follow_up_stays_on_the_page_that_the_chat_is_about(question, earlier, page):
+    texts = [
+        "The abbey dates from 1120. Monks brew there. Bells ring daily. Guests come in May. It is situated on a hill.",
+        "The castle dates from 1610. Guards live there. Flags fly daily. Tours run in June. It is situated on a river.",
+    ]
+    index = PassageIndex((("a.txt", tuple(Page(n, str(n), text) for n, text in enumerate(texts, start=1))),))
+    best = index.passages[relevance(index, question, [earlier], None).argmax()]
+    assert best.parts[0].page.number == page
+    assert "situated" in best.text
 
 
 def test_the_setting_turns_it_off_and_several_documents_are_named(desk):

@@ -145,5 +145,5 @@ class Reply:
         return restated
 
     def relevance(self, index: PassageIndex) -> Scores:
-        earlier = self.request.earlier
-        return focus.relevance(index, self.request.text, earlier[-1].question if earlier else "", self.attention)
+        earlier = [(turn.question, turn.answer) for turn in self.request.earlier]
+        return focus.relevance(index, self.request.text, earlier, self.attention)

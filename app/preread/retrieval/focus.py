@@ -13,6 +13,7 @@ MOST_TOKENS = 200
 MOST_PASSAGES = 3
 LEAST_OF_BEST = 0.6  # a passage that scores less than this share of the best one would only distract
 WORD_WEIGHT = 0.75  # BM25's, against attention's
+TOPIC_WEIGHT, TOPIC_TURNS = 6.0, 2  # what the page that a chat is about adds, for a follow-up of one word
 LEAST_INTEREST = 0.03  # how much more attention the text draws for a question that it answers than for an empty one
 LEAST_WORDS = 0.55  # or how much of the question's words must stand at the best passage
 _NOISE = 0.002  # smaller shares of attention mean nothing
@@ -23,13 +24,27 @@ def attention_gain(attention: Attention) -> Scores:
     return standardised(np.log((attention.shares + _NOISE) / (attention.baseline + _NOISE)))
 
 
-def relevance(index: PassageIndex, question: str, previous: str, attention: Attention | None) -> Scores:
-    """Rate each passage. The fewer words a follow-up has, the more those of the question before it count."""
-    asked = terms(question)
+def relevance(
+    index: PassageIndex, question: str, earlier: Sequence[tuple[str, str]], attention: Attention | None
+) -> Scores:
+    """Rate each passage. The fewer words a follow-up has, the more the questions and answers before it count."""
+    asked, previous = terms(question), earlier[-1][0] if earlier else ""
     words, before = index.word_scores(asked), index.word_scores(terms(previous))
     # Those words only choose among the passages that have the follow-up's own: "and in 2021?" is not about 2020.
     words += before * (words / words.max() if words.any() else 1) / max(1, len(asked))
-    return np.asarray(WORD_WEIGHT * standardised(words) + (attention_gain(attention) if attention else 0), np.float32)
+    topic = TOPIC_WEIGHT * _on_topic(index, earlier[-TOPIC_TURNS:]) / max(1, len(subject_terms(question))) ** 2
+    scores = WORD_WEIGHT * standardised(words) + topic + (attention_gain(attention) if attention else 0)
+    return np.asarray(scores, np.float32)
+
+
+def _on_topic(index: PassageIndex, turns: Sequence[tuple[str, str]]) -> Scores:
+    """Rate each passage from 0 to 1 by how well its page matches these turns: "Where is it?" fits any page."""
+    scores = index.word_scores(terms(" ".join(text for turn in turns for text in turn)))
+    if not scores.any():
+        return scores
+    pages = [(passage.document, passage.parts[0].page.number) for passage in index.passages]
+    best = dict(sorted(zip(pages, scores, strict=True), key=lambda pair: pair[1]))
+    return np.asarray((np.array([best[page] for page in pages]) / scores.max()) ** 2, np.float32)
 
 
 def draws_attention(attention: Attention) -> bool:
