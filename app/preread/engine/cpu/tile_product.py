@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from llvmlite import binding, ir
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from preread.engine.cpu.integer_product import PANEL, compile_product, round_row
 from preread.engine.cpu.vectors import (
     WIDE,
     compiled,
     fetch_ahead,
+    instruction,
     load_wide,
     plain_loop,
     pointer,
@@ -35,7 +35,7 @@ _PREFETCHED_LINES = 64
 _BYTE, _WHOLE, _LONG = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 
 
-@intrinsic
+@instruction
 def _sums(context: Any, layout: Any, inputs: Any, weights: Any, sums: Any, depth: Any) -> Any:
     """Multiply the high and the low bytes of a block of rows by two panels, into four tiles of sums."""
 
@@ -87,7 +87,7 @@ def _split(values: Any, longest: Any, block: Any, line: int) -> Any:
     return step
 
 
-@intrinsic
+@instruction
 def _regroup(context: Any, pairs: Any, fours: Any, line: Any) -> Any:
     """Write one line of a tile. A panel holds each output's weights in twos, and a tile takes them in fours."""
 
@@ -102,7 +102,7 @@ def _regroup(context: Any, pairs: Any, fours: Any, line: Any) -> Any:
     return numba.void(pairs, fours, numba.intp), generate
 
 
-@intrinsic
+@instruction
 def _joined(context: Any, sums: Any, line: Any) -> Any:
     """Give a line of sums for the high bytes, joined with that for the low ones two tiles on."""
 
@@ -128,7 +128,7 @@ def _product(inputs: Any, panels: Any, scales: Any, longest: Any, output: Any) -
         row = np.intp(each)
         steps[row] = _split(inputs[row], longest, split[row // _HEIGHT], row % _HEIGHT)
     for group in numba.prange(-(-len(panels) // _GROUP)):
-        start = np.intp(group) * _GROUP
+        start: Any = np.intp(group) * _GROUP
         count, size = min(_GROUP, len(panels) - start), depth * _TILE
         weights, sums = _aligned(count * size), _aligned(4 * _TILE)
         for line in range(count * depth * _HEIGHT):

@@ -70,7 +70,7 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(forceinline=True, error_model="numpy")(function)
 
 
-def _instruction(typer: Callable[..., Any]) -> Any:
+def instruction(typer: Callable[..., Any]) -> Any:
     return intrinsic(prefer_literal=True)(typer)
 
 
@@ -130,7 +130,7 @@ def _constant(value: float, like: Any) -> Any:
     return ir.Constant(like.type, [value] * like.type.count)
 
 
-@_instruction
+@instruction
 def pointer(context: Any, array: Any, offset: Any) -> Any:
     """Point to an element of a contiguous array, counted through all its axes."""
 
@@ -140,12 +140,12 @@ def pointer(context: Any, array: Any, offset: Any) -> Any:
     return types.CPointer(array.dtype)(array, types.intp), generate
 
 
-@_instruction
+@instruction
 def shifted(context: Any, place: Any, offset: Any) -> Any:
     return _emit(place, (place, types.intp), lambda builder, start, at: builder.gep(start, [at]))
 
 
-@_instruction
+@instruction
 def load(context: Any, place: Any, offset: Any) -> Any:
     """Load eight reals. Numba has no half type, so halves arrive as int16 and are widened here."""
 
@@ -157,7 +157,7 @@ def load(context: Any, place: Any, offset: Any) -> Any:
     return _emit(_VECTOR, (place, types.intp), write)
 
 
-@_instruction
+@instruction
 def load_wide(context: Any, place: Any, offset: Any) -> Any:
     def write(builder: Any, start: Any, at: Any) -> Any:
         return builder.load(builder.bitcast(builder.gep(start, [at]), _LLVM_TYPES[WIDE].as_pointer()), align=1)
@@ -165,7 +165,7 @@ def load_wide(context: Any, place: Any, offset: Any) -> Any:
     return _emit(WIDE, (place, types.intp), write)
 
 
-@_instruction
+@instruction
 def store(context: Any, place: Any, offset: Any, value: Any) -> Any:
     def write(builder: Any, start: Any, at: Any, lanes: Any) -> None:
         builder.store(lanes, builder.bitcast(builder.gep(start, [at]), lanes.type.as_pointer()), align=1)
@@ -173,32 +173,32 @@ def store(context: Any, place: Any, offset: Any, value: Any) -> Any:
     return _emit(types.void, (place, types.intp, value), write)
 
 
-@_instruction
+@instruction
 def prefetch(context: Any, place: Any, offset: Any) -> Any:
     return _emit(types.void, (place, types.intp), lambda builder, at, by: fetch_ahead(builder, builder.gep(at, [by])))
 
 
-@_instruction
+@instruction
 def splat(context: Any, value: Any) -> Any:
     return _emit(_VECTOR, (types.float32,), broadcast)
 
 
-@_instruction
+@instruction
 def splat_wide(context: Any, value: Any) -> Any:
     return _emit(WIDE, (types.float32,), lambda builder, real: broadcast(builder, real, 2 * LANES))
 
 
-@_instruction
+@instruction
 def fma(context: Any, first: Any, second: Any, addend: Any) -> Any:
     return _emit(_VECTOR, (_VECTOR,) * 3, _fma)
 
 
-@_instruction
+@instruction
 def larger(context: Any, first: Any, second: Any) -> Any:
     return _emit(first, (first,) * 2, _larger)
 
 
-@_instruction
+@instruction
 def hidden_unless_below(context: Any, scores: Any, positions: Any, limits: Any) -> Any:
     def write(builder: Any, given: Any, at: Any, limit: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", at, limit), given, _constant(float("-inf"), given))
@@ -206,7 +206,7 @@ def hidden_unless_below(context: Any, scores: Any, positions: Any, limits: Any) 
     return _emit(scores, (scores,) * 3, write)
 
 
-@_instruction
+@instruction
 def pair_sums(context: Any, first: Any, second: Any) -> Any:
     """Add neighbours, giving four sums of `first` and then four of `second`."""
 
@@ -216,7 +216,7 @@ def pair_sums(context: Any, first: Any, second: Any) -> Any:
     return _emit(_VECTOR, (_VECTOR,) * 2, write)
 
 
-@_instruction
+@instruction
 def exp(context: Any, exponents: Any) -> Any:
     """Give e**x for x up to 0, to a few parts in a million. It stops at e**-60, short of slow subnormal products."""
 
@@ -234,7 +234,7 @@ def exp(context: Any, exponents: Any) -> Any:
     return _emit(exponents, (exponents,), write)
 
 
-@_instruction
+@instruction
 def add_product(
     context: Any, lanes: Any, a: Any, across: Any, along: Any, b: Any, count: Any, c: Any, kept: Any
 ) -> Any:
@@ -283,7 +283,7 @@ def tile_height(lanes: int) -> int:
 
 
 def _define(operation: Callable[..., Any], name: str) -> None:
-    @_instruction
+    @instruction
     def apply(context: Any, first: Any, second: Any) -> Any:
         return _emit(first, (first,) * 2, lambda builder, *both: getattr(builder, name)(*both))
 
