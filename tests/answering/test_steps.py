@@ -152,7 +152,15 @@ def test_millions_are_not_added_unmarked_to_a_cell_of_unknown_scale(desk, tmp_pa
 
 @pytest.mark.parametrize(
     ("expression", "verdict"),
-    [("471 + -219", "unsupported"), ("830 - 471", "unsupported"), ("830 - (-471)", "cited"), ("471 - 219", "cited")],
+    [
+        ("471 + -219", "unsupported"),
+        ("830 - 471", "unsupported"),
+        ("(830 - 471) / 830", "unsupported"),
+        ("(830 + 471) / 2", "unsupported"),
+        ("830 - (-471)", "cited"),
+        ("471 - 219", "cited"),
+        ("(830 - 471 - 219) / 3", "cited"),
+    ],
 )
 def test_a_sign_that_is_lost_from_one_figure_of_a_row_is_marked(desk, tmp_path, expression, verdict):
     (tmp_path / "cash.md").write_text("| | North | South | West |\n|---|---|---|---|\n| Cash | (471) | -219 | 830 |")

@@ -86,15 +86,24 @@ class Expression:
                 for side, other in ((node.left, node.right), (node.right, node.left)):
                     if isinstance(side, ast.Name) and (isinstance(node.op, ast.Mult | ast.Div) or _is_ratio(other)):
                         value = self.operands[at := int(side.id[1:])].value
-                        terms = sum(isinstance(each, ast.Name) for each in ast.walk(other))
+                        terms = _terms(other)
                         found[at] = terms > 1 and value in (terms, 100, 1)
         return found
 
     def negated(self) -> set[int]:
-        """Give the operands that have a minus sign of their own."""
-        signs = (node for node in ast.walk(self.tree) if isinstance(node, ast.UnaryOp))
-        signed = (node.operand for node in signs if isinstance(node.op, ast.USub))
+        """Give the operands that have a minus sign of their own. In an average, one that is subtracted has too."""
+        signed = []
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+                signed.append(node.operand)
+            elif isinstance(node, ast.BinOp) and self._is_average(node):
+                steps = (step for step in ast.walk(node.left) if isinstance(step, ast.BinOp))
+                signed += [step.right for step in steps if isinstance(step.op, ast.Sub)]
         return {int(node.id[1:]) for node in signed if isinstance(node, ast.Name)}
+
+    def _is_average(self, node: ast.BinOp) -> bool:
+        count = self.operands[int(node.right.id[1:])].value if isinstance(node.right, ast.Name) else None
+        return _is_ratio(node) and count == _terms(node.left)
 
     def value(self, factor: Callable[[int], Decimal] = lambda at: Decimal(1)) -> Value:
         """Work it out, with each amount multiplied by its `factor`. Between two dates lie days."""
@@ -114,6 +123,10 @@ class Expression:
         """Write it with the signs of print, which Markdown leaves alone."""
         text = ast.unparse(self.tree).translate(str.maketrans("*/-", "×÷−"))
         return re.sub(r"_(\d+)", lambda match: operand(int(match[1])), text)
+
+
+def _terms(node: ast.expr) -> int:
+    return sum(isinstance(each, ast.Name) for each in ast.walk(node))
 
 
 def _is_ratio(node: ast.expr) -> bool:
