@@ -25,6 +25,7 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for a job in the background
     configure_process()
     os.environ["PREREAD_VERIFIER"] = "none"  # but with the fixture `entailment`
+    os.environ["PREREAD_EMBEDDER"] = "none"  # but with the fixture `embedder`
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):  # two workers share two cores
         os.environ.setdefault(name, "1")
@@ -37,7 +38,7 @@ def pytest_configure():
 def pytest_collection_modifyitems(items):
     """What is costly to set up is set up in one worker, and the longest tests go first."""
     for item in items:
-        for fixture in {"smol", "crash_runs", "entailment"}.intersection(item.fixturenames):
+        for fixture in {"smol", "crash_runs", "entailment", "embedder"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(fixture))
     longest = ("real_documents", "crash_runs", "smol", "user")
     items.sort(key=lambda item: [fixture not in item.fixturenames for fixture in longest])
@@ -83,11 +84,21 @@ def smol_folder():
 @pytest.fixture
 def entailment(monkeypatch):
     """Give the real entailment model, and let the product find it."""
-    from preread.backends.local import verifier
+    from preread.backends.local import companions
 
     monkeypatch.delenv("PREREAD_VERIFIER")
-    list(verifier.fetch_verifier())
-    return verifier.find_verifier()
+    list(companions.VERIFIER.fetch())
+    return companions.find_verifier()
+
+
+@pytest.fixture
+def embedder(monkeypatch):
+    """Give the real embedding model, and let the product find it."""
+    from preread.backends.local import companions
+
+    monkeypatch.delenv("PREREAD_EMBEDDER")
+    list(companions.EMBEDDER.fetch())
+    return companions.find_embedder()
 
 
 @pytest.fixture(scope="session")

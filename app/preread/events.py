@@ -10,8 +10,11 @@ from preread.library.cells import Cell
 from preread.library.chats import Turn
 from preread.library.documents import Document
 from preread.library.storage import Moving
+from preread.library.summaries import Note
 from preread.models.downloading import Downloading
-from preread.units import format_bytes, format_duration
+from preread.units import format_bytes, format_count, format_duration
+
+LONG_JOB_S = 180
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,15 @@ class Refused:
 
     def __str__(self) -> str:
         return f"{self.name}: {self.reason}."
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Pages are being indexed by their meaning."""
+
+    done_pages: int
+    total_pages: int
+    seconds_left: float  # 0 until it can be told
 
 
 @dataclass(frozen=True)
@@ -131,8 +143,34 @@ class Consulting:
 
 
 @dataclass(frozen=True)
+class Quoted:
+    """A volume has given these, towards one answer."""
+
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True)
+class Composing:
+    """The answer is being written over the quotes, or over one of several batches of them."""
+
+    number: int
+    count: int
+
+
+@dataclass(frozen=True)
+class LongJob:
+    """This comes before the work. Closing the generator declines it."""
+
+    pages: int
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"This reads {format_count(self.pages, 'page')}, and takes about {format_duration(self.seconds)}."
+
+
+@dataclass(frozen=True)
 class Exchange:
-    """These tokens were given to the model for one finding, and these it wrote."""
+    """These tokens were given to the model for one reply, and these it wrote."""
 
     prompt_ids: tuple[int, ...]
     answer_ids: tuple[int, ...]
@@ -163,7 +201,7 @@ class CellFailed:
 
 Writing = TextArrived | TextReplaced | ThoughtArrived
 Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Prefilling | Prepared | Moving | Copying) | (
-    Consulting | Writing | Checking | Answered | CellAnswered | CellFailed
+    Embedding | LongJob | Consulting | Quoted | Composing | Writing | Checking | Answered | CellAnswered | CellFailed
 )
 
 Result = TypeVar("Result")
@@ -179,12 +217,19 @@ def progress_line(event: Event) -> str | None:
             return f"Opening {name} ({number} of {count})" + (", page {:,} of {:,}".format(*pages) if pages else "")
         case Downloading(model, done, total):
             return f"Downloading {model}: {format_bytes(done)} of {format_bytes(total)}"
+        case Embedding(done, total, seconds):
+            left = f", {format_duration(seconds)} left" if seconds else ""
+            return f"Indexing by meaning: {done:,} of {total:,} pages{left}"
         case Moving(done, total):
             return f"Moving the caches: {format_bytes(done)} of {format_bytes(total)}"
         case Copying(name, number, count):
             return f"Copying {name} ({number:,} of {count:,})"
         case Consulting(number, count, pages):
             return f"Asking volume {number:,} of {count:,}: {pages}"
+        case Quoted(notes):
+            return f"Found in {notes[0].citations[0].file}: {max((note.text for note in notes), key=len)}"
+        case Composing(number, count) if count > 1:
+            return f"Weighing the quotes, part {number:,} of {count:,}"
         case Checking(number, count):
             return f"Checking sentence {number:,} of {count:,}"
         case ThoughtArrived():

@@ -59,8 +59,8 @@ def test_the_window_downloads_a_missing_verifier_only_when_asked(user, tiny, hub
     hub_server.models[DEFAULT_VERIFIER] = tiny(seed=1)
     window = user.start(tiny())
     user.settle()
-    assert window.model.misses_verifier
+    assert window.model.misses_companions
     assert "Model menu" in window.chat.notices.messages[0]
-    window.menus.verifier_action.trigger()
-    user.wait(lambda: not window.menus.verifier_action.isVisible())
-    assert not window.model.misses_verifier
+    window.menus.companions_action.trigger()
+    user.wait(lambda: not window.menus.companions_action.isVisible())
+    assert not window.model.misses_companions

@@ -1,41 +1,44 @@
-"""An answer comes from the volumes that its question needs, one after another."""
+"""A question is understood and routed. One volume answers it from its cache; several give quotes for one answer."""
 
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from preread.answering.findings import Finding, Gathering, gathering_for, has_something_to_say, moved
+from preread.answering.composing import Composer
+from preread.answering.consulting import Consultation
+from preread.answering.disagreement import rivals_in, with_disagreement
+from preread.answering.findings import Finding
+from preread.answering.gathering import notes_of
+from preread.answering.intent import Reach
+from preread.answering.ledger import Ledger, page_count
+from preread.answering.lengths import DEFAULT_LENGTH
 from preread.answering.loops import LOOP_NOTE
-from preread.answering.reply import Reply
+from preread.answering.question import Question
+from preread.answering.quotes import Quotes, as_quotation
+from preread.answering.reply import Reply, Source
 from preread.answering.request import Request
-from preread.answering.review import Review
 from preread.answering.session import Session
-from preread.backends.protocol import OpenVolume
-from preread.citations.judge import Judge
-from preread.errors import PrereadError
-from preread.events import Consulting, Exchange, Notice, Prepared, TextArrived, TextReplaced, ThoughtArrived, Work
+from preread.answering.summarising import part_key
+from preread.answering.understanding import Understanding
+from preread.answering.writing import Draft, Show, Writer
+from preread.errors import Cancelled
+from preread.events import LONG_JOB_S, Consulting, Exchange, LongJob, Notice, Work
 from preread.export.markers import page_runs
-from preread.library.chats import Finish, Stats, Turn
-from preread.library.evidence import Claim, Evidence, Verdict
-from preread.library.segments import Scope
-from preread.retrieval.index import PassageIndex
-from preread.retrieval.routing import route
-from preread.text.sentences import has_ended
+from preread.library.chats import Finish, Turn
+from preread.library.evidence import Claim, Verdict
+from preread.retrieval.routing import Router, Stop, stops_in
+from preread.retrieval.scope import Atlas, Extent
 from preread.units import format_count
-from preread.volumes.planning import Plan, Volume
+from preread.volumes.planning import Plan
 
-NOT_FOUND_IN_PART = "The pages that were read hold no answer. The others may: read them all to be sure."
-CUT_SHORT = "(That part was cut at its length limit.)"
+STOPPED_EARLY = "This is what had been found when the answer was stopped."
+MOST_LISTED = 30  # of those quotes
+_STEP_TOKENS = {Reach.SUMMARY: (500, 120), Reach.EVERY: (150, 40)}  # prefilled and written for a part; by experience
+_OTHER_STEP_TOKENS = 60, 0
 
 
-@dataclass(frozen=True)
-class _Consulted:
-    reply: Reply
-    finding: Finding
-    prepared: Prepared
-    prompt_tokens: int
-    prefilled_tokens: int  # of those, the volume's among them
-    exchange: Exchange  # empty for a reply that cannot be used
+def not_found(read: int, total: int) -> str:
+    pages = "The 1 page that was read holds" if read == 1 else f"The {read:,} pages that were read hold"
+    return f"{pages} no answer. The other {max(1, total - read):,} may: read them all to be sure."
 
 
 class Answer:
@@ -44,247 +47,225 @@ class Answer:
         session: Session,
         plan: Plan,
         request: Request,
-        *,
-        everything: bool,  # consult every volume, whatever the question
-        afresh: bool,  # prefill the documents, whatever is saved
-        until_found: bool = False,  # go past the likeliest volumes, for as long as none has had anything to say
-        continued: Turn | None = None,  # its last finding is written on, in the volume that it came from
+        question: Question,
+        until_found: bool = False,  # go past the likeliest volumes if those have nothing to say
     ) -> None:
-        self._session, self._plan, self._request = session, plan, request
-        self._afresh, self._until_found, self._continued = afresh, until_found, continued
-        self._began = time.perf_counter()
-        self._text, self._last_start = "", 0
-        self._claims: list[Claim] = []
-        if continued is not None:
-            self._volumes: Sequence[Volume] = [_continued_volume(plan, continued.evidence)]
-            self._needed, self._gathering = 1, Gathering.ONE
-            self._text = continued.answer[: continued.evidence.last_start]
-            self._claims = [claim for claim in continued.evidence.claims if claim.end <= len(self._text)]
-        else:
-            found = route(session.library.words, plan, request.text, request.earlier[-1] if request.earlier else None)
-            self._volumes, self._needed = found.ranked, len(found.ranked) if everything else found.count
-            self._gathering = gathering_for(request.text, len(plan.volumes))
-        self._consulted: list[_Consulted] = []
-        self._taken: list[_Consulted] = []
-        self._first_token_s: float | None = None
+        self._session, self._plan, self._request, self._question = session, plan, request, question
+        self._until_found = until_found
+        self._ledger = Ledger(session, plan, question.afresh, question.keeps_prompts)
+        self._writer = Writer(session, self._ledger, request.continued.answer if request.continued else "")
+        self._router = Router(session.library, session.retriever, plan.documents)
+        self._consultation: Consultation | None = None
+        self._warnings: list[str] = []
         self._is_whole = False
-        self._shown = continued.answer if continued else ""
 
     @property
     def has_begun(self) -> bool:
         """Say whether the user has been shown any of it."""
-        return bool(self._taken)
-
-    @property
-    def _is_found(self) -> bool:
-        return any(each.finding.is_pertinent for each in self._taken)
+        return self._writer.draft is not None and self._writer.has_shown
 
     def write(self) -> Work[None]:
-        request = self._request
-        for number, volume in enumerate(self._volumes):
-            if number >= self._needed and (self._is_found or not self._until_found):
-                break
-            reply = Reply(self._session.backend, request, volume)
-            if reply.dropped > request.dropped:
-                request = replace(request, dropped=reply.dropped)
-                yield Notice(
-                    f"This chat has outgrown its room, so the model no longer sees its first "
-                    f"{format_count(reply.dropped, 'turn')}. It still sees the documents whole."
-                )
-            yield from self._consult(reply, number)
-        self._is_whole = True
-        if not self._taken:
+        session, question = self._session, self._question
+        with self._ledger.waiting():
+            yield from session.backend.load()
+        yield from self._understand()
+        stops = yield from self._route(stops_in(self._plan, self._request.intent.scope))
+        is_choosy = self._request.intent.reach in (Reach.FACT, Reach.COMPARE) and not question.everything
+        chosen = [stop for stop in stops if stop.is_likely or not is_choosy]
+        yield from self._answer(chosen, is_final=not self._until_found or len(chosen) == len(stops))
+        if self._until_found and len(chosen) < len(stops) and not self._is_pertinent:
+            yield from self._answer([replace(stop, is_likely=False, leads=()) for stop in stops], is_final=True)
+        self._is_whole = self._consultation is None or not self._consultation.was_ended
+        self._own_up()
+        yield from self._writer.catch_up()
+        self._writer.has_shown = True
+        if self._draft.reply is not None and self._draft.reply.has_looped:
+            yield from self._warn([LOOP_NOTE])
+
+    def _understand(self) -> Work[None]:
+        session, plan, request = self._session, self._plan, self._request
+        atlas = Atlas(session.library.documents, plan.documents)
+        is_narrowed = not (self._question.everything or self._question.widened)
+        understanding = Understanding(session.backend, atlas, len(plan.volumes), request.takes_steps, is_narrowed)
+        intent = understanding.of(request.text, request.said_before[request.dropped :])
+        self._request = request = replace(request, intent=intent)
+        if intent.reach is Reach.SUMMARY and (len(plan.volumes) > 1 or intent.scope):
+            self._request = replace(request, length=understanding.length(request.text) or DEFAULT_LENGTH)
+        yield from self._warn(intent.warnings)
+
+    def _route(self, stops: list[Stop]) -> Work[list[Stop]]:
+        intent, request = self._request.intent, self._request
+        if len(stops) == 1 or intent.reach is Reach.SUMMARY or (intent.reach is Reach.COMPARE and self._is_open):
+            return [replace(stop, is_likely=True) for stop in stops]
+        with self._ledger.waiting():
+            yield from self._warn((yield from self._session.embed(self._plan.documents)))
+        if intent.reach is not Reach.COMPARE or not intent.scope:
+            return self._router.rank(stops, request.text, intent.alone, request.said_before)
+        topic = intent.topic
+        sides = (self._router.rank(stops_in(self._plan, [each]), topic, topic, ()) for each in intent.scope)
+        likely = {stop.volume.signature for side in sides for stop in side if stop.is_likely}
+        return [replace(stop, is_likely=stop.volume.signature in likely) for stop in stops]
+
+    @property
+    def _is_open(self) -> bool:
+        """Say whether it compares named documents in all respects."""
+        intent = self._request.intent
+        return intent.reach is Reach.COMPARE and bool(intent.scope) and not intent.topic
+
+    def _answer(self, stops: Sequence[Stop], is_final: bool) -> Work[None]:
+        session, request, reach = self._session, self._request, self._request.intent.reach
+        if len(stops) == 1 and stops[0].is_whole and not reach.adds_up and not self._is_open:
+            yield from self._announce(stops)
+            yield from self._reply_in(stops[0], is_final)
+            return
+        self._consultation = consultation = Consultation(session, self._ledger, request, self._question.enough)
+        composer = Composer(session, self._writer, request)
+        is_side_by_side = self._is_open and (yield from consultation.set_side_by_side(stops, composer.room // 2))
+        if not is_side_by_side:
+            yield from self._announce(stops)
+            yield from consultation.gather(stops, summarises=reach is Reach.SUMMARY or self._is_open)
+        if consultation.was_ended and not consultation.notes:
+            raise Cancelled
+        if reach.adds_up:
+            yield from self._add_up(consultation, is_final)
+            return
+        giving = consultation.giving or stops[:1]
+        if not consultation.notes or (reach is Reach.FACT and len(giving) == 1 and giving[0].is_whole):
+            yield from self._reply_in(giving[0], is_final)
+        else:
+            quotes = Quotes(session.library.documents, self._plan.documents, consultation.notes)
+            yield from composer.compose(quotes, self._show(is_final), is_side_by_side)
+
+    def _add_up(self, consultation: Consultation, is_final: bool) -> Work[None]:
+        """With fewer than two figures there is nothing to add up, and it is a question about one fact."""
+        intent, generation = self._request.intent, consultation.tally.generation
+        if (worked := consultation.tally.finding(intent.reach)) and generation:
+            self._writer.draft = Draft(worked[0], generation.exchange)
+            yield from self._warn(worked[1])
+        elif consultation.was_ended:
             self.fall_back()
-            yield from self._catch_up()
+        else:
+            digests = {operand.digest for operand in consultation.tally.operands}
+            scope = tuple(Extent.whole(each) for each in self._plan.documents if each.digest in digests)
+            scope = intent.scope or (scope if len(self._plan.documents) > 1 else ())
+            self._request = replace(self._request, intent=replace(intent, reach=Reach.FACT, scope=scope))
+            stops = yield from self._route(stops_in(self._plan, scope))
+            yield from self._answer([stop for stop in stops if stop.is_likely], is_final)
 
-    def _consult(self, reply: Reply, number: int) -> Work[None]:
-        """Ask one volume. Its cache is let go with this frame, before the next is restored."""
-        backend, indexes, waiting = self._session.backend, self._session.indexes, time.perf_counter()
-        yield from backend.load()
-        if len(self._plan.volumes) > 1:
-            count = self._needed if number < self._needed else len(self._volumes)
-            yield Consulting(number + 1, count, page_runs(reply.volume.page_runs))
-        loaded, shown_before = time.perf_counter(), self._shown
-        with (yield from backend.open(reply.volume, self._afresh)) as opened:
-            prepared, indexing, is_new = opened.prepared, time.perf_counter(), opened.text not in indexes
-            index, ready = indexes.of(opened.text), time.perf_counter()
-            if is_new and prepared.saved_s:  # otherwise it is part of a prefill
-                prepared = replace(prepared, restore_s=prepared.restore_s + ready - indexing)
-            self._began += (loaded if self._afresh else ready) - waiting
-            review = None
-            try:
-                yield from self._relay(reply, opened, index)
-                review = Review(self._session.judge, reply, opened, index)
-                yield from review.run()
-            finally:  # Ctrl+C comes at any moment, and what was said is then kept, checked or not
-                if reply.times:
-                    is_written, review = review is not None, review or Review(self._session.judge, reply, opened, index)
-                    try:
-                        if not is_written:
-                            review.run_briefly()
-                    finally:
-                        self._record(reply, review, prepared, is_shown=self._shown != shown_before)
-        if reply.has_looped and self._taken and self._taken[-1].reply is reply:
-            yield Notice(LOOP_NOTE)
-        yield from self._catch_up()
+    def _reply_in(self, stop: Stop, is_final: bool) -> Work[None]:
+        """The volume's cache is let go with this frame, before another is restored."""
+        request, volume = self._request, stop.volume
+        reply = Reply(self._session, request, Source(volume.signature, volume.documents, volume.tokens))
+        if reply.dropped > request.dropped:
+            yield Notice(
+                f"This chat has outgrown its room, so the model no longer sees its first "
+                f"{format_count(reply.dropped, 'turn')}. It still sees the documents whole."
+            )
+        if len(self._plan.volumes) > 1 and volume.signature not in self._ledger.consulted:
+            yield Consulting(1, 1, page_runs(volume.page_runs))
+        opened, index = yield from self._ledger.open(volume)
+        with opened:
+            draft = yield from self._writer.write(reply, opened, index, stop, self._show(is_final, stop))
+        if request.intent.reach is Reach.FACT and len(volume.documents) > 1:
+            notes = notes_of(index, stop, rivals_in(index, volume.documents, draft.finding))
+            quotes = Quotes(self._session.library.documents, volume.documents, notes)
+            finding = with_disagreement(self._session.judge, draft.finding, quotes, request.intent.alone)
+            self._writer.draft = draft.with_finding(finding)
 
-    def _relay(self, reply: Reply, opened: OpenVolume, index: PassageIndex) -> Iterator[TextArrived | ThoughtArrived]:
-        """Where a reply may yet be passed over, its first sentence is held back until its words have been found."""
-        is_sure = self._gathering in (Gathering.ONE, Gathering.SUMMARY)
-        waiting, lead, is_judged = "", self._lead(reply.volume), bool(self._taken)
-        for event in reply.write(opened, index):
-            if isinstance(event, ThoughtArrived):
-                yield event
-                continue
-            if not is_sure and not is_judged and event.text[0].isspace() and has_ended(waiting):
-                # No model is asked, so that the first token waits for none.
-                is_sure, is_judged = (
-                    self._would_take(Review(Judge(), reply, opened, index, waiting).run_briefly()),
-                    True,
-                )
-            waiting += event.text
-            if is_sure:
-                yield self._arrived(lead + waiting)
-                waiting = lead = ""
+    def _show(self, is_final: bool, *more: Stop) -> Show:
+        consulted = {*self._ledger.consulted, *(stop.volume.signature for stop in more)}
+        is_sure = len(consulted) == len(self._plan.volumes) or self._request.intent.reach is not Reach.FACT
+        is_sure |= bool(self._request.continued or self._request.intent.scope)
+        return Show.NEVER if not is_final else Show.AT_ONCE if is_sure else Show.IF_SUPPORTED
 
-    def _catch_up(self) -> Iterator[TextArrived | TextReplaced]:
-        """Make what has been shown the answer so far."""
-        if not self._text.startswith(self._shown.rstrip()):
-            self._shown = self._text
-            yield TextReplaced(self._text)
-        elif unseen := self._text[len(self._shown) :]:
-            yield self._arrived(unseen)
+    def _announce(self, stops: Sequence[Stop]) -> Work[None]:
+        """Say what a long job will take. A caller that cannot answer at once asks again when the user has agreed."""
+        session, reach = self._session, self._request.intent.reach
+        if len(self._plan.volumes) == 1 or self._until_found:
+            return
+        if reach is Reach.SUMMARY or self._is_open:
+            kept, reach = session.library.summaries.get, Reach.SUMMARY
+            stops = [s for s in stops if any(kept(part.document, part_key(session, part)) is None for part in s.parts)]
+        steps = sum(len(stop.parts) if reach is Reach.SUMMARY or reach.adds_up else 1 for stop in stops)
+        prefilled, written = _STEP_TOKENS.get(reach, _OTHER_STEP_TOKENS)
+        volumes = [stop.volume for stop in stops]
+        seconds = session.backend.seconds(volumes, self._question.afresh, steps * prefilled, steps * written)
+        if seconds >= LONG_JOB_S:
+            with self._ledger.waiting():
+                yield LongJob(page_count(stops), seconds)
+            if self._question.asks_first:
+                raise Cancelled
 
-    def _arrived(self, text: str) -> TextArrived:
-        if self._first_token_s is None:
-            self._first_token_s = time.perf_counter() - self._began
-        self._shown += text
-        return TextArrived(text)
+    def _warn(self, warnings: Sequence[str]) -> Work[None]:
+        new = [warning for warning in warnings if warning not in self._warnings]
+        self._warnings += new
+        yield from map(Notice, new)
 
-    def _lead(self, volume: Volume) -> str:
-        """Give what stands between the answer so far and this volume's finding."""
-        lead = "\n\n" if self._taken else ""
-        if self._taken and self._taken[-1].finding.finish is Finish.LENGTH:
-            lead = f"…\n\n{CUT_SHORT}\n\n"
-        if self._gathering is Gathering.SUMMARY:
-            lead += f"**{page_runs(volume.page_runs)}:**\n\n"
-        return lead
-
-    def _would_take(self, finding: Finding) -> bool:
-        if self._until_found and not finding.is_pertinent:
-            return False
-        taken = [each.finding for each in self._taken]
-        return has_something_to_say(self._gathering, finding, taken, is_likeliest=not self._consulted)
-
-    def _record(self, reply: Reply, review: Review, prepared: Prepared, is_shown: bool) -> None:
-        """What has been shown stays, unless it turns out to report absence from one volume of several."""
-        finding, exchange = review.finding(), review.generation.exchange
-        is_taken = self._gathering is Gathering.ONE or (
-            is_shown and (self._gathering is Gathering.SUMMARY or not finding.declines)
-        )
-        is_taken = is_taken or (reply.finish is not Finish.STOPPED and self._would_take(finding))
-        consulted = _Consulted(
-            reply=reply,
-            finding=finding,
-            prepared=prepared,
-            prompt_tokens=len(exchange.prompt_ids)
-            + (reply.volume.tokens if reply.worked and reply.worked.calculations else 0),
-            prefilled_tokens=prepared.prefilled_tokens + review.generation.prefilled_tokens,
-            exchange=exchange if is_taken or not self._consulted else Exchange((), ()),
-        )
-        self._consulted.append(consulted)
-        if is_taken:
-            self._take(consulted)
-
-    def _take(self, consulted: _Consulted) -> None:
-        self._text += self._lead(consulted.reply.volume)
-        self._last_start = len(self._text)
-        self._text += consulted.finding.text
-        self._claims += moved(consulted.finding.claims, self._last_start)
-        self._taken.append(consulted)
+    def _own_up(self) -> None:
+        """Absence is never reported from a part as if from the whole, and an answer from a stopped search says so."""
+        coverage, finding, intent = self._ledger.coverage(), self._draft.finding, self._request.intent
+        is_part = coverage.is_partial or bool(intent.scope and coverage.pages_read < coverage.pages_total)
+        is_absent = finding.declines if intent.scope or intent.reach is not Reach.FACT else finding.is_empty
+        if is_part and is_absent and not self._until_found and (finding.declines or not self._writer.has_shown):
+            text = not_found(coverage.pages_read, coverage.pages_total)
+            declined = Finding(text, (Claim(0, len(text), Verdict.DECLINED),), 0.0, finish=Finish.COMPLETE)
+            self._writer.draft = replace(self._draft, finding=declined, source="")
+        if not self._is_whole:
+            self._warnings.append(f"It was stopped after {coverage.pages_read:,} pages, and rests on those alone.")
 
     def fall_back(self) -> None:
-        """If no volume had anything to say, the likeliest one's reply stands, but not to report absence from a part."""
-        if self._taken or not self._consulted:
-            return
-        first = self._consulted[0]
-        finding, is_over = first.finding, self._is_whole and first.finding.finish is Finish.COMPLETE
-        is_empty = (
-            finding.declines or not finding.text or (is_over and not finding.is_supported and not finding.shares_words)
-        )
-        if is_empty and len(self._consulted) < len(self._volumes):
-            claims = (Claim(0, len(NOT_FOUND_IN_PART), Verdict.DECLINED),)
-            first = replace(first, finding=Finding(NOT_FOUND_IN_PART, claims, 0.0, False, Finish.COMPLETE))
-        self._take(first)
+        """Keep what there is, without the model: a reply that was held back, or else the quotes."""
+        notes = list(dict.fromkeys(self._consultation.notes if self._consultation else ()))
+        if notes and (self._writer.draft is None or not self._writer.has_shown):
+            listed = Finding().followed_by(STOPPED_EARLY, [as_quotation(note) for note in notes[:MOST_LISTED]])
+            more = f"And {len(notes) - MOST_LISTED:,} more." * (len(notes) > MOST_LISTED)
+            self._writer.draft = Draft(listed.followed_by(more, []))
+        self._writer.has_shown = self._writer.draft is not None
+
+    @property
+    def has_quotes(self) -> bool:
+        return self._consultation is not None and bool(self._consultation.notes)
+
+    @property
+    def _draft(self) -> Draft:
+        assert self._writer.draft is not None
+        return self._writer.draft
+
+    @property
+    def _is_pertinent(self) -> bool:
+        finding = self._draft.finding
+        if self._consultation is not None and self._consultation.drew_attention:
+            finding = replace(finding, drew_attention=True)
+        return finding.is_supported and finding.is_pertinent
 
     def exchanges(self) -> tuple[Exchange, ...]:
-        return tuple(each.exchange for each in self._taken)
+        """Give the answer's own, and then each other volume's if the question keeps them."""
+        return self._draft.exchange, *self._ledger.exchanges.values()
 
     def turn(self, warnings: Sequence[str], unread_files: Sequence[str] = ()) -> Turn:
-        last = self._taken[-1]
-        is_cut = last.finding.finish is Finish.LENGTH
-        earlier_thought = self._continued.evidence.thinking if self._continued else ""
+        request, draft, reply = self._request, self._draft, self._draft.reply
+        earlier_thought = request.continued.evidence.thinking if request.continued else ""
         return Turn(
-            question=self._request.text,
-            answer=self._text,
-            finish=Finish.STOPPED if not self._is_whole else Finish.LENGTH if is_cut else Finish.COMPLETE,
-            dropped_turns=max(each.reply.dropped for each in self._consulted),
+            question=request.text,
+            answer=draft.finding.text,
+            finish=draft.finding.finish if self._is_whole else Finish.STOPPED,
+            dropped_turns=reply.dropped if reply else request.dropped,
             fingerprint=self._session.backend.fingerprint,
-            answer_ids=last.exchange.answer_ids,
-            stats=_stats(self._consulted, self._first_token_s or self._consulted[-1].reply.times[0] - self._began),
+            answer_ids=draft.exchange.answer_ids,
+            stats=self._ledger.stats(),
             evidence=replace(
-                self._coverage(),
-                claims=tuple(self._claims),
-                warnings=(*warnings, *[LOOP_NOTE][: any(each.reply.has_looped for each in self._taken)]),
-                calculations=tuple(
-                    c for each in self._taken if each.reply.worked for c in each.reply.worked.calculations
-                ),
-                thinking="\n\n".join(
-                    filter(None, [earlier_thought, *(each.reply.thought.strip() for each in self._taken)])
-                ),
+                self._ledger.coverage(),
+                claims=draft.finding.claims,
+                warnings=(*warnings, *self._warnings),
+                calculations=draft.finding.calculations,
+                thinking="\n\n".join(filter(None, [earlier_thought, reply.thought.strip() if reply else ""])),
                 unread_files=tuple(unread_files),
-                inherited=self._request.inherited,
-                is_pertinent=not self._until_found or self._is_found,
-                last_volume=last.reply.volume.signature,
-                last_start=self._last_start,
+                inherited=request.inherited,
+                is_pertinent=not self._until_found or self._is_pertinent,
+                last_volume=draft.source,
+                scope=tuple(extent.name for extent in request.intent.scope),
+                understood=request.intent.alone if request.intent.alone != request.text else "",
+                asked_all=self._question.everything,
+                was_widened=self._question.widened,
             ),
         )
-
-    def _coverage(self) -> Evidence:
-        plan = self._plan
-        if self._continued is not None and len(plan.volumes) > 1:
-            return self._continued.evidence
-        pages, runs = plan.pages_in(each.reply.volume for each in self._consulted)
-        return Evidence(
-            pages_read=pages,
-            pages_total=sum(document.page_count for document in plan.documents),
-            read=runs,
-            volumes_read=len(self._consulted),
-            volumes_total=len(plan.volumes),
-            is_subset=plan.volumes[0].scope is not Scope.COLLECTION,
-        )
-
-
-def _continued_volume(plan: Plan, evidence: Evidence) -> Volume:
-    first, *others = plan.volumes
-    if not others and {run.digest for run in evidence.read} <= {document.digest for document in first.documents}:
-        return first
-    if found := next((volume for volume in plan.volumes if volume.signature == evidence.last_volume), None):
-        return found
-    raise PrereadError("This answer cannot be continued, because its pages are read otherwise now. Ask again.")
-
-
-def _stats(consulted: Sequence[_Consulted], first_token_s: float) -> Stats:
-    replies, prefilled = [each.reply for each in consulted], sum(each.prefilled_tokens for each in consulted)
-    decoding_s = sum(reply.times[-1] - reply.times[0] for reply in replies)
-    return Stats(
-        cached_tokens=sum(each.prompt_tokens for each in consulted) - prefilled,
-        prefilled_tokens=prefilled + sum(reply.probed_tokens for reply in replies),
-        generated_tokens=sum(reply.generated_tokens for reply in replies),
-        restore_s=sum(each.prepared.restore_s for each in consulted),
-        first_token_s=first_token_s,
-        decode_tokens_per_s=sum(len(reply.times) - 1 for reply in replies) / decoding_s if decoding_s else 0.0,
-        saved_s=sum(each.prepared.saved_s for each in consulted),
-        focus_s=sum(reply.focus_s for reply in replies),
-        focus_tokens=sum(reply.focus_tokens for reply in replies),
-    )

@@ -1,5 +1,7 @@
 """A question is asked in a chat, which keeps its answer."""
 
+from dataclasses import replace
+
 from preread.answering.answer import Answer
 from preread.answering.question import Question
 from preread.answering.request import Request
@@ -13,6 +15,7 @@ from preread.importing.watching import outdated, unread_files, unread_warnings
 from preread.library.chats import Turn
 from preread.library.settings import FOCUS, THINK
 from preread.unicode import well_formed
+from preread.volumes.planning import Plan
 
 CANNOT_THINK = "This model cannot think first, so it answers at once."
 
@@ -26,8 +29,6 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
     if continued is not None:
         if is_withheld([*earlier, continued], present):
             raise PrereadError("This answer cannot be continued, because a document has been removed. Ask again.")
-        ids = continued.answer_ids if continued.fingerprint == session.backend.fingerprint else None
-        message = Message(message.text, continued.answer[continued.evidence.last_start :], ids)
         dropped = continued.dropped_turns
     earlier, inherited = visible(earlier, present, library.documents.replaced(question.collection))
     return Request(
@@ -38,9 +39,19 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
         max_tokens=question.max_tokens,
         focus=library.settings.get(FOCUS, True) if question.focus is None else question.focus,
         inherited=inherited,
-        takes_steps=session.takes_steps and continued is None,
+        takes_steps=session.takes_steps,
+        continued=continued,
         think=session.backend.can_think and wants_thought(session, question),
     )
+
+
+def _continuable(turn: Turn, plan: Plan) -> Turn:
+    """A collection of one volume goes on in that volume, even if documents have been added to it."""
+    if not {run.digest for run in turn.evidence.read} <= {document.digest for document in plan.documents}:
+        raise PrereadError("This answer cannot be continued, because its pages are no longer asked. Ask again.")
+    if len(plan.volumes) > 1 or turn.evidence.scope or not turn.evidence.last_volume:
+        return turn
+    return replace(turn, evidence=replace(turn.evidence, last_volume=plan.volumes[0].signature))
 
 
 def wants_thought(session: Session, question: Question) -> bool:
@@ -62,7 +73,10 @@ def ask(session: Session, question: Question) -> Work[Answered]:
     unread = unread_files(library, question.collection) if question.only is None else {}
     warnings = [*outdated(library, plan.documents), *unread_warnings(unread), *shortcomings(session, question)]
     yield from map(Notice, warnings)
-    answer = Answer(session, plan, request, everything=question.everything, afresh=question.afresh, continued=continued)
+    if continued is not None:
+        question = replace(question, everything=continued.evidence.asked_all, widened=continued.evidence.was_widened)
+        request = replace(request, continued=_continuable(continued, plan))
+    answer = Answer(session, plan, request, question)
 
     def is_void() -> bool:
         present = {document.digest for document in library.documents.of(question.collection)}
@@ -91,7 +105,8 @@ def ask(session: Session, question: Question) -> Work[Answered]:
         answered = keep()
     except BaseException as error:
         # Ctrl+C arrives as either. Unlike after Stop, no composer takes the question back.
-        if isinstance(error, KeyboardInterrupt | GeneratorExit) and question.replaces is None:
+        is_interrupt = isinstance(error, KeyboardInterrupt | GeneratorExit)
+        if (is_interrupt or (isinstance(error, Cancelled) and answer.has_quotes)) and question.replaces is None:
             answer.fall_back()
         if not answer.has_begun or is_void():
             raise

@@ -28,6 +28,7 @@ from preread.text.terms import subject_terms
 EXPRESSION_INSTRUCTIONS = "Write only one arithmetic expression that answers it, with figures copied from the text."
 LEAST_SHARE = 0.4  # of the question's words that the documents hold, on the pages of the operands
 MOST_TOKENS = 120  # of the expression
+MOST_DOCUMENTS = 2  # that operands come from: from the few lines that it sees, the model cannot tell what belongs
 _CURRENCIES = "$€£¥"
 _CONSTANTS = {*range(1, 25), 52, 100, 360, 365, 1000}  # counts and conversions, which need no source
 
@@ -94,6 +95,7 @@ def _worked_out(
     sources = [each.passage for each in found if each.passage is not None]
     claims = [Claim(0, len(text), Verdict.CITED, cite(index, documents, sources))]
     is_misread = _adds_unknown_scale(expression, found) or _loses_sign(expression, found)
+    is_misread |= len({index.passages[at].document for at in sources}) > MOST_DOCUMENTS
     if is_misread or _is_muddled(found, result) or not _fits(index, found, asked):
         claims = [Claim(0, len(text), Verdict.UNSUPPORTED)]
     text += "\n"
@@ -212,14 +214,18 @@ def _loses_sign(expression: Expression, found: Sequence[_Quantity]) -> bool:
 
 
 def _listed(index: PassageIndex, expression: Expression, found: Sequence[_Quantity]) -> dict[str, int]:
-    lines = {}
+    lines, has_several = (
+        {},
+        len({index.passages[each.passage].document for each in found if each.passage is not None}) > 1,
+    )
     for operand, source in zip(expression.operands, found, strict=True):
         if source.passage is not None:
             line = _amount(operand.written, source)
             if source.figure and source.figure.cell:
                 names = filter(None, [index.rows[source.passage][1].label, source.figure.cell.header])
                 line = f"{'−' * source.figure.cell.is_negative}{line}: {', '.join(names)}".removesuffix(": ")
-            lines[line] = source.passage
+            name = index.names[index.passages[source.passage].document]
+            lines[f"{name}: {line}" if has_several else line] = source.passage
     return lines
 
 
@@ -235,6 +241,13 @@ def _plain(expression: Expression, found: Sequence[_Quantity], least: int) -> st
         )
 
     return expression.written(operand).translate(str.maketrans("×÷−", "*/-"))
+
+
+def said_amount(value: Decimal, unit: str, scale: int) -> str:
+    """Write an amount as a result is written, but keep the cents of money."""
+    if unit and unit in _CURRENCIES and scale == 1 and value % 1:
+        return f"{'-' * (value < 0)}{unit}{abs(value).quantize(Decimal('0.01'), ROUND_HALF_UP):,f}"
+    return _said(value, _Quantity(unit, scale))
 
 
 def _said(value: Decimal | date, result: _Quantity) -> str:

@@ -24,7 +24,8 @@ def check(session: Session, collection_id: int, text: str, only: Container[int] 
     yield from map(Notice, warnings)
     pages = tuple((document.imported_as, tuple(library.documents.pages(document))) for document in documents)
     index, claims = session.indexes.of(pages), list[Claim]()
-    verifier = Verifier(session.judge, index, documents, lambda start, end: np.zeros(len(index.passages), np.float32))
+    level = np.zeros(len(index.passages), np.float32)
+    verifier = Verifier(session.judge, index, documents, lambda start, end: level, retriever=session.retriever)
     for number, span in enumerate(spans, start=1):
         yield Checking(number, len(spans))
         claims += verifier.claims(*span)

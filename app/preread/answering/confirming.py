@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from preread.answering.findings import Worked
-from preread.answering.kinds import what_is_asked
+from preread.answering.understanding import what_is_asked
 from preread.backends.primers import phrase, primer
 from preread.backends.protocol import Backend, Message, OpenVolume
 from preread.citations.citing import cite

@@ -31,9 +31,7 @@ def ask_each(
         yield from map(Notice, warnings)
         for request in (request for request in requests if (document.id, request.text) not in done):
             try:  # "not stated" needs every page
-                answer = Answer(
-                    session, plan, request, everything=template.everything, afresh=template.afresh, until_found=True
-                )
+                answer = Answer(session, plan, request, template, until_found=True)
                 yield from (event for event in answer.write() if not isinstance(event, Writing))
             except NoRoom:
                 raise

@@ -1,48 +1,62 @@
-"""A reply is what one volume says to a question."""
+"""A reply is what the model says to a question, behind one volume or over quotes."""
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from preread.answering.calculating import EXPRESSION_INSTRUCTIONS, MOST_TOKENS, calculate, calculate_in_volume
 from preread.answering.confirming import confirm, deciding_instructions
 from preread.answering.findings import Worked
 from preread.answering.history import share_room
-from preread.answering.kinds import Kind, kind_of
+from preread.answering.intent import Kind, Reach
+from preread.answering.lengths import is_full
 from preread.answering.loops import looping
 from preread.answering.request import Request, message_text
-from preread.backends.protocol import Attention, Backend, Generation, Message, OpenVolume
+from preread.answering.session import Session
+from preread.backends.protocol import Attention, Generation, Message, OpenVolume
 from preread.citations.candidates import is_short
 from preread.events import TextArrived, ThoughtArrived
 from preread.library.chats import Finish
+from preread.library.documents import Document
 from preread.retrieval import focus
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import Scores
-from preread.retrieval.question_kinds import is_about_the_whole
-from preread.volumes.planning import Volume
 
 THOUGHT_TOKENS = 512
 _CORRECTION = "The context contradicts an earlier answer. Answer again, from the context alone."
 
 
+@dataclass(frozen=True)
+class Source:
+    """A source is a volume, or quotes behind the bare system text."""
+
+    identity: str
+    documents: Sequence[Document]
+    tokens: int  # before the chat
+    quotes: str = ""
+
+
 class Reply:
     """It does not keep the open volume, whose cache may have to leave memory."""
 
-    def __init__(self, backend: Backend, request: Request, volume: Volume) -> None:
-        self.volume, self._backend, self.request = volume, backend, request
-        sizing, turns = backend.sizing, [(turn.question, turn.answer) for turn in request.earlier[request.dropped :]]
+    def __init__(self, session: Session, request: Request, source: Source) -> None:
+        backend, self.retriever = session.backend, session.retriever
+        self.source, self._backend, self.request = source, backend, _resumed(request, source, backend.fingerprint)
+        sizing, turns = backend.sizing, request.said_before[request.dropped :]
         lengths = [backend.count_turn(*turn) for turn in turns]
         self._plain_tokens = plain = backend.count_message(self._message(""))
-        room = share_room(sizing, volume.tokens, lengths, plain, request.max_tokens)
-        wanted = focus.MOST_TOKENS if request.focus and not is_about_the_whole(request.text) else 0
+        room = share_room(sizing, source.tokens, lengths, plain, request.max_tokens)
+        is_focused = request.focus and not source.quotes and request.intent.reach is not Reach.SUMMARY
+        wanted = focus.MOST_TOKENS if is_focused else 0
         # The focus never shortens the answer, and takes little from the earlier turns.
-        spare = sizing.context - volume.tokens - plain - room.answer_tokens
+        spare = sizing.context - source.tokens - plain - room.answer_tokens
         if claimed := min(wanted, spare, sizing.reserve // 8):
-            room = share_room(sizing, volume.tokens, lengths, plain + claimed, room.answer_tokens)
+            room = share_room(sizing, source.tokens, lengths, plain + claimed, room.answer_tokens)
         self._spare = spare - sum(lengths[room.dropped :])
         self._focus_room = min(wanted, self._spare)
         self._turns, self._limit = turns[room.dropped :], room.answer_tokens
         self.attention: Attention | None = None
+        self._meaning: Scores | None = None
         self.worked: Worked | None = None
         self.dropped = request.dropped + room.dropped
         self.finish = Finish.STOPPED
@@ -55,13 +69,13 @@ class Reply:
     def _message(self, restated: str, instructions: str | None = None) -> Message:
         request = self.request
         told = request.instructions if instructions is None else instructions
-        return replace(request.message, text=message_text(request.text, told, restated))
+        return replace(request.message, text=message_text(request.text, told, self.source.quotes or restated))
 
     def write(self, opened: OpenVolume, index: PassageIndex) -> Iterator[TextArrived | ThoughtArrived]:
         request, backend = self.request, self._backend
         opened.recall(self._turns)
         restated = self._restated(opened, index) if self._focus_room else ""
-        kind = kind_of(backend, request.text) if request.takes_steps else Kind.FIND
+        kind = Kind.FIND if request.message.begun else request.intent.kind
         message = self._message(restated)
         if kind is Kind.CALCULATE:
             self.worked = self._calculated(opened, index, self._message(restated, EXPRESSION_INSTRUCTIONS))
@@ -73,7 +87,7 @@ class Reply:
             message = replace(message, thought=self.thought.strip())
         if kind is Kind.CONFIRM:
             scores = self.relevance(index)
-            self.worked = confirm(backend, opened, message, index, self.volume.documents, request.text, scores)
+            self.worked = confirm(backend, opened, message, index, self.source.documents, request.text, scores)
         if self.worked is None:
             yield from map(TextArrived, filter(None, self._generate(opened, message)))
         else:
@@ -85,7 +99,7 @@ class Reply:
         earlier = [question for question, _ in self._turns[-1:] if is_short(self.request.text)]
         case = (
             index,
-            self.volume.documents,
+            self.source.documents,
             " ".join(" ".join([*earlier, self.request.text]).split()),
             self.relevance(index),
         )
@@ -108,8 +122,10 @@ class Reply:
                 break
 
     def _generate(self, opened: OpenVolume, message: Message) -> Iterator[str]:
-        text = ""
+        text, length = "", self.request.length
         for piece in opened.generate(message, self._limit):
+            if length and is_full(message.begun + text, piece, length):
+                break
             self.times.append(time.perf_counter())
             self.generated_tokens += 1
             yield piece
@@ -135,7 +151,9 @@ class Reply:
         """Give as many of the key sentences as there is room for."""
         began, question = time.perf_counter(), self.request.text
         self.attention = attention = opened.question_attention(question, index.passages)
-        chosen = focus.choose(index, question, self.relevance(index), attention)
+        if focus.word_share(index, alone := self.request.intent.alone).max() < focus.FEW_WORDS:
+            self._meaning = self.retriever.meaning(index, self.source.documents, alone)
+        chosen = focus.choose(index, question, self.relevance(index), attention, self._meaning)
         for count in range(len(chosen), -1, -1):
             restated = focus.restated(index, chosen[:count])
             if (added := self._backend.count_message(self._message(restated)) - self._plain_tokens) <= self._focus_room:
@@ -145,5 +163,16 @@ class Reply:
         return restated
 
     def relevance(self, index: PassageIndex) -> Scores:
-        earlier = [(turn.question, turn.answer) for turn in self.request.earlier]
-        return focus.relevance(index, self.request.text, earlier, self.attention)
+        request = self.request
+        return focus.relevance(
+            index, request.text, request.said_before, self.attention, request.intent.alone, self._meaning
+        )
+
+
+def _resumed(request: Request, source: Source, fingerprint: str) -> Request:
+    """Give the request with the beginning of its answer, if the model wrote that from this source."""
+    turn = request.continued
+    if turn is None or turn.evidence.last_start or turn.evidence.last_volume != source.identity:
+        return request
+    ids = turn.answer_ids if turn.fingerprint == fingerprint else None
+    return replace(request, message=Message(request.text, turn.answer, ids))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 
 from preread.answering.findings import Finding
+from preread.answering.intent import Reach
 from preread.answering.reply import Reply
 from preread.backends.protocol import OpenVolume
 from preread.citations.judge import Judge
@@ -17,7 +18,6 @@ from preread.library.evidence import Claim, Verdict
 from preread.retrieval import focus
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import Scores, standardised, weighed
-from preread.retrieval.question_kinds import is_about_the_whole
 from preread.text.terms import subject_terms
 
 QUESTION_WEIGHT = 0.06  # of one standard deviation, against the share of a claim's words that a passage holds
@@ -40,7 +40,8 @@ class Review:
     def run(self) -> Iterator[Checking]:
         yield from self._verify()
         against = [citation for claim in self._claims for citation in claim.contradicted_by]
-        reply, may_rewrite = self._reply, self._judge.backend is not None and not self._reply.request.message.begun
+        reply = self._reply
+        may_rewrite = self._judge.backend is not None and not (reply.request.message.begun or reply.source.quotes)
         if against and may_rewrite and reply.worked is None and len(self._claims) <= _MOST_REWRITTEN:
             passages = self._passages([(each.digest, each.page, each.start) for each in against])
             if reply.write_again(self._opened, [self._index.statement([at]) for at in passages]):
@@ -63,7 +64,7 @@ class Review:
             attention = self._opened.answer_attention(start, end, index.passages)
             return relevance + ATTENTION_WEIGHT * focus.attention_gain(attention)
 
-        verifier = Verifier(self._judge, index, reply.volume.documents, prior, reply.request.text)
+        verifier = Verifier(self._judge, index, reply.source.documents, prior, reply.request.text, reply.retriever)
         while self._left:
             yield Checking(count - len(self._left) + 1, count)
             self._claims, self._left = [*self._claims, *verifier.claims(*self._left[0])], self._left[1:]
@@ -71,10 +72,12 @@ class Review:
     def finding(self) -> Finding:
         reply = self._reply
         unchecked = [Claim(start, end, Verdict.UNSUPPORTED, is_checked=False) for start, end, _ in self._left]
-        closeness = 1.0 if is_about_the_whole(reply.request.text) else self._closeness()
+        closeness = 1.0 if reply.request.intent.reach is Reach.SUMMARY else self._closeness()
         drew_attention = reply.attention is not None and focus.draws_attention(reply.attention)
         finding = Finding(self._text, (*self._claims, *unchecked), closeness, drew_attention, reply.finish)
-        return replace(finding, shares_words=not finding.is_supported and self._shares_words())
+        calculations = reply.worked.calculations if reply.worked else ()
+        shares_words = not finding.is_supported and self._shares_words()
+        return replace(finding, shares_words=shares_words, calculations=calculations)
 
     def _shares_words(self) -> bool:
         """Say whether one passage, with its neighbours, holds most of what the reply adds to the question."""
@@ -90,7 +93,7 @@ class Review:
         return float(weighed(index.presence(words, 1), index.weights(words))[cited].max())
 
     def _passages(self, places: Sequence[tuple[str, int, int]]) -> list[int]:
-        documents, wanted = self._reply.volume.documents, set(places)
+        documents, wanted = self._reply.source.documents, set(places)
         return [
             at
             for at, passage in enumerate(self._index.passages if wanted else ())

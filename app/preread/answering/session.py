@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from preread.backends.primers import primer
 from preread.backends.protocol import Backend
@@ -12,6 +13,8 @@ from preread.library.documents import Document
 from preread.library.library import Library
 from preread.library.segments import Scope
 from preread.retrieval.index import Indexes
+from preread.retrieval.meaning import Embedder
+from preread.retrieval.retriever import NO_EMBEDDER, Retriever
 from preread.volumes.planning import Plan, Planner, Volume
 
 NO_VERIFIER = "The model that checks answers has not been downloaded."
@@ -25,11 +28,21 @@ class Session:
     indexes: Indexes = field(default_factory=Indexes)
     entailment: Entailment | None = None
     misses_entailment: bool = False  # it is wanted, and not on this computer
+    embedder: Embedder | None = None
+    misses_embedder: bool = False
     is_plain: bool = False  # the model is only asked the question, whatever else it could do
 
     @property
     def judge(self) -> Judge:
         return Judge(self.entailment, self.backend if self.takes_steps else None)
+
+    @cached_property
+    def retriever(self) -> Retriever:
+        return Retriever(self.library, self.embedder)
+
+    def embed(self, documents: Sequence[Document]) -> Work[list[str]]:
+        """Embed what is left if that is little, and say what the search by meaning has to do without."""
+        return [NO_EMBEDDER] if self.misses_embedder else (yield from self.retriever.embed(documents))
 
     @property
     def takes_steps(self) -> bool:
@@ -67,6 +80,8 @@ class Session:
         if volumes:
             with (yield from self.backend.open(max(volumes, key=lambda volume: volume.tokens))) as opened:
                 self.indexes.of(opened.text)
+        if len(volumes) > 1:
+            self.backend.prime(primer("reach"))
         if volumes and self.takes_steps:
             self.backend.prime(primer("kind"))
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from preread.errors import PrereadError
 
+SEARCH_LIMIT = 10
+
 
 def require(holds: bool, name: str, given: object, wanted: str) -> None:
     if not holds:

@@ -12,8 +12,8 @@ from preread.answering.each import ask_each
 from preread.answering.question import Question
 from preread.answering.session import Session
 from preread.api.library_facade import LibraryFacade
-from preread.api.results import AddResult, DocumentInfo, FailedFile, info_of
-from preread.backends.local import verifier
+from preread.api.results import AddResult, DocumentInfo, FailedFile, SearchResult, citation_of, info_of
+from preread.backends.local import companions
 from preread.backends.local.ahead import prefill_ahead
 from preread.backends.local.backend import LocalBackend
 from preread.backends.local.forecast import Forecast, forecast, unsaved_spans
@@ -21,23 +21,32 @@ from preread.backends.local.options import save_options, saved_options
 from preread.backends.local.profile import Profile, open_model
 from preread.documents.parser import Parser
 from preread.errors import IsCancelled, PrereadError, never
-from preread.events import Added, Answered, CellAnswered, Notice, Refused, Work
+from preread.events import LONG_JOB_S, Added, Answered, CellAnswered, LongJob, Notice, Refused, Work
 from preread.export.table import export_table
 from preread.importing.adding import add_files
 from preread.importing.following import collection_of_file
-from preread.importing.watching import new_or_changed
+from preread.importing.watching import new_or_changed, outdated, unread_files, unread_warnings
 from preread.library.evidence import Checked
 from preread.library.finding import find_document
 from preread.library.library import Library
 from preread.library.segments import Scope
-from preread.models import entailment
+from preread.models import embedding, entailment
 from preread.own_files import check_target
+from preread.retrieval.retriever import NO_EMBEDDER, Retriever
+from preread.retrieval.searching import Found, search
 from preread.unicode import well_formed
 from preread.volumes.planning import Plan, Planner, Volume
 
 
 def session_of(library: Library, backend: LocalBackend) -> Session:
-    return Session(library, backend, entailment=verifier.find_verifier(), misses_entailment=verifier.is_missing())
+    return Session(
+        library,
+        backend,
+        entailment=companions.find_verifier(),
+        misses_entailment=companions.VERIFIER.is_missing(),
+        embedder=companions.find_embedder(),
+        misses_embedder=companions.EMBEDDER.is_missing(),
+    )
 
 
 class Facade(LibraryFacade):
@@ -61,7 +70,8 @@ class Facade(LibraryFacade):
     @property
     def _session(self) -> Session:
         backend, session = self._chosen()
-        if session.misses_entailment and not verifier.is_missing():  # it has been downloaded meanwhile
+        missed = session.misses_entailment + session.misses_embedder
+        if missed and len(companions.missing()) < missed:  # one has been downloaded meanwhile
             self._model = backend, session_of(self.library, backend)
         return self._chosen()[1]
 
@@ -77,7 +87,7 @@ class Facade(LibraryFacade):
         if with_weights and (saved := saved_options(settings)).model is None and profile.folder.has_weights():
             save_options(settings, replace(saved, model=profile.folder.name))
         if with_weights:
-            yield from verifier.fetch_beside(profile.folder.name, settings)
+            yield from companions.fetch_beside(profile.folder.name, settings)
         return profile
 
     def use(self, profile: Profile) -> LocalBackend:
@@ -91,6 +101,7 @@ class Facade(LibraryFacade):
     def unload(self) -> None:
         if self._model is not None:
             entailment.unload()
+            embedding.unload()
             self.backend.unload()
 
     def _require_model(self) -> Work[None]:
@@ -120,6 +131,9 @@ class Facade(LibraryFacade):
             library.collections.set_paused(collection.id, lazy)
             plan = self._session.plan(collection.id)
             yield from self._announce([plan], "Left to read as questions need it" if lazy else "To read")
+            if not lazy:
+                yield from self._ask_if_long(plan.volumes)
+            yield from map(Notice, (yield from self._session.retriever.embed(plan.documents, however_long=not lazy)))
             prefilled = 0 if lazy else (yield from prefill_ahead(self.backend, plan))
         else:
             plan = self._session.planner(collection.id).whole()
@@ -148,9 +162,12 @@ class Facade(LibraryFacade):
         if self.library.documents.of(collection_id):
             plan, is_paused = self._session.plan(collection_id), self.library.collections.get(collection_id).paused
             is_prefilled_by_opening = len(plan.volumes) == 1 and not is_paused
+            if len(plan.volumes) > 1:
+                yield from self._session.retriever.embed(plan.documents, however_long=not is_paused)
             if len(plan.volumes) > 1 and not is_paused:
                 yield from prefill_ahead(self.backend, plan)
             yield from self._session.warm(plan.volumes if is_prefilled_by_opening else self.backend.ready_volumes(plan))
+            yield from self._session.retriever.embed(plan.documents, however_long=not is_paused)
 
     def plan_for(self, profile: Profile, collection_id: int, fingerprint: str = "") -> Plan:
         """Plan the collection for a model that need not be this facade's, and refuse nothing."""
@@ -173,15 +190,48 @@ class Facade(LibraryFacade):
         if cost.volumes and len(volumes) > 1:
             yield Notice(f"{lead}: {cost}.")
 
+    def _ask_if_long(self, volumes: Sequence[Volume]) -> Iterator[LongJob]:
+        saved = self.library.segments.saved_excerpts(volumes[0].collection, self.backend.fingerprint)
+        excerpts = [excerpt for volume in volumes for excerpt in volume.excerpts if excerpt.signature not in saved]
+        pages = {(each.document, page) for each in excerpts for page in range(each.cut.first, each.cut.last + 1)}
+        if (seconds := self.backend.seconds(volumes, False, 0, 0)) >= LONG_JOB_S:
+            yield LongJob(len(pages), seconds)
+
+    # Search
+
+    def search(self, collection_id: int, query: str, limit: int, only: Container[int] | None = None) -> Found:
+        """It needs no language model, and uses the embeddings that there are."""
+        documents = [each for each in self.library.documents.of(collection_id) if only is None or each.id in only]
+        retriever = Retriever(self.library, companions.find_embedder())
+        hits = search(self.library, retriever, documents, well_formed(query), limit)
+        return Found(hits, tuple([NO_EMBEDDER] if companions.EMBEDDER.is_missing() else retriever.lacks(documents)))
+
+    def search_named(
+        self, name: str, query: str, limit: int, only: Sequence[str], password: str | None, wait: bool
+    ) -> Work[SearchResult]:
+        """Bring the collection up to date first. Its pages are embedded if they are few, or with `wait`."""
+        if not query.strip():
+            raise PrereadError("The search is empty.")
+        where = yield from self.address(name, only, password, with_model=False)
+        documents = self.library.documents.of(where.collection)
+        if not documents:
+            raise PrereadError(f'The collection "{name}" has no documents. Add one first.')
+        yield from Retriever(self.library, companions.find_embedder()).embed(documents, however_long=wait)
+        found = self.search(where.collection, query, limit, where.only)
+        warnings = [*outdated(self.library, documents), *unread_warnings(unread_files(self.library, where.collection))]
+        yield from map(Notice, warnings := [*warnings, *found.warnings])
+        return SearchResult(query, [citation_of(hit) for hit in found.hits], warnings)
+
     # Questions
 
-    def address(self, name: str, only: Sequence[str], password: str | None) -> Work[Question]:
+    def address(self, name: str, only: Sequence[str], password: str | None, with_model: bool = True) -> Work[Question]:
         """Bring the collection of this name or path up to date, and give a question to it that has no text yet."""
         library, path = self.library, Path(name)
         named = library.collections.find(name)
         by_path = (named is None or named.source is not None) and path.is_file()
         collection = None if by_path else library.collections.named(name)
-        yield from self._require_model()
+        if with_model:
+            yield from self._require_model()
         if collection is None:
             with Parser(self._is_cancelled) as parser:
                 collection = yield from collection_of_file(library, parser, path, password)
@@ -217,6 +267,7 @@ class Facade(LibraryFacade):
             check_target(output)
         questions, cells = list(dict.fromkeys(well_formed(text.strip()) for text in texts)), {}
         yield from self._announce(plans, "Each document is read alone. That takes up to")
+        yield from self._ask_if_long([volume for plan in plans for volume in plan.volumes])
         with closing(ask_each(self._session, plans, template, questions, set())) as events:
             for event in events:
                 if isinstance(event, CellAnswered):

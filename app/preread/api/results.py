@@ -9,6 +9,7 @@ from preread.library.chats import Stats as Stats
 from preread.library.chats import Turn
 from preread.library.documents import Document
 from preread.library.evidence import Checked, Evidence
+from preread.library.evidence import Citation as CitedPassage
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class _Said:
     stats: Stats
     calculations: list[Calculation] = field(default_factory=list, kw_only=True)
     thinking: str = field(default="", kw_only=True)
+    scope: list[str] = field(default_factory=list, kw_only=True)
+    understood_as: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,13 @@ class CheckResult:
     claims: list[Claim]
     citations: list[Citation]
     coverage: Coverage
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    query: str
+    hits: list[Citation]
     warnings: list[str]
 
 
@@ -210,6 +220,10 @@ def row_of(cell: Cell) -> Row:
     )
 
 
+def citation_of(cited: CitedPassage) -> Citation:
+    return Citation(cited.file, cited.page, cited.label, cited.unit, cited.quote)
+
+
 def info_of(document: Document) -> DocumentInfo:
     return DocumentInfo(document.name, document.page_count, document.unit.value, list(document.warnings))
 
@@ -231,11 +245,13 @@ def _said(turn: Turn) -> _Said:
         stats=turn.stats,
         calculations=[Calculation(**vars(each)) for each in evidence.calculations],
         thinking=evidence.thinking,
+        scope=list(evidence.scope),
+        understood_as=evidence.understood or turn.question,
     )
 
 
 def _citations(evidence: Evidence) -> list[Citation]:
-    return [Citation(each.file, each.page, each.label, each.unit, each.quote) for each in evidence.citations]
+    return list(map(citation_of, evidence.citations))
 
 
 def _claims(text: str, evidence: Evidence) -> list[Claim]:

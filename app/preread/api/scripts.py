@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import preread.events as events
 from preread.answering.question import Question
-from preread.api.arguments import count, filled, listed, name_or_path, path_of, require
+from preread.api.arguments import SEARCH_LIMIT, count, filled, listed, name_or_path, path_of, require
 from preread.api.results import (
     AddResult,
     Answer,
@@ -26,6 +26,7 @@ from preread.api.results import (
     Progress,
     RemoveResult,
     Row,
+    SearchResult,
     Text,
     answer_of,
     result_of,
@@ -133,6 +134,7 @@ class Preread:
         chat: str | None = None,
         only: PathLike | Iterable[PathLike] | None = None,
         all: bool = False,
+        widen: bool = False,
         max_tokens: int | None = None,
         focus: bool | None = None,
         think: bool | None = None,
@@ -140,7 +142,7 @@ class Preread:
         password: str | None = None,
     ) -> Answer:
         """Answer a question to a collection, or to a document's path. `chat` goes on with an earlier answer's chat."""
-        asking = _Asking(collection, chat, only, all, max_tokens, focus, think, cache, password)
+        asking = _Asking(collection, chat, only, all, widen, max_tokens, focus, think, cache, password)
         return self._call(partial(asking.ask, filled("question", question)))
 
     def stream(
@@ -151,6 +153,7 @@ class Preread:
         chat: str | None = None,
         only: PathLike | Iterable[PathLike] | None = None,
         all: bool = False,
+        widen: bool = False,
         max_tokens: int | None = None,
         focus: bool | None = None,
         think: bool | None = None,
@@ -158,7 +161,7 @@ class Preread:
         password: str | None = None,
     ) -> Generator[Text | Notice | Progress | Answer, None, None]:
         """Yield the answer's `Text` as it is written, and last the `Answer`. Closing it early stops the answer."""
-        asking = _Asking(collection, chat, only, all, max_tokens, focus, think, cache, password)
+        asking = _Asking(collection, chat, only, all, widen, max_tokens, focus, think, cache, password)
         return self._stream(partial(asking.ask, filled("question", question)))
 
     def _stream(self, work: "Callable[[Facade], Any]") -> Generator[Text | Notice | Progress | Answer, None, None]:
@@ -179,6 +182,7 @@ class Preread:
         output: PathLike | None = None,
         only: PathLike | Iterable[PathLike] | None = None,
         all: bool = False,
+        widen: bool = False,
         max_tokens: int | None = None,
         focus: bool | None = None,
         think: bool | None = None,
@@ -186,7 +190,7 @@ class Preread:
         password: str | None = None,
     ) -> list[Row | FailedRow]:
         """Ask each document alone, and give a row for each document and question. `output` is a .csv or .xlsx file."""
-        asking = _Asking(collection, None, only, all, max_tokens, focus, think, cache, password)
+        asking = _Asking(collection, None, only, all, widen, max_tokens, focus, think, cache, password)
         texts = [filled("questions", text) for text in listed("questions", questions)]
         path = None if output is None else path_of("output", output)
         require(path is None or path.suffix.lower() in (".csv", ".xlsx"), "output", output, "a .csv or .xlsx file")
@@ -218,6 +222,22 @@ class Preread:
             return result_of((yield from facade.check(where.collection, given, where.only)))
 
         return self._call(work)
+
+    def search(
+        self,
+        collection: PathLike,
+        query: str,
+        *,
+        limit: int = SEARCH_LIMIT,
+        only: PathLike | Iterable[PathLike] | None = None,
+        wait: bool = False,
+        password: str | None = None,
+    ) -> SearchResult:
+        """List the best passages, without the language model. `wait` first indexes every page by meaning."""
+        name, given = name_or_path("collection", collection), filled("query", query)
+        names = [] if only is None else [name_or_path("only", each) for each in listed("only", only)]
+        most = count("limit", limit) or SEARCH_LIMIT
+        return self._call(lambda facade: facade.search_named(name, given, most, names, password, wait))
 
     def collections(self) -> list[CollectionInfo]:
         """List the collections, each with its documents and chats."""
@@ -304,7 +324,7 @@ class Preread:
         told: Notice | Progress
         if isinstance(event, events.Notice):
             told = Notice(event.text)
-        elif isinstance(event, events.Refused | events.CellFailed):
+        elif isinstance(event, events.Refused | events.CellFailed | events.LongJob):
             told = Notice(str(event))
         elif line := events.progress_line(event):
             told = Progress(line)
@@ -323,6 +343,7 @@ class _Asking:
         chat: str | None,
         only: PathLike | Iterable[PathLike] | None,
         everything: bool,
+        widen: bool,
         max_tokens: int | None,
         focus: bool | None,
         think: bool | None,
@@ -334,6 +355,7 @@ class _Asking:
         self._options: dict[str, Any] = {
             "chat": None if chat is None else well_formed(filled("chat", chat)),
             "everything": everything,
+            "widened": widen,
             "max_tokens": count("max_tokens", max_tokens),
             "focus": focus,
             "think": think,

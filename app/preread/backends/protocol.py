@@ -107,6 +107,12 @@ class Backend(Protocol):
     def open(self, volume: Volume, afresh: bool = False) -> Work[OpenVolume]:
         """Restore or prefill the volume. With `afresh` no cache is used or saved."""
 
+    def open_bare(self) -> Work[OpenVolume]:
+        """Open the system text without a document, for a message that brings its own quotes."""
+
+    def seconds(self, volumes: Sequence[Volume], afresh: bool, prefilled: int, written: int) -> float:
+        """Estimate the time to open these volumes, and to prefill and write that many tokens behind them."""
+
     def prime(self, primer: str) -> None:
         """Do ahead what the primer's first use would. A primer is a fixed text that teaches a small step by example."""
 

@@ -1,8 +1,9 @@
-"""Shared words and attention find the passages that a claim may rest on. They decide nothing."""
+"""Shared words, attention and meaning find the passages that a claim may rest on. They decide nothing."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import Scores, weighed
@@ -27,7 +28,9 @@ def is_short(claim: str) -> bool:
     return len(subject_terms(claim)) < SHORT_CLAIM
 
 
-def candidates(index: PassageIndex, claim: str, question: str, prior: Scores) -> Candidates:
+def candidates(
+    index: PassageIndex, claim: str, question: str, prior: Scores, among: NDArray[np.bool] | None = None
+) -> Candidates:
     """`prior` decides between near equals, and alone where no word is shared, as across languages."""
     words = sorted(subject_terms(f"{claim} {question}" if is_short(claim) else claim))
     weights, holds, figures = index.weights(words), index.presence(words, NEARBY), numbers(claim)
@@ -35,7 +38,10 @@ def candidates(index: PassageIndex, claim: str, question: str, prior: Scores) ->
         if word[0].isdigit() and (written := [n for n in figures if word in subject_terms(n.written)]):
             holds[[not written[0].values.isdisjoint(values) for values in index.values], column] = 1
     holds[[index.is_table_header(at) for at in range(len(holds))]] = 0
-    rivals = [int(at) for at in np.argsort(-(weighed(holds, weights) + prior), kind="stable")[:MOST_RIVALS]]
+    among = np.ones(len(holds), bool) if among is None else among
+    holds[~among] = 0
+    order = np.argsort(-(weighed(holds, weights) + prior), kind="stable")
+    rivals = [int(at) for at in order[among[order]][:MOST_RIVALS]]
     together, covered = rivals[:1], holds[rivals[0]]
     while len(together) < MOST_PASSAGES:
         quoted = (holds[together] == 1).any(0)

@@ -3,22 +3,28 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
 
 from preread.citations.candidates import NEARBY, Candidates, candidates, is_short
 from preread.citations.citing import cite
 from preread.citations.claims import asserted, claim_spans, fact_spans, quotations, without_stump
 from preread.citations.figures import absent_numbers, as_written, compare
 from preread.citations.judge import Judge, Relation
+from preread.citations.names import Names
 from preread.library.documents import Document
 from preread.library.evidence import Claim, Verdict
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import Scores
+from preread.retrieval.retriever import Retriever
 from preread.text.languages import ENGLISH, language_of
 from preread.text.terms import subject_terms
 
 LEAST_SHARE = 0.5  # of a claim's words, in passages that are to contradict it, or to support it without a judge
 LEAST_NEWS = 0.4  # the same without a judge, of the words that the claim adds to its question
 LEAST_WORTH_JUDGING = 0.25  # of all its words, for the language model's second opinion
+MEANING_WEIGHT = 1.0  # of the cosine against that share, where few words are shared
 _MOST_PREMISE_CHARACTERS = 1200
 _MOST_TRANSLATIONS = 2
 _NAME = re.compile(r"(?<=\s)[A-Z]\w\w+")  # in English
@@ -55,9 +61,11 @@ class Verifier:
         documents: Sequence[Document],
         prior: Callable[[int, int], Scores],
         question: str = "",
+        retriever: Retriever | None = None,
     ) -> None:
         self._judge, self._index, self._documents = judge, index, documents
-        self._prior, self._question = prior, question
+        self._prior, self._question, self._retriever = prior, question, retriever
+        self._names = Names(documents)
 
     def claims(self, start: int, end: int, text: str) -> Iterator[Claim]:
         """Give one claim for the sentence, or one for each of its clauses if only some decline."""
@@ -79,18 +87,46 @@ class Verifier:
 
     def _claim(self, start: int, end: int, written: str) -> Claim:
         index, text, prior = self._index, asserted(written), self._prior(start, end)
-        found = candidates(index, text, self._question, prior)
+        found = candidates(index, self._names.without(text), self._question, prior)
+        if found.share < LEAST_SHARE and self._retriever is not None and not is_short(text):
+            prior = prior + MEANING_WEIGHT * self._retriever.meaning(index, self._documents, text)
         invented = [f"“{quoted}”" for quoted in quotations(text) if not index.holds_quotation(quoted)]
         missing = (*absent_numbers(index, found.rivals + found.together, text, ""), *invented)
-        ruling = self._rule(text, found, prior)
-        if ruling.relation is Relation.NEITHER and len(clauses := fact_spans(text)) > 1:
-            facts = (text[first:last] for first, last in clauses)
-            ruling = _joined(self._rule(fact, candidates(index, fact, "", prior), prior) for fact in facts)
+        facts = [text[first:last] for first, last in fact_spans(text)]
+        is_two_sided = len(facts) > 1 and len(self._names.named(text)) > 1
+        ruling = _NOT_FOUND if is_two_sided else self._rule_by_name(text, self._question, prior)
+        if ruling.relation is Relation.NEITHER and len(facts) > 1:
+            ruling = _joined(self._rule_by_name(fact, "", prior) for fact in facts)
         cited = cite(index, self._documents, ruling.passages)
         if ruling.relation is Relation.SUPPORTS and not missing:
             return Claim(start, end, Verdict.CITED, cited, caveat=ruling.caveat)
         against = cited if ruling.relation is Relation.CONTRADICTS else ()
         return Claim(start, end, Verdict.UNSUPPORTED, missing=missing, contradicted_by=against)
+
+    def _rule_by_name(self, claim: str, question: str, prior: Scores) -> _Ruling:
+        """What is said of a document must hold in that one. A file's name without its ending may be a mere subject."""
+        index, names = self._index, self._names
+        named, bare = names.named(claim), names.without(claim)
+        owners, rulings = np.array([passage.document for passage in index.passages]), []
+        for document in named if len(set(owners)) > 1 else ():
+            if document in owners:
+                found = candidates(index, bare, question, prior, among=owners == document)
+                is_listed = not subject_terms(bare) and found.share >= LEAST_SHARE  # the name alone is the answer
+                rulings.append(
+                    _Ruling(Relation.SUPPORTS, found.rivals[:1]) if is_listed else self._rule(claim, found, prior)
+                )
+        ruling = _joined(iter(rulings)) if rulings else _NOT_FOUND
+        is_settled = len(named) == 1 and (ruling.relation is Relation.CONTRADICTS or bare != claim)
+        if rulings and (is_settled or ruling.relation is Relation.SUPPORTS):
+            return ruling
+        return self._rule(claim, candidates(index, bare, question, prior), prior)
+
+    def _premise(self, passages: Sequence[int], claim: str) -> str:
+        """Name the passages' documents where the claim does."""
+        index, named, said = self._index, self._names.named(claim), []
+        for document, own in groupby(sorted(passages), lambda at: index.passages[at].document):
+            said += [*([f"{named[document]} says:"] if document in named else []), index.statement(own)]
+        return " ".join(said)
 
     def _rule(self, claim: str, found: Candidates, prior: Scores) -> _Ruling:
         index, judge = self._index, self._judge
@@ -136,7 +172,7 @@ class Verifier:
         index, best = self._index, found.rivals[:1]
         against, is_disputed = _NOT_FOUND, False
         for passages in dict.fromkeys([best, found.together, *((at,) for at in found.rivals[1:2])]):
-            relation = self._judge.by_entailment(index.statement(passages), as_written(index, passages, subject))
+            relation = self._judge.by_entailment(self._premise(passages, claim), as_written(index, passages, subject))
             ruling = self._checked(_Ruling(relation, passages), claim, subject)
             if ruling.relation is Relation.SUPPORTS:
                 # The entailment model takes the subject from one passage and the rest from another.
@@ -151,7 +187,8 @@ class Verifier:
         index, passages = self._index, found.together
         if len(index.statement(passages)) > _MOST_PREMISE_CHARACTERS:
             passages = passages[:2]
-        relation = self._judge.by_model(index.statement(passages), as_written(index, passages, subject), is_second)
+        premise = self._premise(passages, claim)
+        relation = self._judge.by_model(premise, as_written(index, passages, subject), is_second)
         if relation is Relation.CONTRADICTS and found.share < LEAST_SHARE:
             return _NOT_FOUND
         return self._checked(_Ruling(relation, passages), claim, subject)
@@ -159,7 +196,7 @@ class Verifier:
     def _checked(self, ruling: _Ruling, claim: str, subject: str) -> _Ruling:
         """Let the figures overrule a judge, who reads 45 weeks for 45 days and loses count of a table's columns."""
         passages = tuple(dict.fromkeys([*ruling.passages, *self._index.completed(ruling.passages)]))
-        figures = compare(self._index, passages, claim, subject)
+        figures = compare(self._index, passages, self._names.without(claim), self._names.without(subject))
         if figures.conflict is not None:
             return _Ruling(Relation.CONTRADICTS, (figures.conflict,))
         if ruling.relation is Relation.SUPPORTS and not figures.is_complete:

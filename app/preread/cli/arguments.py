@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from preread.api.arguments import SEARCH_LIMIT
 from preread.cli.console import Console
 from preread.empty_values import refuse_empty_values
 from preread.measure.arms import ALL_ARMS, ARMS
@@ -91,6 +92,7 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--questions", metavar="FILE", type=Path, help="one question a line, each asked on its own")
     parser.add_argument("--chat", metavar="ID", help="go on with this chat")
     parser.add_argument("--all", action="store_true", help="read every volume, not only the likeliest")
+    parser.add_argument("--widen", action="store_true", help="let no document, chapter or page that it names narrow it")
     parser.add_argument("--each", action="store_true", help="ask each document alone")
     parser.add_argument(
         "--only", metavar="FILE", action="append", default=[], help="ask this document; may be repeated"
@@ -114,6 +116,16 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument(
         "--only", metavar="FILE", action="append", default=[], help="check against this document; may be repeated"
     )
+    _add_password(parser)
+
+    parser = command("search", "search.run", "List the best passages, without the language model.")
+    parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a document's path")
+    parser.add_argument("query", metavar="QUERY", type=str)
+    parser.add_argument("--limit", metavar="N", type=_at_least(1), default=SEARCH_LIMIT, help="default: %(default)s")
+    parser.add_argument(
+        "--only", metavar="FILE", action="append", default=[], help="search this document; may be repeated"
+    )
+    parser.add_argument("--wait", action="store_true", help="first index every page by meaning, however long it takes")
     _add_password(parser)
 
     parser = command("text", "text.run", "Print the text that the model would read.")

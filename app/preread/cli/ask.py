@@ -35,6 +35,8 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             focus=arguments.focus,
             think=arguments.think,
             everything=arguments.all,
+            widened=arguments.widen,
+            keeps_prompts=arguments.show_prompt,
         )
         command = _Command(arguments, console, facade)
         if arguments.each:
@@ -75,6 +77,7 @@ class _Command:
         )
         if not console.as_json:
             rest = "; --all reads the rest" if turn.evidence.is_partial else ""
+            rest = "; --widen asks the whole collection" if turn.evidence.scope else rest
             console.notice(
                 f"{coverage(turn.evidence, None)}{rest}. First token in "
                 f"{format_duration(stats.first_token_s)}, {stats.decode_tokens_per_s:.1f} tokens/s, "
@@ -104,7 +107,7 @@ class _Command:
     def _stream(self, event: Event) -> None:
         if isinstance(event, TextArrived):
             self._say(event.text)
-        elif isinstance(event, TextReplaced):
+        elif isinstance(event, TextReplaced) and event.text:
             self._say(f"\n\n[That did not hold up against the documents.]\n\n{event.text}")
 
     def _say(self, text: str) -> None:
@@ -122,6 +125,6 @@ class _Command:
         return "".join(f"\nThe prompt:\n{decode(each.prompt_ids, special=True)}\n" for each in exchanges if shown)
 
     def _prompt_keys(self, exchanges: Sequence[Exchange]) -> dict[str, Any]:
-        """Give the first finding's tokens and, where several volumes had something to say, each one's too."""
+        """Give the answer's tokens and, where several volumes were consulted, those of each one too."""
         each = {"prompts": exchanges} if len(exchanges) > 1 else {}
         return vars(exchanges[0]) | each if self._arguments.show_prompt else {}

@@ -11,10 +11,13 @@ from functools import partial
 from typing import Any
 
 from preread.child import run_out
+from preread.errors import PrereadError
 from preread.events import (
     CellFailed,
     Checking,
+    Embedding,
     Event,
+    LongJob,
     Notice,
     Parsing,
     Prefilling,
@@ -33,6 +36,11 @@ _LOGGED_PROGRESS_S = 10.0  # without a terminal each update is a line, so they a
 def _inert(text: str) -> str:
     """Escape control characters: a document or a file name must not steer the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def _is_under_way(event: Event) -> bool:
+    """Say whether it is of work that is mostly over at once, and this time is not."""
+    return bool((isinstance(event, Parsing) and event.pages) or (isinstance(event, Embedding) and event.done_pages))
 
 
 class Console:
@@ -74,6 +82,10 @@ class Console:
     def _show(self, listen: Callable[[Event], object], event: Event) -> None:
         if isinstance(event, Notice):
             self.notice(event.text)
+        elif isinstance(event, LongJob):
+            self.notice(str(event))
+            if self.confirm("Go on?") is False:
+                raise PrereadError("It was not started. A volume is read when a question first needs it.")
         elif isinstance(event, Refused | CellFailed):
             self.error(str(event))
         elif line := progress_line(event):
@@ -95,7 +107,7 @@ class Console:
             line = _inert(text).replace("\n", " ")[: shutil.get_terminal_size().columns - 1]
             self._progress_width = len(line)
             print(line, end="", file=sys.stderr, flush=True)
-        elif isinstance(event, Downloading | Prefilling | Moving) or (isinstance(event, Parsing) and event.pages):
+        elif isinstance(event, Downloading | Prefilling | Moving) or _is_under_way(event):
             self.notice(text)
 
     def clear_progress(self) -> None:

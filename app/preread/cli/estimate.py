@@ -10,7 +10,7 @@ from preread.cli.opening import open_facade
 from preread.documents.discovery import display_name, find_files
 from preread.documents.parser import Parser
 from preread.documents.text import Page, UnreadableFile
-from preread.models.estimate import Estimate, formula
+from preread.models.estimate import Estimate, embedding_bytes, formula
 from preread.units import format_bytes, format_duration
 
 
@@ -22,6 +22,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         sizes = even_sizes(tokens, profile.volume_limit)
         split = forecast(profile, facade.library.settings, [range(size) for size in sizes])
     found, placement, hardware = profile.estimate(tokens), profile.placement, profile.hardware
+    embedded = embedding_bytes(tokens)
     peak = profile.estimate(max(sizes, default=0))
     if caution := profile.caution(tokens):
         console.notice(caution)
@@ -34,7 +35,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         "": formula(profile.shape, placement.kv_bits, tokens),
         "Working": format_bytes(found.working_bytes),
         "Total": f"{format_bytes(found.total_bytes)} of {format_bytes(found.free_bytes)} free {hardware.memory_name}",
-        "Disk": format_bytes(found.disk_bytes),
+        "Disk": format_bytes(found.disk_bytes) + (f", and {format_bytes(embedded)} for the search" if embedded else ""),
         "Reading": f"about {format_duration(seconds)}, once",
         "Fits": "yes" if found.fits else f"not in one cache: {_lack(profile, found)}",
     }
@@ -46,7 +47,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         | asdict(placement)
         | {"total_bytes": found.total_bytes, "fits": found.fits, "fits_memory": found.fits_memory}
         | {"model": profile.folder.name, "reserve_tokens": placement.reserve, "read_s": seconds, "failed": failed}
-        | {"volumes": volumes},
+        | {"volumes": volumes, "embedding_bytes": embedded},
         "\n".join(f"{name:<9}{value}" for name, value in rows.items()),
     )
     return 1 if failed else 0
@@ -55,7 +56,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
 def _lack(profile: Profile, found: Estimate) -> str:
     if not found.fits_context:
         return f"the context has room for {profile.placement.document_limit:,} tokens"
-    return f"it needs {format_bytes(found.total_bytes - found.free_bytes)} more memory"
+    return f"it needs {format_bytes(found.total_bytes - found.paged_bytes - found.free_bytes)} more memory"
 
 
 def _count(arguments: argparse.Namespace, console: Console, profile: Profile) -> tuple[int, list[dict[str, str]]]:

@@ -6,7 +6,7 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from preread.backends.local import verifier
+from preread.backends.local import companions
 from preread.backends.local.options import other_models, remember_model, save_options, saved_options
 from preread.backends.local.profile import open_model
 from preread.cli.console import Console
@@ -14,7 +14,6 @@ from preread.cli.opening import given_options, open_facade
 from preread.library.library import Library
 from preread.models import hub
 from preread.models.catalogue import recommendations
-from preread.models.entailment import verifier_name
 from preread.models.hardware import detect_hardware
 from preread.models.installed import Listed, delete_model, list_models, save_token
 from preread.units import format_bytes
@@ -35,21 +34,25 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
                 save_options(library.settings, replace(saved, model=None, context=None, reserve=None))
             text = f"Deleted {arguments.name}: {format_bytes(freed)}."
             console.result({"model": arguments.name, "freed_bytes": freed}, text)
-        elif arguments.action == "download" and arguments.name == verifier_name():
-            console.follow(verifier.fetch_verifier())
+        elif arguments.action == "download" and arguments.name in (by_name := _companions()):
+            console.follow(by_name[arguments.name].fetch())
             folder = hub.fetch_description(arguments.name)
             console.result({"model": folder.name, "folder": str(folder.path)}, f"{folder.name} is on this computer.")
         else:
             options = saved_options(library.settings, **given_options(arguments) | {"model": arguments.name})
             profile = console.follow(open_model(options, with_weights=True))
             profile.folder.weight_files()  # a folder without them is refused now, not at the next question
-            console.follow(verifier.fetch_beside(profile.folder.name, library.settings))
+            console.follow(companions.fetch_beside(profile.folder.name, library.settings))
             remember_model(library.settings, name := profile.folder.name)
             if arguments.action == "use":
                 save_options(library.settings, profile.options)
             text = f"{name} is now the model in use." if arguments.action == "use" else f"{name} is on this computer."
             console.result({"model": name, "folder": str(profile.folder.path)}, text)
     return 0
+
+
+def _companions() -> dict[str | None, companions.Companion]:
+    return {companion.name(): companion for companion in companions.COMPANIONS}
 
 
 def _list(arguments: argparse.Namespace, console: Console, library: Library) -> None:
@@ -66,10 +69,11 @@ def _list(arguments: argparse.Namespace, console: Console, library: Library) -> 
         size = format_bytes(size) if (size := row["download_bytes"] or row["disk_bytes"]) else ""
         state = ", ".join(name.replace("_", " ") for name in states if row[name])
         lines.append(f"{row['id']:<{width}}{size:<10}{context:<16}{tested:<16}{state}".rstrip())
-    checker = {"id": name, "downloaded": not verifier.is_missing()} if (name := verifier_name()) else None
-    if checker:
-        lines.append(f"\nAnswers are checked by {name}, which is {'' if checker['downloaded'] else 'not '}downloaded.")
-    listing = {"models": rows, "in_use": options.model, "recommended": recommended, "verifier": checker}
+    listing: dict[str, Any] = {"models": rows, "in_use": options.model, "recommended": recommended}
+    for key, companion in {"verifier": companions.VERIFIER, "embedder": companions.EMBEDDER}.items():
+        name, is_missing = companion.name(), companion.is_missing()
+        listing[key] = {"id": name, "downloaded": not is_missing} if name else None
+        lines += [f"\n{name} {companion.purpose}. It is {'not ' * is_missing}downloaded."] if name else []
     console.result(listing, "\n".join(lines))
 
 

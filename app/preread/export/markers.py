@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from typing import Protocol
 
 from preread.citations.claims import CODE_BLOCK
 from preread.export.markdown import inert
 from preread.library.cells import Cell
 from preread.library.chats import Finish, Turn
-from preread.library.evidence import Checked, Citation, Claim, Evidence, PageRun, Verdict
+from preread.library.evidence import Checked, Claim, Evidence, PageRun, Verdict
 from preread.units import format_count, format_ranges
 
 NOT_STATED = "not stated"
@@ -53,7 +54,18 @@ def doubts(turn: Turn) -> list[str]:
     return lines
 
 
-def place(citation: Citation) -> str:
+class Placed(Protocol):
+    @property
+    def file(self) -> str: ...
+    @property
+    def page(self) -> int: ...
+    @property
+    def label(self) -> str: ...
+    @property
+    def unit(self) -> str: ...
+
+
+def place(citation: Placed) -> str:
     label = f"numbered {citation.label}" if citation.unit == "page" else citation.label
     printed = "" if citation.label == str(citation.page) else f" ({label})"
     return f"{citation.file}, {citation.unit} {citation.page}{printed}"
@@ -61,9 +73,17 @@ def place(citation: Citation) -> str:
 
 def coverage(evidence: Evidence, most_files: int | None = _MOST_FILES) -> str:
     """Say how many pages were read, and which, unless they are all."""
-    which = f" ({page_runs(evidence.read, most_files)})" if evidence.is_partial or evidence.is_subset else ""
+    is_part = evidence.is_partial or evidence.is_subset or evidence.scope
+    which = f" ({page_runs(evidence.read, most_files)})" if is_part else ""
     unread = f"; {format_count(len(evidence.unread_files), 'watched file')} not read" if evidence.unread_files else ""
-    return f"Read {evidence.pages_read:,} of {format_count(evidence.pages_total, 'page')}{which}{unread}"
+    read = f"Read {evidence.pages_read:,} of {format_count(evidence.pages_total, 'page')}{which}{unread}"
+    return (
+        f"Asked of {'; '.join(evidence.scope[:_MOST_FILES])}{_more(evidence.scope)}. {read}" if evidence.scope else read
+    )
+
+
+def _more(names: Sequence[str]) -> str:
+    return f" and {len(names) - _MOST_FILES:,} more" if len(names) > _MOST_FILES else ""
 
 
 def page_runs(runs: Sequence[PageRun], most_files: int | None = _MOST_FILES) -> str:

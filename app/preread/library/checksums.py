@@ -7,7 +7,7 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 FIRST_FORMAT = 2  # the first that has them
-_UNSUMMED = ("checksums", "pages")  # a page has a checksum of its own, so that one can be lost alone
+_UNSUMMED = ("checksums", "pages", "vectors")  # their rows have checksums of their own, so that one can be lost alone
 
 
 def checksum(*values: object) -> int:

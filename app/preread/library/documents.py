@@ -94,6 +94,9 @@ class Documents:
         """Give the pages without their words' positions, which are several times the size of the text."""
         return self._pages(document, first, last or document.page_count, with_boxes=False)
 
+    def labels(self, document: Document) -> list[str]:
+        return self._database.column("SELECT label FROM pages WHERE digest = ? ORDER BY number", document.digest)
+
     def outline(self, document: Document) -> list[Heading]:
         saved = self._database.column("SELECT outline FROM contents WHERE digest = ?", document.digest)
         return [Heading(**heading) for outline in saved for heading in json.loads(outline)]

@@ -69,12 +69,16 @@ class Evidence:
     volumes_total: int = 1
     is_subset: bool = False  # only some of the collection's documents were asked, and the totals are theirs
     is_pertinent: bool = True  # what it cites bears on the question; judged for a table's cells alone
-    last_volume: str = ""  # the signature of the one whose finding ends the answer
-    last_start: int = 0  # where that finding starts in the answer's text
+    last_volume: str = ""  # identifies the volume or the quotes that the model wrote the answer from
+    last_start: int = 0  # formats 1 to 3 joined the replies of volumes, and the last one starts here
     inherited: tuple[str, ...] | None = None  # the contents behind the earlier turns that it saw; None: all of theirs
     unread_files: tuple[str, ...] = ()  # of watched folders
     calculations: tuple[Calculation, ...] = ()
     thinking: str = ""
+    scope: tuple[str, ...] = ()  # the documents, chapters or pages that the question was narrowed to
+    understood: str = ""  # the question as it would be put without the chat, where that differs
+    asked_all: bool = False
+    was_widened: bool = False
 
     @property
     def is_stated(self) -> bool:

@@ -26,8 +26,10 @@ from preread.library.maintenance.sweeping import delete_orphans
 from preread.library.maintenance.waiting import waiting
 from preread.library.places import Places
 from preread.library.segments import Segments
-from preread.library.settings import Settings
+from preread.library.settings import SPLIT_WORDS, Settings
 from preread.library.storage import Storage
+from preread.library.summaries import Summaries
+from preread.library.vectors import Vectors
 from preread.library.watches import Watches
 from preread.library.word_index import WordIndex, blocks_by_term
 
@@ -57,6 +59,8 @@ class Library:
         self.chats = Chats(database)
         self.cells = Cells(database)
         self.words = WordIndex(database)
+        self.vectors = Vectors(database)
+        self.summaries = Summaries(database)
         self.places = Places(database)
         self.watches = Watches(database)
         self.settings = Settings(database)
@@ -75,6 +79,9 @@ class Library:
         with suppress(PrereadError, OSError), self.directory.writing(patience_s=0):
             self.notices += map(damaged_copy_notice, self.copies.spot_check())
             self.sweep()
+            if self.settings.get(SPLIT_WORDS):
+                self.words.join_split_words()
+                self.settings.delete(SPLIT_WORDS)
         with suppress(PrereadError, OSError):
             purge(self.database, self.directory, patience_s=0)
 
@@ -150,6 +157,7 @@ class Library:
                 for document in documents:
                     self.segments.release_from(document)
                     self.places.forget(document.id)
+                    self.summaries.forget(document)
             self.words.replace(digest, blocks_by_term(text.pages))
         return is_same
 

@@ -140,5 +140,26 @@ INSERT OR IGNORE INTO earlier_versions
 # The tables stay. A turn's JSON gains keys that an older release could not read.
 _THIRD = "SELECT 1"
 
-MIGRATIONS = [_FIRST, _SECOND, _THIRD]
+# Embeddings and summaries. The setting has the next start index anew the words that earlier formats split at marks.
+_FOURTH = """
+CREATE TABLE vectors (
+    digest TEXT NOT NULL,
+    page INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    checksum INTEGER NOT NULL,
+    starts BLOB NOT NULL,
+    numbers BLOB NOT NULL,
+    PRIMARY KEY (digest, page),
+    FOREIGN KEY (digest, page) REFERENCES pages ON DELETE CASCADE
+);
+CREATE TABLE summaries (
+    document INTEGER NOT NULL REFERENCES documents ON DELETE CASCADE,
+    part TEXT NOT NULL,
+    notes TEXT NOT NULL,
+    PRIMARY KEY (document, part)
+);
+INSERT OR REPLACE INTO settings SELECT 'split words', 'true' WHERE EXISTS (SELECT 1 FROM contents)
+"""
+
+MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH]
 """The nth leads to version n. Its statements are parted by semicolons."""

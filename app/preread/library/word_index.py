@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 
 from preread.documents.text import Page
 from preread.library.database import Database
-from preread.text.terms import terms
+from preread.text.terms import has_marks, terms
 
 BLOCK_CHARACTERS = 200
-PAGE_BITS, BLOCK_BITS = 20, 24
+BLOCK_BITS = 24
 
 _SPACE = re.compile(r"\s")
 
 
-def block_at(page: int, character: int | None) -> int:
-    """Give the block's number, which rises in the order of the text. None is the page's end."""
-    return page << BLOCK_BITS | ((1 << BLOCK_BITS) - 1 if character is None else character // BLOCK_CHARACTERS)
+def block_at(page: int, character: int) -> int:
+    """Give the block's number, which rises in the order of the text."""
+    return page << BLOCK_BITS | character // BLOCK_CHARACTERS
 
 
 def blocks_by_term(pages: Iterable[Page]) -> dict[str, list[int]]:
@@ -48,8 +48,16 @@ class WordIndex:
         self._database.run_each("INSERT OR IGNORE INTO words VALUES (?, ?, ?)", rows)
 
     def replace(self, digest: str, blocks: dict[str, list[int]]) -> None:
-        self._database.run("DELETE FROM words WHERE content = (SELECT id FROM contents WHERE digest = ?)", digest)
-        self.add(digest, blocks)
+        with self._database.transaction():
+            self._database.run("DELETE FROM words WHERE content = (SELECT id FROM contents WHERE digest = ?)", digest)
+            self.add(digest, blocks)
+
+    def join_split_words(self) -> None:
+        """Index anew each content whose words an earlier format has split at their vowel signs."""
+        for digest in self._database.column("SELECT digest FROM contents"):
+            rows = self._database.run("SELECT number, label, text FROM pages WHERE digest = ? ORDER BY 1", digest)
+            if any(has_marks(text) for *_, text in rows):
+                self.replace(digest, blocks_by_term(Page(*row) for row in rows))
 
     def blocks(self, collection_id: int, term: str) -> dict[int, NDArray[np.int64]]:
         """Give the term's blocks by document id."""

@@ -82,8 +82,9 @@ class Evaluation:
         afresh, is_plain, collection = arm == "no-cache", arm in ("no-cache", "plain"), self._collection_of(article)
         session = replace(self._session, is_plain=is_plain)
         if not afresh:
-            yield from prefill_ahead(self._backend, session.plan(collection))
-        earlier = [_given_turn(*turn) for turn in query.earlier]
+            yield from prefill_ahead(self._backend, plan := session.plan(collection))
+            yield from session.retriever.embed(() if is_plain else plan.documents, however_long=True)
+        earlier = [given_turn(*turn) for turn in query.earlier]
         question = Question(
             collection=collection,
             text=query.text,
@@ -152,9 +153,13 @@ class Evaluation:
         """Give a key under which an answer is reused only for the same release, models, prompts and text."""
         prompter = self._backend.profile.prompter
         prompt = prompter.system_ids, prompter.message_ids(message_text(query.text)), article.name, article.pages
-        steps = () if arm in TOPS else (resource("primers.toml").read_bytes(), self._session.entailment is None)
+        steps = () if arm in TOPS else (resource("primers.toml").read_bytes(), *self._lacking)
         case = __version__, self._backend.fingerprint, self._max_tokens, prompt, query.earlier, steps
         return hashlib.sha256(repr(case).encode()).hexdigest()[:24]
+
+    @property
+    def _lacking(self) -> tuple[bool, bool]:
+        return self._session.entailment is None, self._session.embedder is None
 
     def _record(self, outcome: Outcome) -> None:
         self._outcomes[outcome.key, outcome.arm] = outcome
@@ -164,7 +169,7 @@ class Evaluation:
             file.write((b"" if is_whole else b"\n") + json.dumps(asdict(outcome)).encode() + b"\n")
 
 
-def _given_turn(question: str, answer: str) -> Turn:
+def given_turn(question: str, answer: str) -> Turn:
     return Turn(
         question=question,
         answer=answer,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from math import ceil, prod
 
 from preread.errors import PrereadError
+from preread.models.embedding import EMBEDDER_MEMORY_BYTES, EMBEDDING_BYTES_A_TOKEN, embedder_name
 from preread.models.entailment import VERIFIER_MEMORY_BYTES, verifier_name
 from preread.models.hardware import Hardware
 from preread.models.placement import (
@@ -43,6 +44,7 @@ class Estimate:
     free_bytes: int
     disk_bytes: int
     fits_context: bool
+    paged_bytes: int = 0  # of the working bytes: mapped from a file, so that the system can take them back
 
     @property
     def total_bytes(self) -> int:
@@ -50,7 +52,7 @@ class Estimate:
 
     @property
     def fits_memory(self) -> bool:
-        return self.total_bytes <= self.free_bytes
+        return self.total_bytes - self.paged_bytes <= self.free_bytes
 
     @property
     def fits(self) -> bool:
@@ -67,7 +69,17 @@ def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int
         free_bytes=hardware.free_bytes if placement.shares else hardware.free_by_device[0][1],
         disk_bytes=disk_bytes(shape, placement, tokens),
         fits_context=tokens <= placement.document_limit,
+        paged_bytes=_embedder_bytes(placement),
     )
+
+
+def _embedder_bytes(placement: Placement) -> int:
+    return EMBEDDER_MEMORY_BYTES if placement.on_cpu and embedder_name() else 0
+
+
+def embedding_bytes(tokens: int) -> int:
+    """Give what the embeddings of this much text take in the library."""
+    return tokens * EMBEDDING_BYTES_A_TOKEN if embedder_name() else 0
 
 
 def disk_bytes(shape: Shape, placement: Placement, tokens: int) -> int:
@@ -175,5 +187,6 @@ def _working_bytes(shape: Shape, placement: Placement) -> int:
     reserve += primers * (PRIMER_TOKENS * kv_bytes_per_token(shape, 16) + fixed_state_bytes(shape, placement))
     if placement.on_cpu:  # the two copies of the fixed state that a chat goes back to lie in RAM
         runtime = CPU_RUNTIME_BYTES + (VERIFIER_MEMORY_BYTES if verifier_name() else 0)
+        runtime += _embedder_bytes(placement)
         return reserve + activations + unpacked + runtime + 2 * fixed_state_bytes(shape, placement)
     return reserve + activations + unpacked + CUDA_RUNTIME_BYTES * max(1, len(placement.shares))

@@ -23,8 +23,10 @@ MOST_KEPT_CHARACTERS = 2_000_000  # an index takes about 20 bytes a character
 
 
 class PassageIndex:
-    def __init__(self, text: VolumeText) -> None:
-        self.passages, self.names = split_passages(text), [name for name, _ in text]
+    def __init__(self, text: VolumeText, passages: Sequence[Passage] | None = None) -> None:
+        """With `passages`, it holds only those of the text."""
+        self.passages = split_passages(text) if passages is None else list(passages)
+        self.names = [name for name, _ in text]
         self.characters = sum(len(page.text) for _, pages in text for page in pages)
         texts = [passage.text for passage in self.passages]
         self.values = [values_in(each) for each in texts]

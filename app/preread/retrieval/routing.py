@@ -1,85 +1,125 @@
 """Routing decides which volumes a question consults, and in which order."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from preread.library.chats import Turn
-from preread.library.word_index import BLOCK_BITS, PAGE_BITS, WordIndex, block_at
-from preread.retrieval.question_kinds import is_about_the_whole, needs_every_volume
-from preread.text.terms import subject_terms
+from preread.documents.text import Page
+from preread.library.documents import Document
+from preread.library.library import Library
+from preread.retrieval import focus
+from preread.retrieval.index import PassageIndex
+from preread.retrieval.lexical import Scores
+from preread.retrieval.retriever import PageScores, Retriever
+from preread.retrieval.scope import Extent
+from preread.text.terms import subject_terms, terms
 from preread.volumes.planning import Plan, Volume
 
-MOST_VOLUMES = 3  # that a question about one fact consults
-LEAST_OF_BEST = 0.65  # a volume that scores less than this share of the best one is not consulted
-WINDOW_BLOCKS = 3  # about a paragraph
-VOLUME_WEIGHT = 0.5  # of the words anywhere in a volume, against those that stand together in its best window
-_BLOCK_TOKENS = 45
-_NAME_COUNT = 20  # how many times a word of a document's name counts as standing in it
+MOST_VOLUMES = 3  # that a question about one fact consults by its own words and meaning
+LEAST_OF_BEST, MOST_BEHIND = 0.65, 0.25  # a volume that scores less, beside the best one, is not consulted
+MOST_EARLIER_WEIGHT = 0.6  # of the words of the last turns, in a follow-up of one word
+SETTLED = 1.2  # where the best page holds this share of the question's words, no other is looked for behind it
+LEAST_LINK = 0.4
+MOST_LEADS = 2  # further pages
+_LINKING_PASSAGES = 3
+_NEAR = 12  # pages whose headings are looked at, by each of two scores
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(frozen=True)
-class Route:
-    ranked: tuple[Volume, ...]  # all of the plan's, the likeliest first
-    count: int  # how many of them to consult
+class Stop:
+    """A stop is a volume, with what it holds of the question's scope."""
+
+    volume: Volume
+    parts: tuple[Extent, ...]
+    is_likely: bool = False
+    leads: tuple[tuple[Document, int], ...] = ()  # its pages that are sure to be quoted
+
+    @property
+    def is_whole(self) -> bool:
+        return tuple(replace(part, title="") for part in self.parts) == _whole(self.volume)
 
 
-def route(index: WordIndex, plan: Plan, question: str, previous: Turn | None) -> Route:
-    if len(plan.volumes) == 1 or is_about_the_whole(question):
-        return Route(plan.volumes, len(plan.volumes))
-    asked = subject_terms(question)
-    weights = dict.fromkeys(asked, 1.0)
-    if previous is not None:  # the fewer words a follow-up has, the more those before it count
-        weights = dict.fromkeys(subject_terms(previous.question), 1 / max(1, len(asked))) | weights
-    scores = _scores(index, plan, weights)
-    order = np.argsort(-scores, kind="stable")
-    count = min(MOST_VOLUMES, int((scores >= LEAST_OF_BEST * scores.max()).sum()))
-    return Route(tuple(plan.volumes[at] for at in order), len(order) if needs_every_volume(question) else count)
+def stops_in(plan: Plan, scope: Sequence[Extent]) -> list[Stop]:
+    """Give the volumes that hold any of the scope, in their order. No scope is the whole plan."""
+    if not scope:
+        return [Stop(volume, _whole(volume)) for volume in plan.volumes]
+    stops = [
+        Stop(volume, tuple(filter(None, (extent.within(excerpt) for excerpt in volume.excerpts for extent in scope))))
+        for volume in plan.volumes
+    ]
+    return [stop for stop in stops if stop.parts]
 
 
-def _scores(index: WordIndex, plan: Plan, weights: dict[str, float]) -> NDArray[np.float64]:
-    """Score by BM25 twice over: each volume's best window of text, and the volume as one text."""
-    excerpts = [(number, excerpt) for number, volume in enumerate(plan.volumes) for excerpt in volume.excerpts]
-    owners = np.array([number for number, _ in excerpts])
-    bases = {document.id: at << (PAGE_BITS + BLOCK_BITS) for at, document in enumerate(plan.documents)}
-    edges = np.array(
-        [
-            (base + block_at(e.cut.first, e.cut.start), base + block_at(e.cut.last, e.cut.end) + 1)
-            for _, e in excerpts
-            for base in [bases[e.document.id]]
-        ]
-    )
-    names = [_name_terms(excerpt.document.name, excerpt.document.title) for _, excerpt in excerpts]
-    scores, lengths = np.zeros(len(plan.volumes)), np.array(plan.sizes) / np.mean(plan.sizes)
-    windows, shares = [np.zeros(0, np.int64)], [np.zeros(0)]
-    for term, weight in sorted(weights.items()):
-        found = index.blocks(plan.collection, term)
-        blocks = np.sort(np.concatenate([windows[0], *(hits + bases[at] for at, hits in found.items() if at in bases)]))
-        inside = np.diff(np.searchsorted(blocks, edges))[:, 0] + _NAME_COUNT * np.array([term in n for n in names])
-        counts = np.bincount(owners, inside, len(scores))
-        rarity = _rarity(int(np.count_nonzero(counts)), len(counts))
-        scores += VOLUME_WEIGHT * weight * rarity * _saturated(counts, 0.5 + 0.5 * lengths)
-        ends, counts = np.unique(blocks[:, None] + np.arange(WINDOW_BLOCKS), return_counts=True)  # by their last block
-        windows.append(ends)
-        shares.append(weight * _rarity(len(ends), sum(plan.sizes) // _BLOCK_TOKENS) * _saturated(counts, 1))
-    places, at = np.unique(np.concatenate(windows), return_inverse=True)
-    sums, best = np.bincount(at, np.concatenate(shares)), np.zeros(len(scores))
-    for owner, (start, end) in zip(owners, np.searchsorted(places, edges), strict=True):
-        if start < end:
-            best[owner] = max(best[owner], sums[start:end].max())
-    return scores + best
+def _whole(volume: Volume) -> tuple[Extent, ...]:
+    return tuple(filter(None, (Extent.whole(excerpt.document).within(excerpt) for excerpt in volume.excerpts)))
 
 
-def _rarity(holders: int, count: int) -> float:
-    return float(np.log(1 + (max(count - holders, 0) + 0.5) / (holders + 0.5)))
+class Router:
+    def __init__(self, library: Library, retriever: Retriever, documents: Sequence[Document]) -> None:
+        self._library, self._retriever, self._documents = library, retriever, documents
+
+    def rank(self, stops: Sequence[Stop], question: str, alone: str, earlier: Sequence[tuple[str, str]]) -> list[Stop]:
+        """Give all the stops, the likely ones first. The fewer words a follow-up has, the more the last turns count."""
+        if len(stops) == 1:
+            return [replace(stops[0], is_likely=True)]
+        asked, said = subject_terms(question), " ".join(text for turn in earlier[-focus.TOPIC_TURNS :] for text in turn)
+        weights = dict.fromkeys(subject_terms(said), MOST_EARLIER_WEIGHT / max(1, len(asked)))
+        pages = self._retriever.pages(self._documents, alone, weights | dict.fromkeys(asked | subject_terms(alone), 1))
+        both = pages.both
+        rated = sorted(((_best(pages, both, stop), stop) for stop in stops), key=lambda each: -each[0])
+        best = rated[0][0]
+        least = max(LEAST_OF_BEST * best, best - MOST_BEHIND)
+        leads = self._leads(pages, stops, alone) if best > 0 else []
+        ranked = []
+        for at, (score, stop) in enumerate(rated):
+            own = tuple(lead for lead in leads if any(_holds(pages, part, lead) for part in stop.parts))
+            is_likely = at == 0 or bool(own) or (at < MOST_VOLUMES and score >= least)
+            ranked.append(replace(stop, is_likely=is_likely, leads=tuple(map(pages.page_at, own))))
+        return sorted(ranked, key=lambda stop: not stop.is_likely)
+
+    def _leads(self, pages: PageScores, stops: Sequence[Stop], question: str) -> list[int]:
+        """Give the best page, and those that go on about a name which it gives, where it leaves the question open."""
+        is_open = np.zeros(len(pages.words), bool)
+        for part in (part for stop in stops for part in stop.parts):
+            is_open[pages.at(part.document, part.start[0], part.end[0])] = True
+        both = np.where(is_open, pages.both, -1)
+        best = int(both.argmax())
+        if pages.words[best] >= SETTLED:
+            return [best]
+        index = PassageIndex((("", (self._page(pages, best),)),))
+        asked = subject_terms(question)
+        order = np.argsort(-index.word_scores(sorted(asked)), kind="stable")
+        said = index.statement(map(int, order[:_LINKING_PASSAGES]))
+        names = subject_terms(" ".join(word for word in _WORD.findall(said)[1:] if not word[0].islower())) - asked
+        by_names = self._retriever.words(self._documents, dict.fromkeys(names, 1.0))
+        lacking = dict.fromkeys((term for term in asked if not index.holds_word(term)), 1.0)
+        links = np.sqrt(by_names * (self._retriever.words(self._documents, lacking) + pages.meaning.clip(0)))
+        links[best], links[~is_open] = 0, 0
+        near = dict.fromkeys(int(at) for scores in (both, links) for at in np.argsort(-scores)[:_NEAR] if is_open[at])
+        mentioned = f" {' '.join(terms(f'{question} {said}'))} "
+        headed = [at for at in near if at != best and _is_headed_by(self._page(pages, at), mentioned)]
+        linked = [int(links.argmax())] if links.max() >= LEAST_LINK else []
+        return [best, *(headed or linked)[:MOST_LEADS]]
+
+    def _page(self, pages: PageScores, at: int) -> Page:
+        document, number = pages.page_at(at)
+        return self._library.documents.pages(document, number, number)[0]
 
 
-def _saturated(counts: NDArray[np.number], length: NDArray[np.float64] | float) -> NDArray[np.float64]:
-    return np.asarray(counts * 1.9 / (counts + 0.9 * length), np.float64)
+def _is_headed_by(page: Page, mentioned: str) -> bool:
+    """Say whether its first line is a name or a title that stands among these terms."""
+    line, has_more, _ = page.text.partition("\n")
+    heading = terms(re.sub(r"\(.*\)", "", line))
+    return bool(has_more and heading) and not heading[0].isdecimal() and f" {' '.join(heading)} " in mentioned
 
 
-@lru_cache(maxsize=1 << 14)
-def _name_terms(name: str, title: str) -> frozenset[str]:
-    return frozenset(subject_terms(f"{name.rpartition('.')[0] or name} {title}"))
+def _holds(pages: PageScores, part: Extent, at: int) -> bool:
+    run = pages.at(part.document, part.start[0], part.end[0])
+    return bool(run.start <= at < run.stop)
+
+
+def _best(pages: PageScores, scores: Scores, stop: Stop) -> float:
+    return max(float(scores[pages.at(part.document, part.start[0], part.end[0])].max()) for part in stop.parts)

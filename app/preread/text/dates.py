@@ -7,11 +7,11 @@ from datetime import date
 
 from dateutil import parser
 
-_MONTH = rf"(?:{'|'.join(name for names in parser.parserinfo.MONTHS for name in reversed(names))})\.?"
+MONTH = rf"(?:{'|'.join(name for names in parser.parserinfo.MONTHS for name in reversed(names))})\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th|\.)?"
 DATE = (
     rf"(?i:\b(?:\d{{4}}-\d\d-\d\d|\d{{1,2}}/\d{{1,2}}/\d{{4}}|\d{{1,2}}\.\d{{1,2}}\.\d{{4}}"
-    rf"|{_DAY}\s+(?:(?:day\s+)?of\s+)?{_MONTH},?\s+\d{{4}}|{_MONTH}\s+{_DAY},?\s+\d{{4}})\b)"
+    rf"|{_DAY}\s+(?:(?:day\s+)?of\s+)?{MONTH},?\s+\d{{4}}|{MONTH}\s+{_DAY},?\s+\d{{4}})\b)"
 )
 
 

@@ -1,16 +1,19 @@
 """Text becomes terms that compare alike whatever their case, accents, endings, ligatures and way of writing numbers."""
 
-import re
 import threading
 import unicodedata
 from functools import cache, lru_cache
 
+import regex
 import Stemmer
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # Thai, kana, Han, Hangul
+# Thai, Lao, Burmese, Khmer, kana, Han and Hangul
+_UNSPACED = "\u0e00-\u0eff\u1000-\u103f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = rf"[^\W\d_\p{{M}}{_UNSPACED}][^\W\d_{_UNSPACED}]*"  # in Indic scripts a vowel is a mark, and no letter
 _NUMBER = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d+(?:\.\d+)?"
-_TOKEN = re.compile(rf"(?P<number>{_NUMBER})(?:st|nd|rd|th)?|(?P<unspaced>[{_UNSPACED}]+)|[^\W\d_{_UNSPACED}]+")
-_ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f\u00ad]")
+_TOKEN = regex.compile(rf"(?P<number>{_NUMBER})(?:st|nd|rd|th)?|(?P<unspaced>[{_UNSPACED}]+)|{_WORD}")
+_ACCENTS = regex.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u065f\u00ad\u200c\u200d\ufe00-\ufe0f]")
+_MARKED = regex.compile("[\\p{M}\u0e80-\u0eff\u1000-\u103f\u1780-\u17d3\u200c\u200d]")
 _UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
@@ -38,6 +41,11 @@ def terms(text: str) -> list[str]:
         elif match[0] not in empty:
             found.append(_NUMBER_WORDS.get(match[0]) or _stem(match[0]))
     return found
+
+
+def has_marks(text: str) -> bool:
+    """Say whether library formats 1 to 3 may have split its words."""
+    return not text.isascii() and _MARKED.search(text) is not None
 
 
 def subject_terms(text: str) -> set[str]:

@@ -114,8 +114,8 @@ class Menus(QObject):
         )
         self.unload_action = act(self.tr("&Unload the model"), "", self._state.model.unload)
         models = menu(self.tr("&Model"), act(self.tr("&Models…"), "Ctrl+M", self.show_models), self.unload_action)
-        self.verifier_action = act(self.tr("&Download the model that checks answers"), "", state.model.fetch_verifier)
-        models.addAction(self.verifier_action)
+        self.companions_action = act(self.tr("&Download the helper models"), "", state.model.fetch_companions)
+        models.addAction(self.companions_action)
         if ENGINE_VARIABLE in os.environ:
             models.addAction(act(self.tr("&Engine…"), "", self._change_engine))
         page_actions = (
@@ -227,5 +227,5 @@ class Menus(QObject):
         model = self._state.model
         self.check_action.setEnabled(model.profile is not None and bool(self._workspace.documents))
         self.think_action.setEnabled(model.can_think)
-        self.verifier_action.setVisible(model.profile is not None and model.misses_verifier)
+        self.companions_action.setVisible(model.profile is not None and model.misses_companions)
         self.unload_action.setEnabled(self._state.model.state is State.READY)

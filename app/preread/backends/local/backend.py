@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from preread.backends.local.forecast import forecast, unsaved_spans
 from preread.backends.local.options import VERDICTS, save_options, saved_options
 from preread.backends.local.profile import Profile
 from preread.backends.protocol import Generation, Message, OpenVolume
 from preread.child import run_out
 from preread.errors import IsCancelled, PrereadError, never
-from preread.events import Loading, Notice, Work
+from preread.events import Loading, Notice, Prepared, Work
 from preread.library.library import Library
 from preread.models.fingerprint import fingerprint, fingerprint_parts
 from preread.volumes.planning import Plan, Volume
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from preread.backends.local.primed import Primed
     from preread.engine.engine import Engine
     from preread.engine.weights import Weights
+
+_WRITING_COST = 5  # of a written token on the CPU, in prefilled ones
+_GPU_WRITING_S = 0.03  # a guess
 
 
 class LocalBackend:
@@ -63,6 +67,20 @@ class LocalBackend:
         from preread.backends.local.volume import LocalVolume
 
         return LocalVolume(pool.engine, self.profile.prompter, *(yield from pool.prepare(volume, afresh)))
+
+    def open_bare(self) -> Work[OpenVolume]:
+        pool = yield from self.pool()
+        from preread.backends.local.volume import LocalVolume
+
+        return LocalVolume(pool.engine, self.profile.prompter, pool.bare(), Prepared(0, self.sizing.system_tokens))
+
+    def seconds(self, volumes: Sequence[Volume], afresh: bool, prefilled: int, written: int) -> float:
+        profile, collections = self.profile, set() if afresh else {volume.collection for volume in volumes}
+        saved = {key for each in collections for key in self.library.segments.saved_excerpts(each, self.fingerprint)}
+        token_s = profile.shape.prefill_flops(0, 1) / profile.prefill_rate(self.library.settings)
+        written_s = _WRITING_COST * token_s if profile.placement.on_cpu else _GPU_WRITING_S
+        opening_s = forecast(profile, self.library.settings, unsaved_spans(volumes, saved)).seconds
+        return opening_s + prefilled * token_s + written * written_s
 
     def prime(self, primer: str) -> None:
         self._primers().tail(primer)

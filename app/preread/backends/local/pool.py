@@ -6,6 +6,7 @@ from dataclasses import replace
 from preread.backends.local.chain import Chain, chain_of
 from preread.backends.local.prefill import Prefill
 from preread.backends.local.profile import Profile
+from preread.backends.local.token_map import TokenMap
 from preread.backends.local.volume import ResidentVolume
 from preread.engine.attention_scores import Head
 from preread.engine.cache import Cache
@@ -13,6 +14,7 @@ from preread.engine.engine import Engine
 from preread.engine.memory import release_memory
 from preread.events import Measured, Notice, Prepared, Stage, Work
 from preread.library.library import Library
+from preread.library.segments import Scope
 from preread.volumes.planning import Volume
 
 MOST_RESIDENT = 3
@@ -25,10 +27,21 @@ class VolumePool:
         self.engine, self._heads = engine, heads
         self._resident: dict[str, ResidentVolume] = {}  # by signature, the least recently used first
         self._unfinished: tuple[str, Cache] | None = None  # a volume whose prefill gave way between two chunks
+        self._bare: ResidentVolume | None = None
 
     def clear(self) -> None:
         """Drop every volume that is in memory."""
         self._resident, self._unfinished = {}, None
+
+    def bare(self) -> ResidentVolume:
+        """Give the system text alone, as a volume. It is kept, since a prefill of it takes a second on a CPU."""
+        if self._bare is None:
+            tokens = TokenMap(self._profile.prompter, ())
+            self.engine.feed(cache := self.engine.new_cache([len(tokens.ids)], len(tokens.ids)), tokens.ids)
+            cache.seal()
+            chain = Chain(Volume(0, (), len(tokens.ids), Scope.COLLECTION, 0), (), tokens, ())
+            self._bare = ResidentVolume(self.engine, self._profile.prompter, chain, cache)
+        return self._bare
 
     def chain(self, volume: Volume) -> Chain:
         return chain_of(self._library, self._profile.prompter, self._fingerprint, volume)

@@ -120,6 +120,8 @@ class LocalVolume:
 
     def _by_passage(self, scores: NDArray[np.float32], passages: Sequence[Passage], cost: int = 0) -> Attention:
         tokens = self._resident.chain.tokens
+        if not self.text:  # the passages are quotes in the message
+            return Attention(*np.zeros((2, len(passages)), np.float32))
         return Attention(
             tokens.by_passage(scores, passages), tokens.by_passage(self._resident.baseline, passages), cost
         )

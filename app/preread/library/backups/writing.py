@@ -26,7 +26,7 @@ SUFFIX = ".preread"
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError)
 """zipfile raises these for a damaged archive."""
 
-_OF_THIS_MACHINE = ("segments", "places", "words", "watches", "seen")
+_OF_THIS_MACHINE = ("segments", "places", "words", "vectors", "summaries", "watches", "seen")
 _MOST_COMMENT_BYTES = 0xFFFF
 _NOT_KEPT = "The disk did not keep what was written to {}. No backup was made."
 _MAY_LACK = "The library's database was damaged, so this backup may lack its latest changes."

@@ -11,7 +11,7 @@ from preread.library.database import Database, Unavailable
 from preread.library.maintenance.legible import legibility
 
 SMALL_BYTES = 16 << 20  # up to this size, a database is checked whole at each start and copied after each change
-TEXT_TABLES = ("pages", "words")  # they are most of the file, and can be made again from the stored copies
+TEXT_TABLES = ("pages", "words", "vectors")  # they are most of the file, and can be made again from the stored copies
 
 _MOST_FORMATS = 9999  # a larger number in the header is no release's
 

@@ -15,7 +15,8 @@ from preread.library.word_index import WordIndex, blocks_by_term
 
 UNNAMED = "Recovered"
 
-_OF_CACHES = ("places", "segments", "segment_uses", "checkpoints")  # better made again than taken unchecked
+# These are better made again than taken unchecked.
+_OF_CACHES = ("places", "segments", "segment_uses", "checkpoints", "summaries")
 
 # Tables of two different times may not fit together.
 _RECONCILE = (
@@ -103,6 +104,8 @@ def _fill(mended: Database, latest: Database, saved: Database) -> tuple[set[str]
     for source in (latest, saved):
         rows = _readable(source, "pages", tables["pages"])
         insert("pages", filter(checksums.is_whole_page, rows))
+    if "vectors" in tables:  # they are checked as they are used
+        insert("vectors", filter(legibility(mended, "vectors"), _readable(latest, "vectors", tables["vectors"])))
     return behind, unchecked
 
 

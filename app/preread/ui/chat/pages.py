@@ -114,14 +114,14 @@ class SetupPage(_Page):
         self.text.setText(where.format(hardware.name, free, hardware.memory_name, hardware.reason))
         name = model.offers[0] if model.download is None else model.download.model
         entry, is_here = entry_for(name), hub.is_downloaded(name)
-        size = format_bytes(entry.download_bytes + model.verifier_bytes) if entry is not None else ""
+        size = format_bytes(entry.download_bytes + model.companion_bytes) if entry is not None else ""
         offer = self.tr("Next best: {}") if model.offer_problem else self.tr("Recommended: {}")
         is_chosen = entry is None or name == model.options.model
         self.offer.setText(short_name(name) if is_chosen else offer.format(short_name(name)))
         context = self.tr("It takes up to {:,} tokens at once. ").format(entry.context) if entry is not None else ""
         remote = self.tr("It is downloaded once, from Hugging Face.")
-        if model.misses_verifier:
-            remote = self.tr("It is downloaded once, from Hugging Face, with a small model that checks its answers.")
+        if model.misses_companions:
+            remote = self.tr("It is downloaded once, from Hugging Face, with helpers that search and check.")
         self.details.setText(context + (self.tr("It is already on this computer.") if is_here else remote))
         self.use_button.setText(self.tr("Use this model") if is_here else self.tr("Download {}").format(size).strip())
         show_if_any(self.problem, model.offer_problem)

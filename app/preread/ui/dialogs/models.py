@@ -88,7 +88,7 @@ class ModelsDialog(QDialog):
         states += [self.tr("Needs a token")] if entry.gated and not listed.downloaded else []
         return [
             listed.name,
-            format_bytes(entry.download_bytes + (0 if listed.downloaded else self._model.verifier_bytes)),
+            format_bytes(entry.download_bytes + (0 if listed.downloaded else self._model.companion_bytes)),
             self.tr("{}k of {}k tokens").format(entry.useful_context // 1024, entry.context // 1024),
             self.tr("real weights") if entry.run_with_real_weights else self.tr("random weights"),
             " · ".join(states),

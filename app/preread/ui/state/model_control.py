@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from preread.api.facade import Facade
-from preread.backends.local import verifier
+from preread.backends.local import companions
 from preread.backends.local.backend import LocalBackend
 from preread.backends.local.options import other_models, remember_model, save_options, saved_options
 from preread.backends.local.profile import Profile, describe_model, fetch_model
@@ -18,7 +18,6 @@ from preread.library.library import Library
 from preread.models import hub
 from preread.models.catalogue import recommendations
 from preread.models.downloading import Downloading
-from preread.models.entailment import VERIFIER_DOWNLOAD_BYTES, verifier_name
 from preread.models.hardware import Hardware, detect_hardware
 from preread.models.installed import Listed, delete_model, list_models, save_token
 from preread.models.placement import Options
@@ -104,7 +103,7 @@ class ModelControl(QObject):
 
         def work(facade: Facade) -> Work[None]:
             yield from fetch_model(options, model, hardware, True)
-            yield from verifier.fetch_beside(model, facade.library.settings)
+            yield from companions.fetch_beside(model, facade.library.settings)
 
         def ended(ending: Ending) -> None:
             self.download = None
@@ -129,24 +128,24 @@ class ModelControl(QObject):
         return self._backend is not None and self._backend.can_think
 
     @property
-    def misses_verifier(self) -> bool:
-        return verifier.is_missing()
+    def misses_companions(self) -> bool:
+        return bool(companions.missing())
 
     @property
-    def verifier_bytes(self) -> int:
+    def companion_bytes(self) -> int:
         """Give what the next model's download brings with it."""
-        return VERIFIER_DOWNLOAD_BYTES if self.misses_verifier else 0
+        return sum(companion.download_bytes for companion in companions.missing())
 
-    def fetch_verifier(self) -> None:
+    def fetch_companions(self) -> None:
         def ended(ending: Ending) -> None:
             self.download = None
             if ending.error is not None:
                 self.failed.emit(ending.error)
             self.changed.emit()
 
-        if self.download is None:
-            self.download = Downloading(verifier_name() or "", 0, 0)
-            self.downloader.submit(lambda facade: verifier.fetch_verifier(), ended, self._progressed)
+        if self.download is None and (missing := companions.missing()):
+            self.download = Downloading(missing[0].name() or "", 0, 0)
+            self.downloader.submit(lambda facade: companions.fetch_missing(), ended, self._progressed)
             self.changed.emit()
 
     def _progressed(self, event: Downloading | Notice) -> None:
@@ -227,9 +226,11 @@ class ModelControl(QObject):
                     save_options(self._settings, self.options)
                 self._set_state(State.UNLOADED)
                 self.model_opened.emit()
-                if self.misses_verifier:
-                    text = self.tr("Answers are checked best with a further model of {}. The Model menu downloads it.")
-                    self.noticed.emit(text.format(format_bytes(self.verifier_bytes)))
+                if self.misses_companions:
+                    text = self.tr(
+                        "Answers are found and checked best with {} more of models. The Model menu has them."
+                    )
+                    self.noticed.emit(text.format(format_bytes(self.companion_bytes)))
             elif self.profile is None:
                 self._set_state(State.NO_MODEL)
             if ending.error is not None:

@@ -1,0 +1,93 @@
+"""The volumes of a route are consulted one after another, each in the way that the question needs."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import closing
+
+from preread.answering.gathering import Gatherer, notes_of, passages_in
+from preread.answering.ledger import Ledger
+from preread.answering.request import Request
+from preread.answering.session import Session
+from preread.answering.summarising import part_key, summarise_part
+from preread.answering.totalling import Tally
+from preread.events import Consulting, Quoted, Work
+from preread.export.markers import page_runs
+from preread.library.summaries import Note
+from preread.retrieval import focus
+from preread.retrieval.routing import Stop
+from preread.text.quotes import wording
+from preread.volumes.passages import text_of
+
+
+class Consultation:
+    """Once `enough` is set it ends at its next event, with what it has."""
+
+    def __init__(self, session: Session, ledger: Ledger, request: Request, enough: threading.Event) -> None:
+        self._session, self._ledger, self._request, self._enough = session, ledger, request, enough
+        self.notes: list[Note] = []
+        self.giving: list[Stop] = []
+        self.tally = Tally(session.backend, request.intent.alone)
+        self.drew_attention = self.was_ended = False
+
+    def gather(self, stops: Sequence[Stop], summarises: bool = False) -> Work[None]:
+        for number, stop in enumerate(stops, start=1):
+            yield Consulting(number, len(stops), page_runs([part.page_run for part in stop.parts]))
+            with closing(self._summarise(stop) if summarises else self._quote(stop)) as events:
+                while not self._enough.is_set() and (event := next(events, None)) is not None:
+                    yield event
+            if self._enough.is_set():
+                self.was_ended = any(each.volume.signature not in self._ledger.consulted for each in stops)
+                return
+
+    def _quote(self, stop: Stop) -> Work[None]:
+        opened, index = yield from self._ledger.open(stop.volume)
+        with opened:
+            opened.recall([])
+            gatherer = Gatherer(self._session.retriever, self._request, stop, opened, index)
+            if self._request.intent.reach.adds_up:
+                parts = filter(None, map(gatherer.within, stop.parts))
+                notes = [note for ranked in parts for note in self.tally.take(index, stop.volume.documents, ranked)]
+            else:
+                notes = gatherer.quotes(self._session.backend)
+            self.drew_attention |= focus.draws_attention(gatherer.attention)
+            self._ledger.note_gathering(stop, opened.generation(), gatherer.attention.cost_tokens)
+        yield from self._take(stop, notes)
+
+    def _summarise(self, stop: Stop) -> Work[None]:
+        session, summaries = self._session, self._session.library.summaries
+        kept = {part: summaries.get(part.document, part_key(session, part)) for part in stop.parts}
+        generation = None
+        if None in kept.values():
+            opened, index = yield from self._ledger.open(stop.volume)
+            with opened:
+                opened.recall([])
+                for part in (part for part, notes in kept.items() if notes is None):
+                    kept[part] = made = yield from summarise_part(session, stop, part, opened, index)
+                    summaries.save(part.document, part_key(session, part), made)
+                generation = opened.generation()
+        self._ledger.note_gathering(stop, generation)
+        yield from self._take(stop, [note for notes in kept.values() for note in notes or ()])
+
+    def set_side_by_side(self, stops: Sequence[Stop], room: int) -> Work[bool]:
+        """Take all the passages in which the scope's extents differ, if those fit. That needs no cache."""
+        session, sides = self._session, dict[tuple[int, str], list[Note]]()
+        for stop in stops:
+            index = session.indexes.of(text_of(session.library, stop.volume))
+            for part in stop.parts:
+                passages = [at for at in passages_in(index, stop, part) if not index.is_table_header(at)]
+                sides.setdefault((part.document.id, part.title), []).extend(notes_of(index, stop, passages))
+        wordings = [{wording(note.text) for note in side} for side in sides.values()]
+        shared = set.intersection(*wordings) if len(wordings) > 1 else set()
+        notes = [note for side in sides.values() for note in side if wording(note.text) not in shared]
+        if not notes or sum(session.backend.sizing.count_tokens(note.text) for note in notes) > room:
+            return False
+        for stop in stops:
+            self._ledger.note_gathering(stop)
+        yield from self._take(stops[0], notes)
+        return True
+
+    def _take(self, stop: Stop, notes: list[Note]) -> Work[None]:
+        if notes:
+            self.notes += notes
+            self.giving.append(stop)
+            yield Quoted(tuple(notes))

@@ -1,0 +1,117 @@
+"""A volume is consulted whole from its cache, and gives quotes with their places, or nothing."""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+import numpy as np
+
+from preread.answering.intent import Kind, Reach
+from preread.answering.loops import looping
+from preread.answering.request import Request, message_text
+from preread.backends.protocol import Attention, Backend, Message, OpenVolume
+from preread.citations.candidates import candidates
+from preread.citations.citing import cite
+from preread.citations.verifier import LEAST_SHARE, spans_to_check
+from preread.library.summaries import Note
+from preread.retrieval import focus
+from preread.retrieval.index import PassageIndex
+from preread.retrieval.lexical import Scores
+from preread.retrieval.retriever import Retriever
+from preread.retrieval.routing import Stop
+from preread.retrieval.scope import Extent
+
+MOST_OF_A_PAGE = 2  # passages of a page that routing has led to
+MOST_OF_A_SIDE = 4  # of a comparison, or of a question's own scope
+_OPENING_CHARACTERS = 80
+_LISTING = "Copy every sentence of the documents that answers it, one a line. If there is none, write None."
+_MOST_LISTED_TOKENS = 400
+
+
+class Gatherer:
+    """It serves one open volume. Attention, words and meaning rate its passages; only those in the scope are given."""
+
+    def __init__(
+        self, retriever: Retriever, request: Request, stop: Stop, opened: OpenVolume, index: PassageIndex
+    ) -> None:
+        self._request, self._stop, self._opened, self._index = request, stop, opened, index
+        self._documents, intent = stop.volume.documents, request.intent
+        self._asked = intent.topic if intent.reach is Reach.COMPARE and intent.topic else intent.alone
+        self.attention: Attention = opened.question_attention(intent.alone, index.passages)
+        self._meaning = retriever.meaning(index, self._documents, self._asked)
+        self.scores: Scores = focus.relevance(
+            index, self._asked, request.said_before, self.attention, request.text, self._meaning
+        )
+
+    def within(self, part: Extent) -> list[int]:
+        """Give the part's passages, the likeliest first."""
+        order = (int(at) for at in np.argsort(-self.scores, kind="stable"))
+        return [at for at in order if _lies_in(self._index, self._stop, at, part)]
+
+    def quotes(self, backend: Backend) -> list[Note]:
+        intent, parts = self._request.intent, [ranked for part in self._stop.parts if (ranked := self.within(part))]
+        ranked = sorted({at for each in parts for at in each}, key=lambda at: -self.scores[at])
+        if intent.reach is Reach.EVERY:
+            chosen = [at for each in parts for at in self._matching(each, ranked)]
+            if self._request.takes_steps and intent.kind is not Kind.CONFIRM:
+                chosen += [at for at in self._listed(backend) if at in ranked]
+        elif intent.scope:
+            chosen = [at for each in parts for at in self._best(each, MOST_OF_A_SIDE, least=0.4)]
+        elif self._stop.is_likely:
+            chosen = [*self._best(ranked, focus.MOST_PASSAGES), *self._led_to(ranked)]
+        else:
+            chosen = self._matching(ranked, ranked)
+        return notes_of(self._index, self._stop, self._in_context(chosen, set(ranked)))
+
+    def _best(self, ranked: Sequence[int], most: int, least: float = focus.LEAST_OF_BEST) -> list[int]:
+        return [at for at in ranked[:most] if at == ranked[0] or self.scores[at] >= least * self.scores[ranked[0]]]
+
+    def _led_to(self, ranked: Sequence[int]) -> Iterable[int]:
+        for document, number in self._stop.leads:
+            page = Extent(document, (number, 0), (number + 1, 0))
+            on_page = [at for at in ranked if _lies_in(self._index, self._stop, at, page)]
+            yield from [at for at in on_page if len(self._index.passages[at].text.split()) > 5][:MOST_OF_A_PAGE]
+
+    def _matching(self, ranked: Sequence[int], in_volume: Sequence[int]) -> list[int]:
+        """Give those of the best that hold the question's words, or mean what it does, or have drawn attention."""
+        shares = focus.word_share(self._index, self._asked)
+        looked_at = self._best(in_volume, focus.MOST_PASSAGES) if focus.draws_attention(self.attention) else []
+        return [
+            at
+            for at in self._best(ranked, focus.MOST_PASSAGES)
+            if shares[at] >= focus.LEAST_WORDS or self._meaning[at] >= focus.LEAST_MEANING or at in looked_at
+        ]
+
+    def _listed(self, backend: Backend) -> Iterable[int]:
+        """Have the model copy what matches, which may be more than stands out. Code finds each line again."""
+        message, text = Message(message_text(self._request.intent.alone, _LISTING)), ""
+        room = backend.sizing.context - self._stop.volume.tokens - backend.count_message(message)
+        for piece in self._opened.generate(message, min(room, _MOST_LISTED_TOKENS)) if room > 0 else ():
+            if looping(text := text + piece) or text.startswith("None"):
+                break
+        for *_, line in spans_to_check(text, is_finished=True):
+            if (found := candidates(self._index, line, "", self.scores / np.float32(100))).share >= LEAST_SHARE:
+                yield found.rivals[0]
+
+    def _in_context(self, chosen: Sequence[int], allowed: set[int]) -> list[int]:
+        """Add each page's opening lines, and the sentence before its best one: they say what the quotes are about."""
+        passages, added, pages = self._index.passages, list(chosen), set()
+        for at in chosen:
+            if (page := passages[at].parts[0].page) not in pages:
+                pages.add(page)
+                above = [each for each in range(at) if passages[each].parts[0].page is page]
+                added += takewhile(lambda each: passages[each].parts[0].end <= _OPENING_CHARACTERS, above)
+                added += above[-1:] if self._request.intent.reach is Reach.FACT and at not in self._index.rows else []
+        return [at for at in self._index.completed(added) if at in allowed and not self._index.is_table_header(at)]
+
+
+def notes_of(index: PassageIndex, stop: Stop, passages: Iterable[int]) -> list[Note]:
+    return [Note(index.statement([at]), cite(index, stop.volume.documents, [at])) for at in passages]
+
+
+def passages_in(index: PassageIndex, stop: Stop, part: Extent) -> list[int]:
+    return [at for at in range(len(index.passages)) if _lies_in(index, stop, at, part)]
+
+
+def _lies_in(index: PassageIndex, stop: Stop, at: int, part: Extent) -> bool:
+    passage = index.passages[at]
+    return stop.volume.excerpts[passage.document].document.id == part.document.id and part.holds(passage)

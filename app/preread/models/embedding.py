@@ -1,0 +1,69 @@
+"""A small encoder gives each sentence a direction, alike for like meanings in many languages. It runs on the CPU."""
+
+import os
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from preread.errors import PrereadError, describe
+from preread.models.building import BUILDING
+from preread.models.folder import ModelFolder
+
+DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+EMBEDDER_DOWNLOAD_BYTES = 480_000_000
+EMBEDDER_MEMORY_BYTES = 400 << 20  # most of its vocabulary stays on disk
+EMBEDDING_BYTES_A_TOKEN = 12  # in the library, measured on prose
+
+_BATCH = 16
+_running = threading.Lock()  # the window searches in one thread while it embeds in another, and a tokenizer has state
+
+
+def embedder_name() -> str | None:
+    """Give the embedding model's id or folder, or None if the user wants none."""
+    name = os.environ.get("PREREAD_EMBEDDER") or DEFAULT_EMBEDDER
+    return None if name.lower() == "none" else name
+
+
+class Encoder:
+    """It is loaded at its first use."""
+
+    def __init__(self, folder: ModelFolder) -> None:
+        self._folder = folder
+        self.identity = f"{folder.name}@{folder.path.name}"
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Give [texts, width], each row of length 1."""
+        import torch
+
+        order, rows = sorted(range(len(texts)), key=lambda at: len(texts[at])), []  # so that little is padded
+        for start in range(0, len(order), _BATCH):
+            with _running, torch.inference_mode():
+                tokenizer, model = _loaded(self._folder)
+                batch = [texts[at] for at in order[start : start + _BATCH]]
+                tokens = tokenizer(batch, padding=True, truncation=True, split_special_tokens=True, return_tensors="pt")
+                sums = (model(**tokens)[0] * tokens.attention_mask[..., None]).sum(1)
+                rows.append(torch.nn.functional.normalize(sums).numpy())
+        return np.asarray(np.concatenate(rows)[np.argsort(order)], np.float32)
+
+
+@lru_cache(maxsize=1)
+def _loaded(folder: ModelFolder) -> tuple[Any, Any]:
+    try:
+        with BUILDING:
+            from transformers import AutoModel, AutoTokenizer
+
+            model = AutoModel.from_pretrained(folder.path, local_files_only=True, use_safetensors=True, dtype="float32")
+            most = model.config.max_position_embeddings - 2  # some families count their positions from 2
+            return AutoTokenizer.from_pretrained(
+                folder.path, local_files_only=True, model_max_length=most
+            ), model.eval()
+    except Exception as error:
+        raise PrereadError(f"{folder.name} cannot be loaded to search by meaning ({describe(error)})") from error
+
+
+def unload() -> None:
+    _loaded.cache_clear()

@@ -1,0 +1,54 @@
+"""A search gives the best passage of each of the best pages, without the language model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from preread.library.documents import Document
+from preread.library.evidence import Citation
+from preread.library.library import Library
+from preread.retrieval.index import PassageIndex
+from preread.retrieval.lexical import weighed
+from preread.retrieval.retriever import MEANING_WEIGHT, Retriever
+from preread.text.terms import subject_terms
+
+LEAST_MEANING = 0.3  # the cosine of a page that shares no word with the query
+_SHORTEST_QUOTE = 60  # characters: a heading or a short line is shown with what follows it
+
+
+@dataclass(frozen=True)
+class Found:
+    hits: tuple[Citation, ...]
+    warnings: tuple[str, ...] = ()
+
+
+def search(
+    library: Library, retriever: Retriever, documents: Sequence[Document], query: str, limit: int
+) -> tuple[Citation, ...]:
+    if not documents:
+        return ()
+    scores = retriever.pages(documents, query)
+    fitting = np.flatnonzero((scores.words > 0) | (scores.meaning >= LEAST_MEANING))
+    hits: list[Citation] = []
+    for at in fitting[np.argsort(-scores.both[fitting], kind="stable")]:
+        if hit := _best_passage(library, retriever, *scores.page_at(int(at)), query):
+            hits.append(hit)
+        if len(hits) == limit:
+            break
+    return tuple(hits)
+
+
+def _best_passage(
+    library: Library, retriever: Retriever, document: Document, number: int, query: str
+) -> Citation | None:
+    [page] = library.documents.pages(document, number, number)
+    if not page.text.strip():
+        return None
+    index, words = PassageIndex(((document.imported_as, (page,)),)), sorted(subject_terms(query))
+    scores = weighed(index.presence(words, nearby=0.3), index.weights(words))
+    best = int((scores + MEANING_WEIGHT * retriever.meaning(index, [document], query)).argmax())
+    start, end = (part := index.passages[best].parts[0]).start, part.end
+    if end - start < _SHORTEST_QUOTE and best + 1 < len(index.passages) and best not in index.rows:
+        end = index.passages[best + 1].parts[0].end
+    return Citation(document.digest, document.name, number, page.label, page.text[start:end], start, page.unit.value)
