@@ -225,7 +225,7 @@ def progress_line(event: Event) -> str | None:
         case Copying(name, number, count):
             return f"Copying {name} ({number:,} of {count:,})"
         case Consulting(number, count, pages):
-            return f"Asking volume {number:,} of {count:,}: {pages}"
+            return f"Consulting {pages} ({number:,} of {count:,})"
         case Quoted(notes):
             return f"Found in {notes[0].citations[0].file}: {max((note.text for note in notes), key=len)}"
         case Composing(number, count) if count > 1:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from preread.answering.calculating import MOST_DOCUMENTS
 from preread.answering.composing import Composer
 from preread.answering.consulting import Consultation
 from preread.answering.disagreement import rivals_in, with_disagreement
 from preread.answering.findings import Finding
 from preread.answering.gathering import notes_of
-from preread.answering.intent import Reach
+from preread.answering.intent import Kind, Reach
 from preread.answering.ledger import Ledger, page_count
 from preread.answering.lengths import DEFAULT_LENGTH
 from preread.answering.loops import LOOP_NOTE
@@ -18,6 +19,7 @@ from preread.answering.reply import Reply, Source
 from preread.answering.request import Request
 from preread.answering.session import Session
 from preread.answering.summarising import part_key
+from preread.answering.totalling import adding_up
 from preread.answering.understanding import Understanding
 from preread.answering.writing import Draft, Show, Writer
 from preread.errors import Cancelled
@@ -72,7 +74,13 @@ class Answer:
         stops = yield from self._route(stops_in(self._plan, self._request.intent.scope))
         is_choosy = self._request.intent.reach in (Reach.FACT, Reach.COMPARE) and not question.everything
         chosen = [stop for stop in stops if stop.is_likely or not is_choosy]
-        yield from self._answer(chosen, is_final=not self._until_found or len(chosen) == len(stops))
+        intent = self._request.intent
+        may_add_up = intent.kind is Kind.CALCULATE and intent.reach is Reach.FACT
+        may_add_up &= len(self._plan.documents) > MOST_DOCUMENTS
+        yield from self._answer(chosen, is_final=not (may_add_up or (self._until_found and len(chosen) < len(stops))))
+        if may_add_up and (reach := adding_up(self._draft.finding)):
+            self._request, self._writer.draft = replace(self._request, intent=replace(intent, reach=reach)), None
+            yield from self._answer(stops, is_final=True)
         if self._until_found and len(chosen) < len(stops) and not self._is_pertinent:
             yield from self._answer([replace(stop, is_likely=False, leads=()) for stop in stops], is_final=True)
         self._is_whole = self._consultation is None or not self._consultation.was_ended
@@ -139,6 +147,7 @@ class Answer:
     def _add_up(self, consultation: Consultation, is_final: bool) -> Work[None]:
         """With fewer than two figures there is nothing to add up, and it is a question about one fact."""
         intent, generation = self._request.intent, consultation.tally.generation
+        consultation.tally.limit()
         if (worked := consultation.tally.finding(intent.reach)) and generation:
             self._writer.draft = Draft(worked[0], generation.exchange)
             yield from self._warn(worked[1])
@@ -148,7 +157,8 @@ class Answer:
             digests = {operand.digest for operand in consultation.tally.operands}
             scope = tuple(Extent.whole(each) for each in self._plan.documents if each.digest in digests)
             scope = intent.scope or (scope if len(self._plan.documents) > 1 else ())
-            self._request = replace(self._request, intent=replace(intent, reach=Reach.FACT, scope=scope))
+            kind = Kind.FIND if consultation.tally.is_one_line else intent.kind
+            self._request = replace(self._request, intent=replace(intent, kind=kind, reach=Reach.FACT, scope=scope))
             stops = yield from self._route(stops_in(self._plan, scope))
             yield from self._answer([stop for stop in stops if stop.is_likely], is_final)
 

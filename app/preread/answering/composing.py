@@ -26,7 +26,8 @@ _TOLD = {
     Reach.EVERY: "Give everything in the context that answers it, as a list, and name the document of each item.",
     Reach.COMPARE: "Give both sides: for each point, one short sentence on each document, by name. Add no conclusion.",
     Reach.SUMMARY: "Write one summary of the whole context, in {length} and in the language of the question. "
-    "State the facts themselves, without speaking of the text, in short sentences close to its words.",
+    "Use short sentences of one fact each, close to its words. Begin with the first fact, and do not speak of "
+    "the document, the chapter or what they discuss.",
 }
 _SHRINKING = 3  # a round of a summary leaves a third
 

@@ -22,6 +22,7 @@ from preread.retrieval.scope import Extent
 
 MOST_OF_A_PAGE = 2  # passages of a page that routing has led to
 MOST_OF_A_SIDE = 4  # of a comparison, or of a question's own scope
+SHORT_CHARACTERS = 600
 _OPENING_CHARACTERS = 80
 _LISTING = "Copy every sentence of the documents that answers it, one a line. If there is none, write None."
 _MOST_LISTED_TOKENS = 400
@@ -50,7 +51,9 @@ class Gatherer:
     def quotes(self, backend: Backend) -> list[Note]:
         intent, parts = self._request.intent, [ranked for part in self._stop.parts if (ranked := self.within(part))]
         ranked = sorted({at for each in parts for at in each}, key=lambda at: -self.scores[at])
-        if intent.reach is Reach.EVERY:
+        if intent.scope and is_short(self._index, ranked):
+            chosen = ranked
+        elif intent.reach is Reach.EVERY:
             chosen = [at for each in parts for at in self._matching(each, ranked)]
             if self._request.takes_steps and intent.kind is not Kind.CONFIRM:
                 chosen += [at for at in self._listed(backend) if at in ranked]
@@ -102,6 +105,11 @@ class Gatherer:
                 added += takewhile(lambda each: passages[each].parts[0].end <= _OPENING_CHARACTERS, above)
                 added += above[-1:] if self._request.intent.reach is Reach.FACT and at not in self._index.rows else []
         return [at for at in self._index.completed(added) if at in allowed and not self._index.is_table_header(at)]
+
+
+def is_short(index: PassageIndex, passages: Iterable[int]) -> bool:
+    """Say whether it is better given whole than chosen from or summed up."""
+    return sum(len(index.passages[at].text) for at in passages) <= SHORT_CHARACTERS
 
 
 def notes_of(index: PassageIndex, stop: Stop, passages: Iterable[int]) -> list[Note]:

@@ -51,7 +51,7 @@ class Ledger:
 
     def note_gathering(self, stop: Stop, generation: Generation | None = None, probed_tokens: int = 0) -> None:
         """Without a generation, what was kept of the stop has served in its place."""
-        self.consulted[stop.volume.signature] = stop
+        self.consulted.setdefault(stop.volume.signature, stop)
         if generation is not None:
             self._prefilled += generation.prefilled_tokens + probed_tokens
             self._generated += len(generation.exchange.answer_ids)
@@ -65,7 +65,7 @@ class Ledger:
         self._cached += behind - generation.prefilled_tokens
         self._prefilled += generation.prefilled_tokens + reply.probed_tokens
         if stop is not None:
-            self.consulted[stop.volume.signature] = stop
+            self.consulted.setdefault(stop.volume.signature, stop)
             self.exchanges.pop(stop.volume.signature, None)
 
     def note_text(self) -> None:

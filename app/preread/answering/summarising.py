@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from preread.answering.gathering import notes_of, passages_in
+from preread.answering.gathering import is_short, notes_of, passages_in
 from preread.answering.intent import Length
 from preread.answering.lengths import SENTENCE_TOKENS, is_full
 from preread.answering.loops import looping
@@ -21,8 +21,8 @@ from preread.retrieval.routing import Stop
 from preread.retrieval.scope import Extent
 from preread.text.sentences import has_ended
 
-CHARACTERS_A_SENTENCE = 900  # of a part, for each sentence of its summary
-LEAST_SENTENCES, MOST_SENTENCES = 2, 12
+CHARACTERS_A_SENTENCE = 700  # of a part, for each sentence of its summary
+LEAST_SENTENCES, MOST_SENTENCES = 3, 12
 _TOLD = (
     "Summarise {pages}, from “{first}” to “{last}”, and nothing else. Write {count} short sentences, each with one "
     "fact, in the words and the language of the text."
@@ -37,8 +37,8 @@ def summarise_part(
     session: Session, stop: Stop, part: Extent, opened: OpenVolume, whole: PassageIndex
 ) -> Work[list[Note]]:
     """A sentence that its pages do not support gives way to the passage that comes closest, or else to nothing."""
-    if not (own := passages_in(whole, stop, part)):
-        return []
+    if is_short(whole, own := passages_in(whole, stop, part)):
+        return notes_of(whole, stop, [at for at in own if not whole.is_table_header(at)])
     index, backend = PassageIndex(opened.text, [whole.passages[at] for at in own]), session.backend
     characters = sum(len(passage.text) for passage in index.passages)
     count = min(len(own), max(LEAST_SENTENCES, min(MOST_SENTENCES, round(characters / CHARACTERS_A_SENTENCE))))

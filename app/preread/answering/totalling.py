@@ -1,11 +1,12 @@
 """The model names the line of a document that goes into a total. Code finds its like in the others, and adds up."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from preread.answering.calculating import said_amount
+from preread.answering.calculating import MOST_DOCUMENTS, said_amount
 from preread.answering.findings import Finding
 from preread.answering.intent import Reach
 from preread.backends.primers import primer
@@ -17,7 +18,7 @@ from preread.library.documents import Document
 from preread.library.evidence import Calculation, Claim, Verdict
 from preread.library.summaries import Note
 from preread.retrieval.index import PassageIndex
-from preread.text.dates import DATE, MONTH
+from preread.text.dates import DATE, MONTH, months_in
 from preread.text.numbers import numbers
 from preread.text.terms import subject_terms, terms
 from preread.units import format_names
@@ -40,6 +41,7 @@ class Operand:
     scale: int
     label: Label
     note: Note
+    setting: str  # its line, the opening of its page, and the name of its file
 
     @property
     def digest(self) -> str:
@@ -52,25 +54,46 @@ class Tally:
     question: str
     operands: list[Operand] = field(default_factory=list)
     passed_over: dict[str, str] = field(default_factory=dict)  # the names of documents, by digest
+    unmet: list[str] = field(default_factory=list)  # limits that no document could be told by
     generation: Generation | None = None
 
     def take(self, index: PassageIndex, documents: Sequence[Document], ranked: Sequence[int]) -> list[Note]:
         """Take the figures of one document's passages, which are given with the likeliest first."""
-        document, labels = documents[index.passages[ranked[0]].document], {each.label for each in self.operands}
+        document, labels = documents[index.passages[ranked[0]].document], Counter(each.label for each in self.operands)
         figures = [pair for at in ranked for pair in _labelled(index, at)]
         opening = " ".join(index.passages[at].text for at in sorted(ranked)[:4])[:_OPENING_CHARACTERS]
         case = f"Q: {' '.join(self.question.split())}\nDocument: {document.name}, {opening}\n"
-        known = next((label for _, label in figures if label in labels), None)
-        label = (known or self._chosen(index, figures, case)) if figures and self._counts(case) else None
+        known = max((label for _, label in figures if label in labels), key=labels.__getitem__, default=None)
+        label = known or (self._chosen(index, figures, case) if figures else None)
         found = [_operand(index, documents, figure, label) for figure, own in figures if label and own == label]
         new = [each for each in found if each not in self.operands]  # neighbouring volumes share a page
         self.operands += sorted(new, key=lambda each: (each.note.citations[0].page, each.note.citations[0].start))
         self.passed_over |= {} if found else {document.digest: document.name}
         return [each.note for each in new]
 
-    def _counts(self, case: str) -> bool:
-        yes, no = self.backend.weigh(primer("counts"), f"{case}Counts:", [" yes", " no"])
-        return bool(yes > no)
+    def limit(self) -> None:
+        """Keep the operands of the months, years or names that the question is limited to.
+
+        Asked of each document whether it belongs, a small model says yes to most. So it names the limits once.
+        """
+        said = self.backend.complete(primer("only"), f"{' '.join(self.question.split())} =>", 48).text
+        names = [] if said == "none" else [name.strip() for name in said.split(";") if terms(name)]
+        by_sort: dict[str, list[str]] = {}
+        for name in names:
+            by_sort.setdefault("year" if name.isdecimal() else "month" if months_in(name) else "name", []).append(name)
+        for alternatives in by_sort.values():
+            kept = [each for each in self.operands if any(_mentions(each.setting, name) for name in alternatives)]
+            if not kept:
+                self.unmet.append(" or ".join(alternatives))
+            for citation in (each.note.citations[0] for each in self.operands if kept and each not in kept):
+                self.passed_over[citation.digest] = citation.file
+            self.operands = kept or self.operands
+
+    @property
+    def is_one_line(self) -> bool:
+        """Say whether the only operand's line and heading hold all of the question but its word for a total."""
+        said = " ".join(each.setting for each in self.operands)
+        return len(self.operands) == 1 and len(subject_terms(self.question) - subject_terms(said)) <= 1
 
     def _chosen(self, index: PassageIndex, figures: Sequence[tuple[Figure, Label]], case: str) -> Label | None:
         shown = sorted(list(dict.fromkeys(figure.passage for figure, _ in figures))[:MOST_LINES])
@@ -104,6 +127,7 @@ class Tally:
         text = f"**{said_amount(value, unit, least)}** = {working}"
         claim = Claim(0, len(text), Verdict.CITED, tuple(c for each in operands for c in each.note.citations))
         doubts = _doubts(operands, units)
+        doubts += [f"No document was found to be about {each}, so none was left out for it." for each in self.unmet]
         finding = Finding(
             text=text,
             claims=(Claim(0, len(text), Verdict.UNSUPPORTED) if doubts else claim,),
@@ -116,6 +140,15 @@ class Tally:
         notes = [f"No figure was taken from {format_names(left)}."] if left else []
         notes += [f"A figure that stands more than once in {format_names(repeated)} was counted once."] * bool(repeated)
         return finding.followed_by("", lines), [*doubts, *notes]
+
+
+def adding_up(finding: Finding) -> Reach | None:
+    """Say whether a calculation has turned out to be a total or an average over documents, which needs them all."""
+    cited = {citation.digest for claim in finding.claims for citation in claim.citations}
+    expression = finding.calculations[0].expression if finding.calculations and len(cited) > MOST_DOCUMENTS else ""
+    if re.fullmatch(r"[\d.+* ]+", expression):
+        return Reach.TOTAL
+    return Reach.AVERAGE if re.fullmatch(r"\([\d.+ ]+\) / \d+", expression) else None
 
 
 def _labelled(index: PassageIndex, at: int) -> list[tuple[Figure, Label]]:
@@ -146,7 +179,17 @@ def _operand(index: PassageIndex, documents: Sequence[Document], figure: Figure,
     value = (min if "," in number.written else max)(number.values) / number.scale * (-1 if is_negative else 1)
     unit = number.unit or figure.currency
     note = Note(index.statement([figure.passage]), cite(index, documents, [figure.passage]))
-    return Operand(value, said_amount(value, unit, figure.scale), unit, figure.scale, label, note)
+    opening = index.passages[figure.passage].parts[0].page
+    first = next(each for each in index.passages if each.document == index.passages[figure.passage].document)
+    is_bound = opening.number > 1 and not months_in(opening.text[:_OPENING_CHARACTERS])  # to the first page's heading
+    heading = (first.parts[0].page if is_bound else opening).text[:_OPENING_CHARACTERS]
+    setting = f"{note.citations[0].file}\n{heading}\n{text}"
+    return Operand(value, said_amount(value, unit, figure.scale), unit, figure.scale, label, note, setting)
+
+
+def _mentions(setting: str, name: str) -> bool:
+    months = months_in(name)
+    return bool(months & months_in(setting)) if months else set(terms(name)) <= set(terms(setting))
 
 
 def _without_repeats(operands: Sequence[Operand]) -> tuple[list[Operand], list[str]]:

@@ -12,6 +12,7 @@ from preread.backends.protocol import Backend
 from preread.errors import PrereadError
 from preread.library.documents import Document
 from preread.retrieval.scope import Atlas, Extent, files_in
+from preread.text.numbers import values_in
 from preread.text.quotes import wording
 from preread.text.sentences import sentence_spans
 from preread.text.terms import subject_terms, terms
@@ -24,6 +25,7 @@ _MOST_ANSWER_CHARACTERS = 200
 _MOST_TOKENS = 48
 _CHAPTER = re.compile(r"(?:chapter|section|article|part|appendix|clause) (\d[\d.]*|[A-Za-z]|[IVXLivxl]+)")
 _PAGES = re.compile(r"(?:page|slide)s? (\w+)(?: ?(?:-|–|to) ?(\w+))?")
+_OF_LENGTH = re.compile(r"\b(?:sentence|word|point|paragraph)s?$")
 _LENGTH = re.compile(r"([1-9]\d{0,3}) (sentence|word|point)s?")
 
 
@@ -62,11 +64,14 @@ class Understanding:
         return self._scoped(Intent(alone, Kind.FIND if kind is Kind.SUMMARY else kind, reach))
 
     def length(self, question: str) -> Length | None:
-        """A count that the question does not give, as for "brief", is only the model's reading of it."""
+        """A count of sentences that the question does not give, as for "brief", is only the model's reading of it."""
         if not self.takes_steps:
             return None
         said = self.backend.complete(primer("length"), f"{_end(question)} =>", 8).text
-        return Length(int(match[1]), match[2]) if (match := _LENGTH.fullmatch(said)) else None
+        match = _LENGTH.fullmatch(said)
+        if match is None or (match[2] == "word" and int(match[1]) not in values_in(question)):
+            return None
+        return Length(int(match[1]), match[2])
 
     def _alone(self, question: str, earlier: Sequence[tuple[str, str]]) -> str:
         """The question stays as it is if the model brings in a figure of its own, or gives nothing."""
@@ -169,7 +174,7 @@ def _is_grounded(mention: str, question: str) -> bool:
         return set(re.findall(r"\d+", mention)) <= written | set(terms(question)) or not written
     name = mention.removeprefix("on ")
     is_said = wording(name) in wording(question) or set(terms(name) or [name]) <= set(terms(question))
-    return name != "none" and bool(wording(name)) and is_said
+    return name != "none" and not _OF_LENGTH.search(name) and bool(wording(name)) and is_said
 
 
 def _line(text: str) -> str:

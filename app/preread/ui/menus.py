@@ -88,6 +88,7 @@ class Menus(QObject):
             self.instructions_action,
             act(self.tr("Ask each &document"), "Ctrl+T", lambda: state.table.show(not state.table.is_shown)),
             self.check_action,
+            act(self.tr("Search t&he documents"), "Ctrl+G", chat.search_box.setFocus),
             collections.tick_all_action,
             collections.tick_none_action,
             None,
@@ -199,7 +200,10 @@ class Menus(QObject):
         prompts.choose_target(self._window, title, f"{name}.{file_format}", f"*.{file_format}", take)
 
     def _escape(self) -> None:
-        if self._state.table.is_shown:
+        if self._state.search.query:
+            self._state.search.clear()
+            self._chat.focus_next_step()
+        elif self._state.table.is_shown:
             self._state.table.stop()
         elif self._state.conversation.pending is not None:
             self._state.conversation.stop()

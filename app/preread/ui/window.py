@@ -1,16 +1,16 @@
 """The main window joins its parts, takes drops, and ends the work when it closes."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QEvent, QMargins, QMimeData, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPaintEvent
-from PySide6.QtWidgets import QMainWindow
+from PySide6.QtWidgets import QMainWindow, QMessageBox
 
 from preread.errors import describe, details_of
-from preread.events import Refused
+from preread.events import LongJob, Refused
 from preread.shipped import resource
 from preread.ui.chat.pane import ChatPane
 from preread.ui.dialogs.models import ModelsDialog
@@ -25,6 +25,7 @@ from preread.ui.widgets import prompts
 from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import splitter
 from preread.ui.widgets.theme import Theme
+from preread.units import format_count, format_duration
 
 _PANEL_WIDTH, _PANEL_HEIGHT = 300, 86
 _INBOX_MS = 250
@@ -49,6 +50,7 @@ class MainWindow(QMainWindow):
         self._build_parts()
         self.menus.fill(self.chat, self.collections, self.chats, self.viewer, self.theme)
         self.workspace.password_needed.connect(self._queue_password)
+        self.conversation.long_job_found.connect(self._ask_long_job)
         self.model.token_needed.connect(self._ask_token)
         for signal in (
             self.model.changed,
@@ -99,6 +101,7 @@ class MainWindow(QMainWindow):
             self.workspace,
             self.conversation,
             self.table,
+            self.state.search,
             menus.add_action,
             menus.instructions_action,
             menus.check_action,
@@ -109,6 +112,8 @@ class MainWindow(QMainWindow):
         self.viewer = Viewer(self.workspace, self.state.originals)
         self.chat.transcript.citation_clicked.connect(self.viewer.show_citation)
         self.chat.table.citation_clicked.connect(self.viewer.show_citation)
+        self.chat.hits.citation_clicked.connect(self.viewer.show_citation)
+        self.chats.list.itemClicked.connect(lambda: self.state.search.clear())
         self.chats.list.itemClicked.connect(lambda: self.table.show(False))
         self.collections.document_opened.connect(self.viewer.show_document)
         self.viewer.visibility_changed.connect(self._arrange)
@@ -165,6 +170,14 @@ class MainWindow(QMainWindow):
             lambda password: self.workspace.add([refused.path], collection_id, password),
         )
         dialog.finished.connect(finished)
+
+    def _ask_long_job(self, job: LongJob, go_on: Callable[[], object], leave: Callable[[], object]) -> None:
+        text = self.tr(
+            "This question reads {}, and takes about {}. You can stop it at any time, and keep what is found."
+        )
+        text = text.format(format_count(job.pages, "page"), format_duration(job.seconds))
+        box = prompts.confirm(self, text, self.tr("Go on"), go_on)
+        box.button(QMessageBox.StandardButton.Cancel).clicked.connect(lambda: leave())
 
     def _ask_token(self) -> None:
         parent = self.findChild(ModelsDialog) or self

@@ -35,6 +35,13 @@ class Activity(ProgressCard):
             )
             verb = self.tr("Pause") if self._conversation.pending is None and not self._table.is_running else cancel
             self.present(text, prefill.done_tokens / prefill.total_tokens, verb, self._pause)
+        elif (embedding := prefills.embedding) is not None:
+            text = self.tr("Indexing by meaning: {:,} of {:,} pages").format(
+                embedding.done_pages, embedding.total_pages
+            )
+            if embedding.seconds_left:
+                text += self.tr(", about {} left").format(format_duration(max(embedding.seconds_left, 1)))
+            self.present(text, embedding.done_pages / embedding.total_pages, self.tr("Pause"), self._pause)
         elif model.state is State.LOADING and model.profile is not None:
             self.present(self.tr("Loading {}…").format(model.profile.short_name), -1)
         elif model.profile is None:
@@ -55,5 +62,5 @@ class Activity(ProgressCard):
 
     def _pause(self) -> None:
         self._workspace.prefills.pause()
-        self._conversation.stop()  # either would go on prefilling
+        self._conversation.cancel()  # either would go on prefilling
         self._table.stop()

@@ -8,9 +8,11 @@ from PySide6.QtWidgets import QFrame, QStackedWidget
 from preread.ui.chat.activity import Activity
 from preread.ui.chat.composer import Composer
 from preread.ui.chat.pages import NewChatPage, SetupPage, WelcomePage
+from preread.ui.chat.search import SearchBox, SearchPage
 from preread.ui.chat.transcript import Transcript
 from preread.ui.state.conversation import Conversation
 from preread.ui.state.model_control import State
+from preread.ui.state.search import Search
 from preread.ui.state.table import Table
 from preread.ui.state.workspace import Workspace
 from preread.ui.table.page import TablePage
@@ -27,6 +29,7 @@ class ChatPane(QFrame):
         workspace: Workspace,
         conversation: Conversation,
         table: Table,
+        search: Search,
         add_files: QAction,
         edit_instructions: QAction,
         check_text: QAction,
@@ -36,6 +39,7 @@ class ChatPane(QFrame):
         self.setObjectName("page")
         self.setMinimumWidth(420)
         self._workspace, self._conversation, self._table = workspace, conversation, table
+        self._search = search
         self._step: tuple[bool, bool] | None = None  # the focus moves when the thing to do next changes
         self.title = label(role="title")
         self.problems = Notices("problem", self.tr("Problems"))
@@ -47,9 +51,11 @@ class ChatPane(QFrame):
         self.transcript = Transcript(conversation)
         self.table = TablePage(table, workspace)
         self._table_button = button("", lambda: table.show(not table.is_shown), "quiet")
+        self.search_box, self.hits = SearchBox(search), SearchPage(search)
+        self.search_box.hits_asked.connect(self.hits.setFocus)
         self.composer = Composer(conversation)
         self.pages = QStackedWidget()
-        for page in (self.welcome, self.setup, self.new_chat, self.transcript, self.table):
+        for page in (self.welcome, self.setup, self.new_chat, self.transcript, self.table, self.hits):
             self.pages.addWidget(page)
         self._header = QFrame()
         instructions = button(self.tr("Instructions…"), edit_instructions.trigger, "quiet")
@@ -61,7 +67,15 @@ class ChatPane(QFrame):
             button(self.tr("Add documents…"), add_files.trigger, "quiet"),
         )
         hbox(self.title, *tools, parent=self._header, margins=(0, 0, 0, 0), stretched=self.title)
-        top = vbox(self._header, self.problems, self.notices, self.activity, margins=(20, 12, 20, 6), spacing=8)
+        top = vbox(
+            self._header,
+            self.search_box,
+            self.problems,
+            self.notices,
+            self.activity,
+            margins=(20, 12, 20, 6),
+            spacing=8,
+        )
         vbox(top, self.pages, hbox(self.composer), parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self.pages)
         self.transcript.edit_asked.connect(self.composer.edit)
         for source in (workspace, workspace.model):
@@ -69,7 +83,8 @@ class ChatPane(QFrame):
             source.noticed.connect(self.notices.add)
         for signal in (workspace.contents_changed, workspace.progressed, workspace.model.changed, conversation.changed):
             signal.connect(self.refresh)
-        table.shown_changed.connect(self.refresh)
+        table.shown_changed.connect(search.clear)
+        search.changed.connect(self.refresh)
         self.refresh()
 
     def focus_next_step(self) -> None:
@@ -83,7 +98,10 @@ class ChatPane(QFrame):
         self._table_button.setText(self.tr("Back to the chat") if self._table.is_shown else self.tr("Ask each"))
         for widget in (self._table_button, self._check_button):
             widget.setVisible(has_documents and model.profile is not None)
-        if model.state is State.NO_MODEL or (model.profile is None and model.options.model is None):
+        self.search_box.setVisible(has_documents)
+        if self._search.query:
+            self.pages.setCurrentWidget(self.hits)
+        elif model.state is State.NO_MODEL or (model.profile is None and model.options.model is None):
             self.pages.setCurrentWidget(self.setup)
         elif self._table.is_shown and has_documents:
             self.pages.setCurrentWidget(self.table)
@@ -94,7 +112,8 @@ class ChatPane(QFrame):
         self.composer.setVisible(self.pages.currentWidget() in (self.transcript, self.new_chat))
         if (step := (self.composer.isHidden(), model.state is State.NO_MODEL and model.download is None)) != self._step:
             self._step = step
-            self.focus_next_step()
+            if not self.search_box.hasFocus():
+                self.focus_next_step()
         if model.profile is None:
             self.composer.allow(False, self.tr("Starting…"))
         elif not has_documents:

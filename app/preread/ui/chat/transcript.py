@@ -1,11 +1,15 @@
 """The transcript shows a chat's turns, the last of which may still be streaming."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from preread.export.markers import coverage, with_sources
+from preread.export.markers import coverage, place, with_sources
 from preread.library.chats import Finish, Turn
+from preread.library.summaries import Note
+from preread.text.quotes import wording
 from preread.ui.chat.answer_view import AnswerView
 from preread.ui.chat.thought import Thought
 from preread.ui.state.conversation import Conversation, Pending
@@ -17,12 +21,14 @@ from preread.units import format_count, format_duration
 
 COLUMN_WIDTH = 780
 _TURNS_AT_ONCE = 20
+_QUOTES_AT_ONCE, _QUOTE_CHARACTERS = 6, 160
 
 
 class TurnView(QWidget):
     edit_asked = Signal(int)
     continue_asked = Signal()
     all_asked = Signal(int)
+    wider_asked = Signal(int)
 
     def __init__(self, position: int) -> None:
         super().__init__()
@@ -37,11 +43,17 @@ class TurnView(QWidget):
         self.edit_button = button(self.tr("Edit question"), lambda: self.edit_asked.emit(position), "quiet")
         self.continue_button = button(self.tr("Continue"), self.continue_asked.emit, "quiet")
         self.all_button = button(self.tr("Read all pages"), lambda: self.all_asked.emit(position), "quiet")
+        self.widen_button = button(self.tr("Ask all documents"), lambda: self.wider_asked.emit(position), "quiet")
+        self.quotes = label(role="muted")
+        self.quotes.setAccessibleName(self.tr("Quotes found so far"))
+        self.understood = label(role="small")
         bubble = QFrame()
         bubble.setObjectName("question")
         vbox(self.question, parent=bubble, margins=(14, 9, 14, 8))
-        below = vbox(self.answer, self.warnings, self.figures, margins=(14, 4, 14, 0), spacing=6)
-        buttons = self.copy_button, self.edit_button, self.continue_button, self.all_button
+        below = vbox(
+            self.understood, self.quotes, self.answer, self.warnings, self.figures, margins=(14, 4, 14, 0), spacing=6
+        )
+        buttons = self.copy_button, self.edit_button, self.continue_button, self.widen_button, self.all_button
         actions = hbox(*buttons, STRETCH, margins=(7, 0, 0, 0), spacing=4)
         layout = vbox(self.dropped, bubble, self.thought, below, actions, parent=self, margins=(0, 0, 0, 0), spacing=4)
         layout.insertSpacing(2, 4)  # under the question
@@ -68,8 +80,13 @@ class TurnView(QWidget):
         self.figures.show()
         show_if_any(self.warnings, "\n".join(turn.evidence.warnings))
         self.continue_button.setVisible(is_last and turn.finish is not Finish.COMPLETE)
-        self.all_button.setVisible(turn.evidence.is_partial)
-        for widget in (self.edit_button, self.continue_button, self.all_button):
+        self.all_button.setVisible(turn.evidence.is_partial and not turn.evidence.scope)
+        self.widen_button.setVisible(bool(turn.evidence.scope))
+        understood = turn.evidence.understood
+        is_other = understood and wording(understood) != wording(turn.question)
+        show_if_any(self.understood, self.tr("Understood as: {}").format(understood) if is_other else "")
+        self.quotes.hide()
+        for widget in (self.edit_button, self.continue_button, self.widen_button, self.all_button):
             widget.setEnabled(not busy)
 
     def show_pending(self, pending: Pending) -> None:
@@ -79,16 +96,37 @@ class TurnView(QWidget):
         waiting = self.tr("The answer starts as soon as the documents are ready…")
         state = self.tr("Answering…") if pending.documents_ready else waiting
         if (consulting := pending.consulting) is not None:
-            text = self.tr("Asking volume {:,} of {:,}: {}…")
-            state = text.format(consulting.number, consulting.count, consulting.pages)
+            state = self.tr("Consulting {} ({:,} of {:,})…").format(
+                consulting.pages, consulting.number, consulting.count
+            )
+        if (composing := pending.composing) is not None and composing.count > 1:
+            state = self.tr("Weighing the quotes, part {:,} of {:,}…").format(composing.number, composing.count)
+        elif composing is not None or pending.question.enough.is_set():
+            state = self.tr("Writing one answer from the quotes…")
+        show_if_any(self.quotes, "" if pending.text else self._latest(pending.quotes))
         if (checking := pending.checking) is not None:
             state = self.tr("Checking sentence {:,} of {:,}…").format(checking.number, checking.count)
         elif pending.thought and not pending.text:
             state = self.tr("Thinking…")
         self.figures.setText(state)
         self.figures.setVisible(not pending.text or consulting is not None or checking is not None)
-        for widget in (self.dropped, self.warnings, self.continue_button, self.all_button):
+        for widget in (
+            self.dropped,
+            self.warnings,
+            self.understood,
+            self.continue_button,
+            self.widen_button,
+            self.all_button,
+        ):
             widget.hide()
+
+    def _latest(self, notes: Sequence[Note]) -> str:
+        lines = [
+            f"{place(note.citations[0])}: {note.text[:_QUOTE_CHARACTERS]}{'…' * (len(note.text) > _QUOTE_CHARACTERS)}"
+            for note in notes[-_QUOTES_AT_ONCE:]
+        ]
+        earlier = len(notes) - len(lines)
+        return "\n".join([*([self.tr("{:,} earlier quotes").format(earlier)] if earlier > 1 else []), *lines])
 
     def _show_parts(self, question: str, answer: str, finished: bool) -> None:
         self.question.show_plain(question)
@@ -149,6 +187,7 @@ class Transcript(QScrollArea):
                 view.answer.citation_clicked.connect(self.citation_clicked)
                 view.continue_asked.connect(conversation.continue_answer)
                 view.all_asked.connect(conversation.consult_all)
+                view.wider_asked.connect(conversation.widen)
                 self._turns.insertWidget(1 + position - positions.start, view)
             if position < len(turns):
                 newly_dropped = turns[position].dropped_turns > (turns[position - 1].dropped_turns if position else 0)

@@ -1,15 +1,28 @@
 """The conversation holds the open chat, and the answer that is being written."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
 from preread.answering.question import Question
 from preread.api.facade import Facade
-from preread.events import Answered, Checking, Consulting, Prepared, TextArrived, TextReplaced, ThoughtArrived
+from preread.events import (
+    Answered,
+    Checking,
+    Composing,
+    Consulting,
+    LongJob,
+    Prepared,
+    Quoted,
+    TextArrived,
+    TextReplaced,
+    ThoughtArrived,
+)
 from preread.jobs import Ending, Job
 from preread.library.chats import Chat, Turn
 from preread.library.library import Library
+from preread.library.summaries import Note
 from preread.ui.state.workspace import Workspace
 
 
@@ -23,6 +36,9 @@ class Pending:
     thought: str = ""
     checking: Checking | None = None
     answered: Answered | None = None
+    quotes: list[Note] = field(default_factory=list)  # that have been gathered
+    composing: Composing | None = None
+    long_job: LongJob | None = None
 
 
 class Conversation(QObject):
@@ -30,6 +46,7 @@ class Conversation(QObject):
     streamed = Signal()  # the pending answer
     chats_changed = Signal()
     question_returned = Signal(str)  # it got no answer, and belongs back in the composer
+    long_job_found = Signal(object, object, object)  # what it costs, and what to call to go on or to leave it
 
     def __init__(self, library: Library, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
@@ -61,14 +78,21 @@ class Conversation(QObject):
 
     def remove(self, chat_id: str) -> None:
         if self.pending is not None and self.pending.question.chat == chat_id:
-            self.stop()
+            self.cancel()
         self._library.remove_chat(chat_id)
         self._workspace.purge()
         if chat_id == self.chat_id:
             self.open(None)
         self.chats_changed.emit()
 
-    def ask(self, text: str, replaces: int | None = None, continues: bool = False, everything: bool = False) -> None:
+    def ask(
+        self,
+        text: str,
+        replaces: int | None = None,
+        continues: bool = False,
+        everything: bool = False,
+        widened: bool = False,
+    ) -> None:
         collection_id = self._workspace.current_id
         if self.pending is not None or collection_id is None:
             return
@@ -80,10 +104,17 @@ class Conversation(QObject):
             replaces=replaces,
             continues=continues,
             everything=everything,
+            widened=widened,
             only=only,
+            asks_first=not continues,
         )
+        self._start(question)
+
+    def _start(self, question: Question) -> None:
+        if self.pending is not None:
+            return
         job = self._workspace.model.submit(lambda facade: facade.ask(question), self._ended, self._happened)
-        self.pending = Pending(question, job, self.turns[-1].answer if continues else "")
+        self.pending = Pending(question, job, self.turns[-1].answer if question.continues else "")
         self.changed.emit()
 
     def continue_answer(self) -> None:
@@ -95,7 +126,20 @@ class Conversation(QObject):
     def consult_all(self, position: int) -> None:
         self.ask(self.turns[position].question, replaces=position, everything=True)
 
+    def widen(self, position: int) -> None:
+        self.ask(self.turns[position].question, replaces=position, widened=True)
+
     def stop(self) -> None:
+        """While quotes are being gathered, the first call has the answer composed from those, and a second ends it."""
+        pending = self.pending
+        is_gathering = pending is not None and pending.quotes and not pending.composing and not pending.text
+        if pending is not None and is_gathering and not pending.question.enough.is_set():
+            pending.question.enough.set()
+            self.streamed.emit()
+        else:
+            self.cancel()
+
+    def cancel(self) -> None:
         if self.pending is not None:
             self._workspace.model.worker.jobs.cancel(self.pending.job)
 
@@ -106,7 +150,7 @@ class Conversation(QObject):
 
     def _stop_in(self, collection_id: int) -> None:
         if self.pending is not None and self.pending.question.collection == collection_id:
-            self.stop()
+            self.cancel()
 
     def _open_latest(self) -> None:
         chats = self.chats()
@@ -125,6 +169,12 @@ class Conversation(QObject):
             pending.checking = event
         elif isinstance(event, Consulting):
             pending.consulting, pending.checking, pending.documents_ready = event, None, False
+        elif isinstance(event, Quoted):
+            pending.quotes += event.notes
+        elif isinstance(event, Composing):
+            pending.composing, pending.consulting, pending.checking = event, None, None
+        elif isinstance(event, LongJob) and pending.question.asks_first:
+            pending.long_job = event
         elif isinstance(event, Prepared):
             pending.documents_ready = True
         elif isinstance(event, Answered):
@@ -140,6 +190,10 @@ class Conversation(QObject):
         if pending.answered is not None:
             self.open(pending.answered.chat if shown else self.chat_id)
             return
-        if not pending.question.continues:
-            self.question_returned.emit(pending.question.text)
+        give_back = partial(self.question_returned.emit, pending.question.text)
+        if pending.long_job is not None and ending.cancelled:
+            agreed = partial(self._start, replace(pending.question, asks_first=False))
+            self.long_job_found.emit(pending.long_job, agreed, give_back)
+        elif not pending.question.continues:
+            give_back()
         self.open(self.chat_id)

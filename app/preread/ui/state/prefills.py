@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from preread.api.facade import Facade
 from preread.backends.local.forecast import Forecast, forecast
 from preread.backends.local.profile import Profile, describe_model
-from preread.events import Measured, Prefilling, Prepared
+from preread.events import Consulting, Embedding, Measured, Prefilling, Prepared
 from preread.jobs import Ending, Job, Rank
 from preread.library.library import Library
 from preread.models import hub
@@ -28,6 +28,7 @@ class Prefills(QObject):
         self._library, self._model, self._planning = library, model, planning
         self.plans: dict[int, Plan] = {}  # by collection, once made
         self.progress: Prefilling | None = None
+        self.embedding: Embedding | None = None
         self.prepared: Prepared | None = None
         self._jobs: dict[Job[Facade], int] = {}
         model.model_opened.connect(self._model_opened)
@@ -130,7 +131,7 @@ class Prefills(QObject):
         self.plans.pop(collection_id, None)
 
     def prefill_ended(self) -> None:
-        self.progress = None
+        self.progress = self.embedding = None
         self.changed.emit()
 
     def _model_opened(self) -> None:
@@ -139,8 +140,13 @@ class Prefills(QObject):
 
     def _model_event(self, event: object) -> None:
         if isinstance(event, Prefilling):
-            self.progress = event
+            self.progress, self.embedding = event, None
             self.changed.emit()
+        elif isinstance(event, Embedding):
+            self.progress, self.embedding = None, event
+            self.changed.emit()
+        elif isinstance(event, Consulting) and self.embedding is not None:
+            self.prefill_ended()
         elif isinstance(event, Prepared):
             self.prepared = event
             self.prefill_ended()

@@ -12,6 +12,7 @@ from preread.library.inbox import Inbox
 from preread.ui.state.conversation import Conversation
 from preread.ui.state.model_control import ModelControl
 from preread.ui.state.originals import Originals
+from preread.ui.state.search import Search
 from preread.ui.state.table import Table
 from preread.ui.state.text_check import TextCheck
 from preread.ui.state.upkeep import Upkeep
@@ -30,9 +31,16 @@ class WindowState(QObject):
         self.conversation = Conversation(library, self.workspace, self)
         self.table = Table(library, self.workspace, self)
         self.text_check = TextCheck(self.workspace, self)
+        self.search = Search(library, self.workspace, self)
         self.originals = Originals(library, self.workspace)
         self.upkeep = Upkeep(library, self.workspace)
-        self.workers = self.model.worker, self.model.downloader, self.workspace.parser, self.originals.converter
+        self.workers = (
+            self.model.worker,
+            self.model.downloader,
+            self.workspace.parser,
+            self.originals.converter,
+            self.search.worker,
+        )
 
     def close(self, geometry: str) -> None:
         """Stop all work within one layer of the model. Finished segments and the answer so far are kept."""
