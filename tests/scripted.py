@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from preread.answering.intent import Kind, Reach
 from preread.backends.protocol import Attention, Generation
 from preread.events import Exchange, Prepared
 from preread.volumes.passages import text_of
@@ -30,10 +31,26 @@ class ScriptedBackend:
         self.looks_at = None  # a word of the passage that draws the attention, or what is raised on the way
         self.opened = []
         self.weights = {}  # by a step's first choice: what gives the log-probabilities for a text
-        self.completions = {}  # by a word of the text behind a primer
+        self.understand("fact")
+        self.composed = {}  # by a word of the quotes: what is said over them
+        self.bare = []
+        self.token_s = 0.0
+        self.completions = {}  # by a word of a primer's first line, or of the text behind it
         self.corrections = {}  # by a word of the message: what is said in place of the reply
         self.thought = ""
         self.steps = []  # the texts behind primers
+
+    def understand(self, reach, kind="find"):
+        self.weights[" fact"] = lambda text: [0 if each == reach else -9 for each in Reach]
+        self.weights[" find"] = lambda text: [0 if each == kind else -9 for each in Kind]
+
+    def seconds(self, volumes, afresh, prefilled, written):
+        return self.token_s * sum(volume.tokens for volume in volumes)
+
+    def open_bare(self):
+        yield from ()
+        self.bare.append(ScriptedVolume(self, (), Prepared(0, len(SYSTEM))))
+        return self.bare[-1]
 
     def obstacle(self, tokens):
         return None
@@ -59,7 +76,7 @@ class ScriptedBackend:
 
     def complete(self, primer, text, limit):
         self.steps.append(text)
-        line = next((said for word, said in self.completions.items() if word in text), "")
+        line = next((said for word, said in self.completions.items() if word in primer[:60] + text), "")
         return Generation(line, Exchange(tuple(map(ord, text)), tuple(map(ord, line))), len(text))
 
     def open(self, volume, afresh=False):
@@ -89,6 +106,8 @@ class ScriptedVolume:
 
     def generate(self, message, limit):
         reply = next((said for word, said in self._backend.replies.items() if word in self.documents), DECLINING)
+        if not self.text:
+            reply = next((said for word, said in self._backend.composed.items() if word in message.text), DECLINING)
         if isinstance(reply, BaseException):
             raise reply
         reply = next((said for word, said in self._backend.corrections.items() if word in message.text), reply)

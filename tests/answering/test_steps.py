@@ -22,7 +22,7 @@ REPORT = """Results (in thousands)
 The loan was $1.5 million. It was drawn on 3 May 2020 and repaid on 2021-06-09.
 
 The tenant shall not sublet the flat. The tenant may keep a dog."""
-KINDS = {"find": [0, -9, -9], "confirm": [-9, 0, -9], "calculate": [-9, -9, 0]}
+KINDS = {"find": "find", "confirm": "yes/no", "calculate": "calculate"}
 FIRST, SECOND, THIRD = [0, -9, -9], [-9, 0, -9], [-9, -9, 0]
 
 
@@ -36,7 +36,7 @@ def desk(open_desk, tmp_path):
 
 
 def ask(desk, kind, text, **more):
-    desk.backend.weights[" find"] = lambda text: KINDS[kind]
+    desk.backend.understand("fact", KINDS[kind])
     answered = desk.ask(text, max_tokens=500, **more)
     assert desk.library.chats.turns(answered.chat)[-1] == answered.turn
     return answer_of(answered.turn, answered.chat)

@@ -6,9 +6,9 @@ import zipfile
 
 import pytest
 
-from preread.answering.answer import CUT_SHORT, NOT_FOUND_IN_PART
+from preread.answering.answer import STOPPED_EARLY, not_found
 from preread.errors import PrereadError
-from preread.events import Consulting, TextArrived
+from preread.events import Checking, Consulting, TextArrived
 from preread.export.markers import cell_text, coverage
 from preread.export.table import export_table
 from tests.pdfs import filler
@@ -50,31 +50,15 @@ def test_a_question_reads_the_volume_that_it_needs_whole_and_says_so(desk):
     assert coverage(desk.ask("What does the crane lift?", everything=True).turn.evidence) == "Read 10 of 10 pages"
 
 
-def test_findings_of_several_volumes_are_combined_with_their_citations(desk, replies):
-    desk.add("5.pdf", filler(70).capitalize() + ".", "The harbour crane lifts 55 tonnes since its overhaul.")
-    replies |= {"40 tonnes": FACTS[2], "55 tonnes": "The harbour crane lifts 55 tonnes.", "plums": FACTS[3]}
-    turn = ask(desk, "How many tonnes does the harbour crane lift?", everything=True)
-    assert sorted(turn.answer.split("\n\n")) == [FACTS[2], "The harbour crane lifts 55 tonnes."]
-    assert sorted(file for file, _, _ in cited(turn)) == ["2.pdf", "5.pdf"]
-    for claim in turn.evidence.claims:
-        assert claim.citations[0].quote.startswith(turn.answer[claim.start : claim.end - 1])
-
-
 def test_absence_is_never_reported_from_a_part(desk, replies):
-    assert ask(desk, "Who painted the harbour crane?").answer == NOT_FOUND_IN_PART
+    assert ask(desk, "Who painted the harbour crane?").answer == not_found(2, 10)
     replies["harbour"] = "No, nobody ever painted anything green."
-    assert ask(desk, "Was the harbour crane painted?").answer == NOT_FOUND_IN_PART
+    assert ask(desk, "Was the harbour crane painted?").answer == not_found(2, 10)
     replies.clear()
+    desk.backend.understand("every")
     whole = ask(desk, "Is there any painter of the harbour crane?")
     assert whole.answer == "The documents do not say."
     assert whole.evidence.pages_read == 10
-
-
-def test_a_summary_has_a_part_for_every_volume(desk, replies):
-    replies |= {fact: fact for fact in FACTS}
-    turn = ask(desk, "Summarise these.")
-    assert turn.answer == "\n\n".join(f"**{n}.pdf, pages 1-2:**\n\n{fact}" for n, fact in enumerate(FACTS))
-    assert cited(turn) == [(f"{n}.pdf", 2, fact) for n, fact in enumerate(FACTS)]
 
 
 def test_a_stopped_answer_goes_on_in_its_own_volume(desk, replies):
@@ -91,12 +75,6 @@ def test_an_answer_is_not_continued_from_another_document(desk, replies):
     begun = desk.ask("What does the orchard grow?", max_tokens=17)
     with pytest.raises(PrereadError, match="cannot be continued"):
         desk.ask("What does the orchard grow?", chat=begun.chat, replaces=0, continues=True, only=frozenset([1]))
-
-
-def test_a_summarys_part_that_is_cut_says_so(desk, replies):
-    replies |= {fact: fact for fact in FACTS}
-    answer = desk.ask("Summarise these.", max_tokens=30).turn.answer
-    assert answer.count(CUT_SHORT) == sum(len(fact) >= 30 for fact in FACTS[:-1]) == 2
 
 
 def test_a_ticked_subset_is_a_volume_of_its_own(open_desk, tmp_path):
@@ -150,21 +128,22 @@ def test_in_an_exported_table_text_stays_text(open_desk, tmp_path):
 
 @pytest.mark.parametrize("moment", ["while it is cited", "in the next volume", "before anything is shown"])
 def test_ctrl_c_keeps_the_chat(desk, replies, moment):
-    said = "Something else." if moment == "before anything is shown" else FACTS[1] + " So it says."
-    replies["lease"] = said
+    replies["lease"] = said = "Something else." if moment == "before anything is shown" else FACTS[1] + " So it says."
 
     def follow():
-        for event in desk.asking("When does the lease end?", max_tokens=99, everything=True):
-            if isinstance(event, TextArrived) and moment == "while it is cited":
-                desk.backend.looks_at = KeyboardInterrupt()
-            if isinstance(event, Consulting) and event.number == 2:
-                replies[""] = KeyboardInterrupt()
+        for event in desk.asking("When does the lease end?", max_tokens=99, everything=moment == "in the next volume"):
+            is_due = {
+                "while it is cited": isinstance(event, TextArrived),
+                "in the next volume": isinstance(event, Consulting) and event.number == 2,
+                "before anything is shown": isinstance(event, Checking),
+            }
+            desk.backend.looks_at = KeyboardInterrupt() if is_due[moment] else desk.backend.looks_at
 
     with pytest.raises(KeyboardInterrupt):
         follow()
     [chat] = desk.library.chats.of(desk.collection.id)
     [turn] = desk.library.chats.turns(chat.id)
-    assert turn.answer == said
+    assert turn.answer == (f"{STOPPED_EARLY}\n\n- 1.pdf: “{FACTS[1]}”" if moment == "in the next volume" else said)
     assert turn.finish == "stopped"
     assert bool(turn.evidence.citations) == (moment == "in the next volume")
     assert not any(volume.is_open for volume in desk.backend.opened)

@@ -4,7 +4,7 @@ import pytest
 
 from preread import Preread
 from preread.answering.session import NO_VERIFIER
-from preread.backends.local import verifier
+from preread.backends.local import companions
 from preread.models.entailment import DEFAULT_VERIFIER
 
 TRUE, FALSE, FOREIGN = "The Supplier has no liability for delay.", "Smoking is allowed in all rooms.", "Cats can swim."
@@ -60,4 +60,4 @@ def test_without_it_preread_works_says_so_and_does_not_keep_trying(run, terms, h
         assert found["claims"][0]["verdict"] == "cited"
         assert found["warnings"][0].startswith(NO_VERIFIER)
     run("models", "download", DEFAULT_VERIFIER)
-    assert not verifier.is_missing()
+    assert not companions.VERIFIER.is_missing()

@@ -5,7 +5,6 @@ from preread.documents.text import Page
 from preread.library.settings import FOCUS
 from preread.retrieval.focus import relevance
 from preread.retrieval.index import PassageIndex
-from preread.retrieval.question_kinds import is_about_the_whole, needs_every_volume
 from preread.shipped import resource
 from tests.tiny import KINDS, assert_greedy, stock_model
 
@@ -84,22 +83,6 @@ def test_heads_are_calibrated_once_for_a_model(desk, monkeypatch, tiny):
         desk.engine()
 
 
-@pytest.mark.parametrize(
-    ("question", "expected"),
-    [
-        ("Summarise the lease", True),
-        ("What are the main points?", True),
-        ("この文書を要約して", True),
-        ("What is this document about?", True),
-        ("What is the outline font size?", False),
-        ("When does work resume?", False),
-        ("Who moved for summary judgment?", False),
-    ],
-)
-def test_questions_about_the_whole(question, expected):
-    assert is_about_the_whole(question) == expected
-
-
 def test_with_real_weights_it_finds_other_words_and_follow_ups_and_leaves_the_whole_alone(open_desk, smol):
     desk = open_desk(smol)
     desk.add_paths(resource("sample.pdf"))
@@ -115,20 +98,3 @@ def test_with_real_weights_it_finds_other_words_and_follow_ups_and_leaves_the_wh
     desk.add("mill.pdf", *PAGES)
     first = desk.ask("How many tons did the mill grind in 2020?", max_tokens=20)
     assert focus_of(desk, desk.ask("And in 2021?", chat=first.chat, max_tokens=1)).endswith("450 tons in 2021.")
-
-
-@pytest.mark.parametrize(
-    ("question", "expected"),
-    [
-        ("Is there any penalty clause?", True),
-        ("Does the manual mention asbestos?", True),
-        ("Which papers use dropout?", True),
-        ("List all deadlines", True),
-        ("Write a short summary in three sentences.", True),
-        ("Does the contract have a termination clause?", True),
-        ("When does the lease end?", False),
-        ("Which company built it?", False),
-    ],
-)
-def test_which_questions_need_every_volume(question, expected):
-    assert needs_every_volume(question) == expected

@@ -1,9 +1,11 @@
+import threading
 from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFileDialog
 
+from preread.backends.local.backend import LocalBackend
 from tests.pdfs import filler, write_pdf
 
 NAMES = ["boiler", "lease", "crane", "violin"]
@@ -179,3 +181,60 @@ def test_a_long_chat_makes_views_only_of_its_last_turns(user, window):
     assert list(window.chat.transcript.views) == list(range(480, 500))
     user.click("Show earlier turns")
     assert len(window.chat.transcript.views) == 40
+
+
+def test_the_search_box_lists_passages_and_opens_their_pages(user, window):
+    box, hits = window.chat.search_box, window.chat.hits
+    user.qtbot.keyClicks(box, "violins")
+    user.wait(hits.list.count)
+    assert hits.isVisible()
+    assert hits.list.item(0).text() == "violin.pdf, page 2\nThe violin."
+    user.qtbot.mouseClick(hits.list.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(20, 12))
+    user.wait(window.viewer.isVisible)
+    window.workspace.remove(window.workspace.documents[3])
+    assert hits.list.count() == 0
+    assert box.text() == ""
+    assert window.chat.composer.isVisible()
+
+
+def test_the_answer_names_its_scope_and_one_click_widens_it(user, window):
+    view = user.ask("What does lease.pdf say of the crane?")
+    assert "Asked of lease.pdf. Read 2 of 8 pages" in view.figures.text()
+    user.click("Ask all documents")
+    view = user.answer()
+    assert "crane.pdf" in view.figures.text()
+    assert not view.widen_button.isVisible()
+
+
+@pytest.mark.parametrize("choice", ["Go on", "Cancel"])
+def test_a_long_job_is_put_to_the_user_first(user, window, monkeypatch, choice):
+    monkeypatch.setattr(LocalBackend, "seconds", lambda *_: 600)
+    user.type_question("Where is the crane?")
+    user.wait(user.dialog)
+    assert "reads 2 pages, and takes about 10 min" in user.dialog().text()
+    assert window.conversation.turns == []
+    user.click(choice)
+    user.settle()
+    assert len(window.conversation.turns) == (choice == "Go on")
+    assert window.chat.composer.field.toPlainText() == ("" if choice == "Go on" else "Where is the crane?")
+
+
+def test_quotes_show_as_they_come_and_stop_composes_from_them(user, window, monkeypatch):
+    opening, go_on, opened = LocalBackend.open, threading.Event(), []
+
+    def open_slowly(*arguments):
+        opened.append(arguments)
+        go_on.wait(60 * (len(opened) == 2))
+        return opening(*arguments)
+
+    monkeypatch.setattr(LocalBackend, "open", open_slowly)
+    window.conversation.ask("Where is the crane?", everything=True)
+    user.wait(lambda: "(2 of 4)" in user.last_view().figures.text())
+    assert "crane.pdf, page 2: The crane." in user.last_view().quotes.text()
+    user.click("Stop")
+    go_on.set()
+    view = user.answer()
+    assert view.figures.text().startswith("Stopped · Read 2 of 8 pages")
+    assert window.conversation.turns[0].answer_ids
+    user.click("Continue")
+    assert "Read 8 of 8 pages" in user.answer().figures.text()

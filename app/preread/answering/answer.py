@@ -96,7 +96,7 @@ class Answer:
         is_narrowed = not (self._question.everything or self._question.widened)
         understanding = Understanding(session.backend, atlas, len(plan.volumes), request.takes_steps, is_narrowed)
         intent = understanding.of(request.text, request.said_before[request.dropped :])
-        self._request = request = replace(request, intent=intent)
+        self._request = request = replace(request, intent=intent, is_thorough=self._question.everything)
         if intent.reach is Reach.SUMMARY and (len(plan.volumes) > 1 or intent.scope):
             self._request = replace(request, length=understanding.length(request.text) or DEFAULT_LENGTH)
         yield from self._warn(intent.warnings)
@@ -185,7 +185,8 @@ class Answer:
     def _show(self, is_final: bool, *more: Stop) -> Show:
         consulted = {*self._ledger.consulted, *(stop.volume.signature for stop in more)}
         is_sure = len(consulted) == len(self._plan.volumes) or self._request.intent.reach is not Reach.FACT
-        is_sure |= bool(self._request.continued or self._request.intent.scope)
+        is_sure &= not (self._request.intent.scope and self._request.intent.reach is Reach.FACT)
+        is_sure |= self._request.continued is not None
         return Show.NEVER if not is_final else Show.AT_ONCE if is_sure else Show.IF_SUPPORTED
 
     def _announce(self, stops: Sequence[Stop]) -> Work[None]:
@@ -197,7 +198,7 @@ class Answer:
             kept, reach = session.library.summaries.get, Reach.SUMMARY
             stops = [s for s in stops if any(kept(part.document, part_key(session, part)) is None for part in s.parts)]
         steps = sum(len(stop.parts) if reach is Reach.SUMMARY or reach.adds_up else 1 for stop in stops)
-        prefilled, written = _STEP_TOKENS.get(reach, _OTHER_STEP_TOKENS)
+        prefilled, written = _STEP_TOKENS.get(Reach.EVERY if self._question.everything else reach, _OTHER_STEP_TOKENS)
         volumes = [stop.volume for stop in stops]
         seconds = session.backend.seconds(volumes, self._question.afresh, steps * prefilled, steps * written)
         if seconds >= LONG_JOB_S:
@@ -249,7 +250,7 @@ class Answer:
         return finding.is_supported and finding.is_pertinent
 
     def exchanges(self) -> tuple[Exchange, ...]:
-        """Give the answer's own, and then each other volume's if the question keeps them."""
+        """Give the answer's own, and then each consulted volume's if the question keeps them. One may be the first."""
         return self._draft.exchange, *self._ledger.exchanges.values()
 
     def turn(self, warnings: Sequence[str], unread_files: Sequence[str] = ()) -> Turn:

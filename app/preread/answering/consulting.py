@@ -25,9 +25,9 @@ class Consultation:
     def __init__(self, session: Session, ledger: Ledger, request: Request, enough: threading.Event) -> None:
         self._session, self._ledger, self._request, self._enough = session, ledger, request, enough
         self.notes: list[Note] = []
-        self.giving: list[Stop] = []
+        self.giving: list[Stop] = []  # those that have given something new
         self.tally = Tally(session.backend, request.intent.alone)
-        self.drew_attention = self.was_ended = False
+        self.drew_attention = self.was_ended = self._is_found = False
 
     def gather(self, stops: Sequence[Stop], summarises: bool = False) -> Work[None]:
         for number, stop in enumerate(stops, start=1):
@@ -48,7 +48,8 @@ class Consultation:
                 parts = filter(None, map(gatherer.within, stop.parts))
                 notes = [note for ranked in parts for note in self.tally.take(index, stop.volume.documents, ranked)]
             else:
-                notes = gatherer.quotes(self._session.backend)
+                notes = gatherer.quotes(self._session.backend, self._is_found)
+                self._is_found |= gatherer.has_words
             self.drew_attention |= focus.draws_attention(gatherer.attention)
             self._ledger.note_gathering(stop, opened.generation(), gatherer.attention.cost_tokens)
         yield from self._take(stop, notes)
@@ -88,6 +89,7 @@ class Consultation:
 
     def _take(self, stop: Stop, notes: list[Note]) -> Work[None]:
         if notes:
+            if not {wording(note.text) for note in notes} <= {wording(note.text) for note in self.notes}:
+                self.giving.append(stop)
             self.notes += notes
-            self.giving.append(stop)
             yield Quoted(tuple(notes))

@@ -48,22 +48,28 @@ class Gatherer:
         order = (int(at) for at in np.argsort(-self.scores, kind="stable"))
         return [at for at in order if _lies_in(self._index, self._stop, at, part)]
 
-    def quotes(self, backend: Backend) -> list[Note]:
+    def quotes(self, backend: Backend, is_found: bool) -> list[Note]:
+        """`is_found`: a likelier volume has had the question's words, so attention alone is too little for a fact."""
         intent, parts = self._request.intent, [ranked for part in self._stop.parts if (ranked := self.within(part))]
         ranked = sorted({at for each in parts for at in each}, key=lambda at: -self.scores[at])
         if intent.scope and is_short(self._index, ranked):
             chosen = ranked
         elif intent.reach is Reach.EVERY:
             chosen = [at for each in parts for at in self._matching(each, ranked)]
-            if self._request.takes_steps and intent.kind is not Kind.CONFIRM:
-                chosen += [at for at in self._listed(backend) if at in ranked]
         elif intent.scope:
             chosen = [at for each in parts for at in self._best(each, MOST_OF_A_SIDE, least=0.4)]
         elif self._stop.is_likely:
             chosen = [*self._best(ranked, focus.MOST_PASSAGES), *self._led_to(ranked)]
         else:
-            chosen = self._matching(ranked, ranked)
+            chosen = self._matching(ranked, [] if is_found else ranked)
+        is_listing = intent.reach is Reach.EVERY and intent.kind is not Kind.CONFIRM and chosen != ranked
+        if is_listing or (self._request.is_thorough and not intent.reach.adds_up):
+            chosen += [at for at in self._listed(backend) if at in ranked]
         return notes_of(self._index, self._stop, self._in_context(chosen, set(ranked)))
+
+    @property
+    def has_words(self) -> bool:
+        return bool(focus.word_share(self._index, self._asked).max() >= focus.FEW_WORDS)
 
     def _best(self, ranked: Sequence[int], most: int, least: float = focus.LEAST_OF_BEST) -> list[int]:
         return [at for at in ranked[:most] if at == ranked[0] or self.scores[at] >= least * self.scores[ranked[0]]]
@@ -85,10 +91,15 @@ class Gatherer:
         ]
 
     def _listed(self, backend: Backend) -> Iterable[int]:
-        """Have the model copy what matches, which may be more than stands out. Code finds each line again."""
-        message, text = Message(message_text(self._request.intent.alone, _LISTING)), ""
+        """Have the model copy what matches, which may be more than stands out. Code finds each line again.
+
+        A model that takes no steps is simply asked the question.
+        """
+        request = self._request
+        message = Message(message_text(request.intent.alone, _LISTING if request.takes_steps else request.instructions))
+        text, limit = "", _MOST_LISTED_TOKENS if request.takes_steps else request.max_tokens or _MOST_LISTED_TOKENS // 4
         room = backend.sizing.context - self._stop.volume.tokens - backend.count_message(message)
-        for piece in self._opened.generate(message, min(room, _MOST_LISTED_TOKENS)) if room > 0 else ():
+        for piece in self._opened.generate(message, min(room, limit)) if room > 0 else ():
             if looping(text := text + piece) or text.startswith("None"):
                 break
         for *_, line in spans_to_check(text, is_finished=True):

@@ -66,7 +66,7 @@ class Ledger:
         self._prefilled += generation.prefilled_tokens + reply.probed_tokens
         if stop is not None:
             self.consulted.setdefault(stop.volume.signature, stop)
-            self.exchanges.pop(stop.volume.signature, None)
+            self.exchanges |= {stop.volume.signature: generation.exchange} if self._keeps_prompts else {}
 
     def note_text(self) -> None:
         if self._first_token_s is None:

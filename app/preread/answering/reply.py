@@ -62,6 +62,7 @@ class Reply:
         self.finish = Finish.STOPPED
         self.thought = ""
         self.has_looped = False
+        self.surplus = ""  # the token that began a sentence too many
         self.generated_tokens = self.probed_tokens = self.focus_tokens = 0
         self.focus_s = 0.0
         self.times: list[float] = []  # by the clock: of each new token, or of an end that came before any
@@ -125,6 +126,7 @@ class Reply:
         text, length = "", self.request.length
         for piece in opened.generate(message, self._limit):
             if length and is_full(message.begun + text, piece, length):
+                self.surplus = piece
                 break
             self.times.append(time.perf_counter())
             self.generated_tokens += 1

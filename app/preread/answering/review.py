@@ -34,6 +34,7 @@ class Review:
         self._judge, self._reply, self._opened, self._index = judge, reply, opened, index
         self.generation = opened.generation() if reply.worked is None else reply.worked.generation
         self._text = reply.worked.text if reply.worked else text or self.generation.text
+        self._text = self._text.removesuffix(reply.surplus.strip()).rstrip() if reply.surplus else self._text
         self._claims = list(reply.worked.claims if reply.worked else ())
         self._left = [] if reply.worked else spans_to_check(self._text, reply.finish is Finish.COMPLETE)
 

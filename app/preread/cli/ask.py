@@ -122,9 +122,11 @@ class _Command:
 
     def _prompts(self, exchanges: Sequence[Exchange]) -> str:
         decode, shown = self._facade.backend.profile.prompter.tokenizer.decode, self._arguments.show_prompt
-        return "".join(f"\nThe prompt:\n{decode(each.prompt_ids, special=True)}\n" for each in exchanges if shown)
+        return "".join(
+            f"\nThe prompt:\n{decode(each.prompt_ids, special=True)}\n" for each in dict.fromkeys(exchanges) if shown
+        )
 
     def _prompt_keys(self, exchanges: Sequence[Exchange]) -> dict[str, Any]:
         """Give the answer's tokens and, where several volumes were consulted, those of each one too."""
-        each = {"prompts": exchanges} if len(exchanges) > 1 else {}
+        each = {"prompts": exchanges[1:]} if len(exchanges) > 2 else {}
         return vars(exchanges[0]) | each if self._arguments.show_prompt else {}

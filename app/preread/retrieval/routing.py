@@ -14,17 +14,17 @@ from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import Scores
 from preread.retrieval.retriever import PageScores, Retriever
 from preread.retrieval.scope import Extent
-from preread.text.terms import subject_terms, terms
+from preread.text.terms import subject_terms
 from preread.volumes.planning import Plan, Volume
 
 MOST_VOLUMES = 3  # that a question about one fact consults by its own words and meaning
 LEAST_OF_BEST, MOST_BEHIND = 0.65, 0.25  # a volume that scores less, beside the best one, is not consulted
 MOST_EARLIER_WEIGHT = 0.6  # of the words of the last turns, in a follow-up of one word
 SETTLED = 1.2  # where the best page holds this share of the question's words, no other is looked for behind it
-LEAST_LINK = 0.4
+LEAST_LINK, LEAST_LACKING = 0.4, 0.9
 MOST_LEADS = 2  # further pages
 _LINKING_PASSAGES = 3
-_NEAR = 12  # pages whose headings are looked at, by each of two scores
+_NEAR = 12  # pages whose headings are looked at, by each score
 _WORD = re.compile(r"\w+")
 
 
@@ -88,7 +88,7 @@ class Router:
         both = np.where(is_open, pages.both, -1)
         best = int(both.argmax())
         if pages.words[best] >= SETTLED:
-            return [best]
+            return [best, *self._headed(pages, [both], best, question)[:MOST_LEADS]]
         index = PassageIndex((("", (self._page(pages, best),)),))
         asked = subject_terms(question)
         order = np.argsort(-index.word_scores(sorted(asked)), kind="stable")
@@ -96,24 +96,34 @@ class Router:
         names = subject_terms(" ".join(word for word in _WORD.findall(said)[1:] if not word[0].islower())) - asked
         by_names = self._retriever.words(self._documents, dict.fromkeys(names, 1.0))
         lacking = dict.fromkeys((term for term in asked if not index.holds_word(term)), 1.0)
-        links = np.sqrt(by_names * (self._retriever.words(self._documents, lacking) + pages.meaning.clip(0)))
-        links[best], links[~is_open] = 0, 0
-        near = dict.fromkeys(int(at) for scores in (both, links) for at in np.argsort(-scores)[:_NEAR] if is_open[at])
-        mentioned = f" {' '.join(terms(f'{question} {said}'))} "
-        headed = [at for at in near if at != best and _is_headed_by(self._page(pages, at), mentioned)]
+        by_lacking = self._retriever.words(self._documents, lacking)
+        links = np.sqrt(by_names * (by_lacking + pages.meaning.clip(0)))
+        links = np.maximum(links, pages.words * (by_lacking >= LEAST_LACKING))  # the other half of the question
+        for scores in (links, by_names):
+            scores[best], scores[~is_open] = 0, 0
         linked = [int(links.argmax())] if links.max() >= LEAST_LINK else []
-        return [best, *(headed or linked)[:MOST_LEADS]]
+        return [
+            best,
+            *(self._headed(pages, [both, links, by_names], best, f"{question} {said}") or linked)[:MOST_LEADS],
+        ]
+
+    def _headed(self, pages: PageScores, rankings: Sequence[Scores], best: int, text: str) -> list[int]:
+        """Give those among the better pages whose first line is a name or a title that stands in the text."""
+        near = dict.fromkeys(int(at) for each in rankings for at in np.argsort(-each)[:_NEAR] if each[at] > 0)
+        return [at for at in near if at != best and _is_headed_by(self._page(pages, at), text)]
 
     def _page(self, pages: PageScores, at: int) -> Page:
         document, number = pages.page_at(at)
         return self._library.documents.pages(document, number, number)[0]
 
 
-def _is_headed_by(page: Page, mentioned: str) -> bool:
-    """Say whether its first line is a name or a title that stands among these terms."""
+def _is_headed_by(page: Page, text: str) -> bool:
+    """A heading of one word must be written as a name there, since any page may be headed "Notes"."""
     line, has_more, _ = page.text.partition("\n")
-    heading = terms(re.sub(r"\(.*\)", "", line))
-    return bool(has_more and heading) and not heading[0].isdecimal() and f" {' '.join(heading)} " in mentioned
+    heading, said = _WORD.findall(re.sub(r"\(.*\)", "", line)), f" {' '.join(_WORD.findall(text))} "
+    if not has_more or not heading or (heading[0].isdecimal() and len(heading) == 1):
+        return False
+    return f" {heading[0]} " in said if len(heading) == 1 else f" {' '.join(heading)} ".casefold() in said.casefold()
 
 
 def _holds(pages: PageScores, part: Extent, at: int) -> bool:

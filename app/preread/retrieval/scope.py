@@ -1,8 +1,10 @@
 """The documents, chapters and pages that a question names are found among file names, outlines and printed numbers."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from preread.documents.text import Heading, Page
 from preread.library.documents import Document, Documents
@@ -76,23 +78,25 @@ class Atlas:
         return Atlas(self._stored, documents)
 
     def named(self, name: str) -> list[Document]:
-        """Give those whose file name and title hold most of the name, or else whose opening holds all of it."""
+        """Give those whose file name and title hold the rarest words of the name, or else whose opening holds all of it."""
         wanted = set(terms(name)) or {wording(name)}
         letter = {word.casefold() for word in name.split() if len(word) == 1}  # "Contract A"
-        counts = [
-            len(wanted & set(terms(f"{_stem(each)} {each.title}")))
-            + len(letter & set(re.split(r"[\W_]+", _stem(each).casefold())))
-            + len(wanted) * (wording(name) == wording(_stem(each)))
+        held = [
+            wanted & set(terms(f"{_stem(each)} {each.title}"))
+            | letter & set(re.split(r"[\W_]+", _stem(each).casefold()))
             for each in self.documents
         ]
-        best = [each for each, count in zip(self.documents, counts, strict=True) if count == max(counts) > 0]
-        if len(best) == 1 and 2 * max(counts) >= len(wanted):
-            return best
-        opening = [each for each in best or self.documents if wanted <= set(terms(self._opening(each)))]
-        return opening or (best if max(counts) >= len(wanted) else [])
+        holders = Counter(word for words in held for word in words)
+        scores = [sum(1 / holders[word] for word in sorted(words)) for words in held]
+        exact = [each for each in self.documents if wording(name) == wording(_stem(each))]
+        best = [each for each, score in zip(self.documents, scores, strict=True) if score == max(scores) > 0]
+        proper = set(terms(" ".join(word for word in name.split() if not word.islower())))  # such words must fit
+        if exact or (len(best) == 1 and proper <= set(terms(self._opening(best[0])))):
+            return exact or best
+        return [each for each in best or self.documents if wanted <= set(terms(self._opening(each)))]
 
     def _opening(self, document: Document) -> str:
-        return f"{_stem(document)} {self._stored.pages(document, 1, 1)[0].text[:_OPENING_CHARACTERS]}"
+        return f"{_stem(document)} {document.title} {self._stored.pages(document, 1, 1)[0].text[:_OPENING_CHARACTERS]}"
 
     def has_heading_with(self, words: set[str]) -> bool:
         titles = (heading.title for each in self.documents for heading in self._stored.outline(each))
@@ -182,7 +186,7 @@ def _word_of(heading: Heading) -> str:
 def _headings_in(pages: Sequence[Page], wanted: str) -> Iterator[Heading]:
     """Without an outline, take the longest stretch from a line with that number to the next that is numbered alike.
 
-    A table of contents has such lines too, but close together.
+    A table of contents has such lines too, but one under the other.
     """
     lines, position = [], 0
     for page in pages:
@@ -191,6 +195,13 @@ def _headings_in(pages: Sequence[Page], wanted: str) -> Iterator[Heading]:
             if number := _number_of(heading):
                 lines.append((heading, number, position + match.start()))
         position += len(page.text)
+    listed = {
+        each[2]
+        for one, other in pairwise(lines)
+        if other[2] - one[2] <= len(one[0].title) + 2 and _word_of(one[0]) == _word_of(other[0]) != ""
+        for each in (one, other)
+    }
+    lines = [each for each in lines if each[2] not in listed]
     *parent, last = wanted.split(".")
     following = {".".join([*parent, str(int(last) + 1)])} if last.isdecimal() else {chr(ord(last[-1]) + 1)}
     following |= {str(int(parent[0]) + 1)} if parent and parent[0].isdecimal() else set()
