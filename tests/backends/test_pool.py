@@ -38,7 +38,8 @@ def test_a_few_recent_volumes_stay_in_memory_however_many_are_read(desk):
 
     before = caches()
     desk.ask("Who?", everything=True)
-    assert caches() - before == MOST_RESIDENT < len(FACTS)
+    assert caches() - before == MOST_RESIDENT + 2  # a primer, and the system text alone
+    assert len(FACTS) > MOST_RESIDENT
     assert desk.ask("Where was the violin made?").turn.stats.restore_s == 0
     assert desk.ask("When was the boiler inspected?").turn.stats.restore_s > 0
 

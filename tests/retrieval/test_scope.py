@@ -46,6 +46,15 @@ def test_the_questions_own_word_chooses_between_a_part_and_a_chapter(add):
     assert spans(atlas.chapter("b", "Summarise appendix b")) == [((4, 0), (4, PAGE_END))]
 
 
+@pytest.mark.parametrize("printed", ["2 Pumps", "Chapter 2\nPumps"])
+def test_an_outline_without_numbers_takes_them_from_its_pages(add, printed):
+    steps = f"1 Valves\n2. Open the valve\nand wait.\n{BODY}"
+    atlas = add(
+        "a.pdf", steps, f"{printed}\n{BODY}", "Index", outline=[("Valves", 1, 0), ("Pumps", 2, 0), ("Index", 3, 0)]
+    )
+    assert spans(atlas.chapter("2", "")) == [((2, 0), (2, PAGE_END))]
+
+
 def test_without_an_outline_the_headings_of_the_text_count_and_not_its_contents(add):
     contents = "Contents\nChapter 1 Valves\nChapter 2 Pumps\nChapter 3 Seals"
     pages = [f"Chapter {n} {title}\n{BODY}" for n, title in enumerate(("Valves", "Pumps", "Seals"), start=1)]

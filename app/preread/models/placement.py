@@ -56,7 +56,7 @@ class Placement:
     @property
     def kept_primers(self) -> int:
         """A GPU prefills a primer in a blink, and its memory is dearer."""
-        return 6 if self.on_cpu else 1
+        return 8 if self.on_cpu else 1
 
     @property
     def chunk_tokens(self) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from preread.documents.text import Heading, Page
@@ -81,11 +81,9 @@ class Atlas:
         """Give those whose file name and title hold the rarest words of the name, or else whose opening holds all of it."""
         wanted = set(terms(name)) or {wording(name)}
         letter = {word.casefold() for word in name.split() if len(word) == 1}  # "Contract A"
-        held = [
-            wanted & set(terms(f"{_stem(each)} {each.title}"))
-            | letter & set(re.split(r"[\W_]+", _stem(each).casefold()))
-            for each in self.documents
-        ]
+        held = [wanted & set(terms(f"{_stem(each)} {each.title}")) for each in self.documents]
+        for words, each in zip(held, self.documents, strict=True):
+            words |= letter.intersection(re.split(r"[\W_]+", _stem(each).casefold()))
         holders = Counter(word for words in held for word in words)
         scores = [sum(1 / holders[word] for word in sorted(words)) for words in held]
         exact = [each for each in self.documents if wording(name) == wording(_stem(each))]
@@ -124,6 +122,8 @@ class Atlas:
         for document in self.documents:
             outline = self._stored.outline(document)
             if not any(_number_of(heading) == wanted for heading in outline):
+                outline = [self._as_printed(document, heading) for heading in outline]
+            if not any(_number_of(heading) == wanted for heading in outline):
                 outline = list(_headings_in(self._stored.pages(document), wanted))
             rated = [
                 ((bool(asked & set(terms(_word_of(heading)))), -heading.depth), at)
@@ -134,6 +134,13 @@ class Atlas:
                 rating, at = max(rated, key=lambda each: each[0])
                 found.append((rating[0], self._extent(document, outline, at)))
         return [extent for is_worded, extent in found if is_worded == any(each for each, _ in found)]
+
+    def _as_printed(self, document: Document, heading: Heading) -> Heading:
+        """An outline may leave out the numbers that the page sets before its titles, or on the line above."""
+        [page] = self._stored.pages(document, heading.page, heading.page)
+        number = r"(?:[^\W\d]+ )?(?:\d+(?:\.\d+)*|[IVX]+|[A-Z])"
+        match = re.search(rf"^({number})[.:]?\s+{_pattern(heading.title)}\W*$", page.text, re.MULTILINE)
+        return replace(heading, title=f"{match[1]} {heading.title}") if match else heading
 
     def titled(self, name: str) -> list[Extent]:
         """Give the chapters whose headings hold all words of the name, and the fewest others."""
@@ -160,7 +167,7 @@ class Atlas:
     def _spot(self, document: Document, heading: Heading, after: int = 0) -> Spot:
         """Give where its line starts. A heading that the text spells otherwise is taken to open its page."""
         [page] = self._stored.pages(document, heading.page, heading.page)
-        words = r"\W*".join(map(re.escape, re.findall(r"\w+", heading.title)))
+        words = _pattern(heading.title)
         match = re.compile(rf"^[^\n]{{0,16}}?{words}(?!\d)", re.MULTILINE | re.IGNORECASE).search(page.text, after)
         is_inside = match is not None and (after > 0 or _has_text_above(page, match.start()))
         return page.number, match.start() if match and is_inside else 0
@@ -169,6 +176,10 @@ class Atlas:
 def _has_text_above(page: Page, character: int) -> bool:
     """Say whether more than a running head or a chapter's number stands before it."""
     return len(page.text[:character].split()) > 4
+
+
+def _pattern(title: str) -> str:
+    return r"\W*".join(re.findall(r"\w+", title))
 
 
 def _stem(document: Document) -> str:
@@ -192,7 +203,8 @@ def _headings_in(pages: Sequence[Page], wanted: str) -> Iterator[Heading]:
     for page in pages:
         for match in _HEADING_LINE.finditer(page.text):
             heading = Heading((match["title"] or match["bare"]).strip("* "), page.number, 0)
-            if number := _number_of(heading):
+            goes_on = page.text[match.end() :].lstrip()[:1].islower()  # as an item of a list does
+            if (number := _number_of(heading)) and not goes_on and (_word_of(heading) or len(match[0].split()) < 10):
                 lines.append((heading, number, position + match.start()))
         position += len(page.text)
     listed = {

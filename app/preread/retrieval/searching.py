@@ -13,7 +13,7 @@ from preread.retrieval.lexical import weighed
 from preread.retrieval.retriever import MEANING_WEIGHT, Retriever
 from preread.text.terms import subject_terms
 
-LEAST_MEANING = 0.3  # the cosine of a page that shares no word with the query
+LEAST_MEANING = 0.25  # the cosine of a page that shares no word with the query
 _SHORTEST_QUOTE = 60  # characters: a heading or a short line is shown with what follows it
 
 

@@ -109,7 +109,7 @@ class VolumePool:
     def _make_room(self, tokens: int) -> None:
         """Free memory for one more volume. Those whose saved cache has gone, as with a removed document, go first."""
         found, seconds = self._profile.estimate(tokens), self._library.segments.prefill_seconds
-        spare = SPARE_SHARE * (found.free_bytes - found.total_bytes)
+        spare = SPARE_SHARE * (found.free_bytes - found.total_bytes) - (self._bare.cache.size() if self._bare else 0)
         if self._unfinished is not None and (spare := spare - self._unfinished[1].size()) < 0:
             self._unfinished = None
         kept = [key for key, each in self._resident.items() if seconds(each.chain.links[-1].key) is not None]
