@@ -178,6 +178,8 @@ def test_a_total_keeps_to_its_months_or_is_marked(empty, limits, value, verdict)
 @pytest.mark.parametrize(
     ("texts", "value", "verdict"),
     [
+        (["Due: $10.00\n\nOf that, in the north\n\nDue: $3.00", "Due: $4.00"], 17, "unsupported"),
+        (["3 June Due $10.00\n\n9 June Due $3.00", "1 July Due $4.00"], 17, "cited"),
         (["Due: $10.00", "Due: -$4.00", "Due: ($1.00)"], 5, "cited"),
         (["Due: $10.00\n\nSlip\n\nDue: $10.00", "Due: $10.00"], 20, "cited"),
         (["Due: $10.00", "This is the bill for the café, in euros.\n\nDue: €4.00"], 14, "unsupported"),
@@ -191,6 +193,27 @@ def test_a_total_minds_signs_repeats_units_and_separators(empty, texts, value, v
     answer = ask(empty, "What is due altogether?", "total", "calculate")
     assert answer.calculations[0].value == value
     assert answer.claims[0].verdict == verdict
+
+
+def test_one_file_may_hold_a_statement_on_each_page(empty):
+    pages = (f"Statement for {month} 2025\nAmount due: $10.00\n{padding(n, 60)}" for n, month in enumerate(MONTHS))
+    empty.add("year.pdf", *pages)
+    empty.backend.completions |= {LINE: "Amount due: $10.00", ONLY: "none"}
+    answer = ask(empty, "What is the total over all statements?", "total", "calculate")
+    assert answer.volumes.read > 2
+    assert answer.calculations[0].value == 120
+    assert [answer.citations[at].page for at in answer.claims[0].citations] == list(range(1, 13))
+
+
+def test_a_total_that_was_stopped_is_marked(empty):
+    statements(empty)
+    empty.backend.understand("total", "calculate")
+    work = empty.asking("What is the total over all statements?", enough=(enough := threading.Event()))
+    next(event for event in work if isinstance(event, Consulting) and event.number == 3)
+    enough.set()
+    turn = list(work)[-1].turn
+    assert turn.finish == "stopped"
+    assert turn.evidence.claims[0].verdict == "unsupported"
 
 
 @pytest.fixture

@@ -98,7 +98,11 @@ def test_many_pages_are_not_waited_for_and_that_is_said(desk, monkeypatch):
 
 def test_a_question_in_another_language_is_routed_focused_and_searched(desk, embedder):
     desk.restart(context=1024)
-    questions = ["Was wurde im März überprüft?", "¿Cuándo termina el arrendamiento?", "Сколько поднимает кран?"]
+    questions = [
+        "Was wurde im März überprüft?",
+        "¿Cuándo termina el arrendamiento?",
+        "Сколько тонн поднимает портовый кран?",
+    ]
     questions += ["Où poussent les prunes ?", "小提琴是在哪里制造的？"]
     for page, question in enumerate(questions, start=1):
         desk.ask(question)

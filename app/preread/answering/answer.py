@@ -148,7 +148,7 @@ class Answer:
         """With fewer than two figures there is nothing to add up, and it is a question about one fact."""
         intent, generation = self._request.intent, consultation.tally.generation
         consultation.tally.limit()
-        if (worked := consultation.tally.finding(intent.reach)) and generation:
+        if (worked := consultation.tally.finding(intent.reach, not consultation.was_ended)) and generation:
             self._writer.draft = Draft(worked[0], generation.exchange)
             yield from self._warn(worked[1])
         elif consultation.was_ended:

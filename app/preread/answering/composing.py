@@ -43,7 +43,8 @@ class Composer:
         plain = session.backend.count_message(Message(request.text + self._told(request.length)))
         answer = min(request.max_tokens or sizing.reserve // 4, sizing.context // 3)
         chat = sizing.reserve // 2 if request.earlier else 0
-        self.room = min(MOST_TOKENS, sizing.context - sizing.system_tokens - plain - answer - chat - SENTENCE_TOKENS)
+        left = sizing.context - sizing.system_tokens - plain - answer - chat - SENTENCE_TOKENS
+        self.room = max(SENTENCE_TOKENS, min(MOST_TOKENS, left))
 
     def compose(self, quotes: Quotes, show: Show, all_differ: bool = False) -> Work[None]:
         """Rounds end when the quotes fit. Where all matter, as in a long list, the rounds' answers are joined."""
@@ -88,7 +89,7 @@ class Composer:
         backend = self._session.backend
         identity = "quotes:" + hashlib.sha256(quotes.context.encode()).hexdigest()[:16]
         source = Source(identity, quotes.documents, backend.sizing.system_tokens, quotes.context)
-        if request.intent.kind is Kind.FIND:
+        if request.intent.kind in (Kind.FIND, Kind.SUMMARY):
             request = replace(request, instructions=self._told(request.length))
         reply = Reply(self._session, request, source)
         with (yield from backend.open_bare()) as opened:

@@ -42,6 +42,7 @@ class Operand:
     label: Label
     note: Note
     setting: str  # its line, the opening of its page, and the name of its file
+    place: tuple[int, int, int]  # its document's id, its page and its character
 
     @property
     def digest(self) -> str:
@@ -60,14 +61,15 @@ class Tally:
     def take(self, index: PassageIndex, documents: Sequence[Document], ranked: Sequence[int]) -> list[Note]:
         """Take the figures of one document's passages, which are given with the likeliest first."""
         document, labels = documents[index.passages[ranked[0]].document], Counter(each.label for each in self.operands)
-        figures = [pair for at in ranked for pair in _labelled(index, at)]
+        figures = [pair for at in ranked for pair in _labelled(index, at, document)]
         opening = " ".join(index.passages[at].text for at in sorted(ranked)[:4])[:_OPENING_CHARACTERS]
         case = f"Q: {' '.join(self.question.split())}\nDocument: {document.name}, {opening}\n"
         known = max((label for _, label in figures if label in labels), key=labels.__getitem__, default=None)
-        label = known or (self._chosen(index, figures, case) if figures else None)
+        has_given = any(each.digest == document.digest for each in self.operands)
+        label = known or (self._chosen(index, figures, case) if figures and not has_given else None)
         found = [_operand(index, documents, figure, label) for figure, own in figures if label and own == label]
         new = [each for each in found if each not in self.operands]  # neighbouring volumes share a page
-        self.operands += sorted(new, key=lambda each: (each.note.citations[0].page, each.note.citations[0].start))
+        self.operands += new
         self.passed_over |= {} if found else {document.digest: document.name}
         return [each.note for each in new]
 
@@ -109,9 +111,9 @@ class Tally:
         best = max(fitting, key=lambda pair: len(words & {*pair[1][0], *terms(str(pair[1][1]))}), default=None)
         return best and best[1]
 
-    def finding(self, reach: Reach) -> tuple[Finding, list[str]] | None:
+    def finding(self, reach: Reach, is_whole: bool) -> tuple[Finding, list[str]] | None:
         """Give the result and its warnings, or nothing where there are not two figures to add up."""
-        operands, repeated = _without_repeats(self.operands)
+        operands, repeated = _without_repeats(sorted(self.operands, key=lambda each: each.place))
         if len(operands) < 2:
             return None
         least, units = min(each.scale for each in operands), {each.unit for each in operands} - {""}
@@ -126,7 +128,7 @@ class Tally:
             value, expression, working = value / count, f"({expression}) / {count}", f"({working}) ÷ {count}"
         text = f"**{said_amount(value, unit, least)}** = {working}"
         claim = Claim(0, len(text), Verdict.CITED, tuple(c for each in operands for c in each.note.citations))
-        doubts = _doubts(operands, units)
+        doubts = _doubts(operands, units) + ["This is the result so far, and not the whole."] * (not is_whole)
         doubts += [f"No document was found to be about {each}, so none was left out for it." for each in self.unmet]
         finding = Finding(
             text=text,
@@ -151,13 +153,16 @@ def adding_up(finding: Finding) -> Reach | None:
     return Reach.AVERAGE if re.fullmatch(r"\([\d.+ ]+\) / \d+", expression) else None
 
 
-def _labelled(index: PassageIndex, at: int) -> list[tuple[Figure, Label]]:
+def _labelled(index: PassageIndex, at: int, document: Document) -> list[tuple[Figure, Label]]:
+    """A column under a year alone means another thing in the next year's report, so it matches in no other."""
     text = index.passages[at].text
     figures = [] if index.is_table_header(at) else [each for each in figures_in(index, at) if each.number.in_digits]
     if at in index.rows:
         words = _words(" ".join([index.rows[at][1].section, index.rows[at][1].label]))
         return [
-            (each, (words, " ".join(_words(each.cell.header)) or each.cell.header)) for each in figures if each.cell
+            (each, (words, " ".join(_words(each.cell.header)) or f"{each.cell.header} {document.digest}"))
+            for each in figures
+            if each.cell
         ]
     dates = [range(*match.span()) for match in _DATED.finditer(text)]
     figures = [each for each in figures if not any(each.number.start in span for span in dates)]
@@ -183,8 +188,9 @@ def _operand(index: PassageIndex, documents: Sequence[Document], figure: Figure,
     first = next(each for each in index.passages if each.document == index.passages[figure.passage].document)
     is_bound = opening.number > 1 and not months_in(opening.text[:_OPENING_CHARACTERS])  # to the first page's heading
     heading = (first.parts[0].page if is_bound else opening).text[:_OPENING_CHARACTERS]
+    place = documents[index.passages[figure.passage].document].id, note.citations[0].page, note.citations[0].start
     setting = f"{note.citations[0].file}\n{heading}\n{text}"
-    return Operand(value, said_amount(value, unit, figure.scale), unit, figure.scale, label, note, setting)
+    return Operand(value, said_amount(value, unit, figure.scale), unit, figure.scale, label, note, setting, place)
 
 
 def _mentions(setting: str, name: str) -> bool:
@@ -208,4 +214,7 @@ def _doubts(operands: Sequence[Operand], units: set[str]) -> list[str]:
     doubts = [f"The figures are in different units ({', '.join(sorted(units))})."] if len(units) > 1 else []
     if len({each.scale > 1 for each in operands}) > 1:
         doubts.append("Some figures are in thousands or millions, and others name no scale.")
+    times = Counter((each.note.citations[0].file, *_DATED.findall(each.setting)) for each in operands)
+    if crowded := list(dict.fromkeys(file for (file, *_), count in times.items() if count > 1)):
+        doubts.append(f"Several figures were taken from {format_names(crowded)} that no date tells apart.")
     return doubts

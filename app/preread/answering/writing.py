@@ -64,7 +64,9 @@ class Writer:
                         review.run_briefly()
                 finally:
                     self._ledger.note_reply(reply, review.generation, stop)
-                    self.draft = Draft(review.finding(), review.generation.exchange, reply, reply.source.identity)
+                    exchange = review.generation.exchange
+                    exchange = replace(exchange, answer_ids=exchange.answer_ids[:-1]) if reply.surplus else exchange
+                    self.draft = Draft(review.finding(), exchange, reply, reply.source.identity)
         assert self.draft is not None
         return self.draft
 

@@ -102,7 +102,7 @@ class Evidence:
     def sources(self) -> set[str]:
         """Give the contents that its words may come from: those cited, or all those consulted if a part cites none."""
         is_traced = bool(self.claims) and all(claim.verdict is not Verdict.UNSUPPORTED for claim in self.claims)
-        is_traced &= not self.thinking
+        is_traced &= not (self.thinking or self.scope)  # a scope has the words of headings
         return {citation.digest for citation in self.citations} | {run.digest for run in self.read if not is_traced}
 
     def to_json(self) -> str:

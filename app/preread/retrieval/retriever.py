@@ -22,7 +22,10 @@ MEANING_WEIGHT = 1.3  # of the cosine, against the share of the question's words
 WINDOW_BLOCKS = 3  # about a paragraph
 PAGE_WEIGHT = 0.33  # of the words anywhere on a page or in its document's name; the rest is its best window's
 MOST_AT_ONCE = 300  # pages that are embedded while someone waits
-NO_EMBEDDER = "The model that finds passages by their meaning has not been downloaded, so words alone were used."
+NO_EMBEDDER = (
+    "The model that finds passages by their meaning has not been downloaded, so words alone were used. "
+    "The Model menu has it, and `preread models` names it."
+)
 
 
 @dataclass(frozen=True)

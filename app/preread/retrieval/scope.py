@@ -78,7 +78,7 @@ class Atlas:
         return Atlas(self._stored, documents)
 
     def named(self, name: str) -> list[Document]:
-        """Give those whose file name and title hold the rarest words of the name, or else whose opening holds all of it."""
+        """Give the one whose file name and title hold the name's rarest words, or those whose opening holds all."""
         wanted = set(terms(name)) or {wording(name)}
         letter = {word.casefold() for word in name.split() if len(word) == 1}  # "Contract A"
         held = [wanted & set(terms(f"{_stem(each)} {each.title}")) for each in self.documents]
