@@ -195,6 +195,17 @@ def test_a_total_minds_signs_repeats_units_and_separators(empty, texts, value, v
     assert answer.claims[0].verdict == verdict
 
 
+@pytest.mark.parametrize(("counts", "value", "verdict"), [([-9, 0], 1279.2, "cited"), ([0, -9], 1285.7, "unsupported")])
+def test_a_figure_from_an_unrelated_file_is_left_out_or_marked(empty, counts, value, verdict):
+    statements(empty)
+    empty.backend.completions["cake.txt"] = "A cake costs $6.50 in total."
+    empty.backend.weights[" yes"] = lambda text: counts
+    answer = ask(empty, "What is the total over all statements?", "total", "calculate")
+    assert answer.calculations[0].value == value
+    assert answer.claims[0].verdict == verdict
+    assert "cake.txt" in answer.warnings[0]
+
+
 def test_one_file_may_hold_a_statement_on_each_page(empty):
     pages = (f"Statement for {month} 2025\nAmount due: $10.00\n{padding(n, 60)}" for n, month in enumerate(MONTHS))
     empty.add("year.pdf", *pages)
@@ -270,6 +281,11 @@ def test_a_summary_of_a_chapter_consults_and_cites_only_that_and_has_its_length(
     assert [(run.file, run.first, run.last) for run in answer.read] == [("manual.md", 3, 3)]
     assert all("Valve 33" in volume.documents for volume in manual.backend.opened)
     assert coverage(manual.last.turn.evidence).startswith("Asked of manual.md, Chapter 3. Read 1 of 9 pages")
+
+
+def test_a_summary_is_never_longer_than_what_was_gathered(manual):
+    manual.backend.completions[LENGTH] = "9 sentences"
+    assert ask(manual, "Summarise chapter 3 in nine sentences.", "summary").answer == "Valve 33 opens at dawn."
 
 
 def test_a_summary_of_a_file_leaves_out_its_neighbours_in_the_volume(open_desk):

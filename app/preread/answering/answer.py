@@ -147,6 +147,7 @@ class Answer:
     def _add_up(self, consultation: Consultation, is_final: bool) -> Work[None]:
         """With fewer than two figures there is nothing to add up, and it is a question about one fact."""
         intent, generation = self._request.intent, consultation.tally.generation
+        consultation.tally.drop_strays()
         consultation.tally.limit()
         if (worked := consultation.tally.finding(intent.reach, not consultation.was_ended)) and generation:
             self._writer.draft = Draft(worked[0], generation.exchange)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from preread.answering.disagreement import with_disagreement
 from preread.answering.findings import Finding
 from preread.answering.intent import Kind, Length, Reach
-from preread.answering.lengths import SENTENCE_TOKENS, tokens_for
+from preread.answering.lengths import SENTENCE_TOKENS, tokens_for, within
 from preread.answering.quotes import MOST_TOKENS, Quotes, as_quotation
 from preread.answering.reply import Reply, Source
 from preread.answering.request import Request
@@ -89,6 +89,8 @@ class Composer:
         backend = self._session.backend
         identity = "quotes:" + hashlib.sha256(quotes.context.encode()).hexdigest()[:16]
         source = Source(identity, quotes.documents, backend.sizing.system_tokens, quotes.context)
+        if request.length is not None:
+            request = replace(request, length=within(request.length, [note.text for note in quotes.notes]))
         if request.intent.kind in (Kind.FIND, Kind.SUMMARY):
             request = replace(request, instructions=self._told(request.length))
         reply = Reply(self._session, request, source)

@@ -1,6 +1,6 @@
 """A summary is ended when it has the length that was asked for, behind a whole sentence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from preread.answering.intent import Length
 from preread.citations.claims import claim_spans
@@ -26,6 +26,12 @@ def is_full(text: str, piece: str, length: Length) -> bool:
 
 def _points(text: str) -> Iterator[str]:
     return (line for line in text.splitlines() if line[:1] in tuple("-*•123456789"))
+
+
+def within(length: Length, sentences: Sequence[str]) -> Length:
+    """Ask for no more than these sentences hold: a model that must fill a length invents."""
+    most = sum(len(each.split()) for each in sentences) if length.unit == "word" else len(sentences)
+    return Length(min(length.count, most), length.unit)
 
 
 def tokens_for(length: Length) -> int:

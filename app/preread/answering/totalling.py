@@ -41,12 +41,16 @@ class Operand:
     scale: int
     label: Label
     note: Note
-    setting: str  # its line, the opening of its page, and the name of its file
+    heading: str  # the opening of its page, or of its document
     place: tuple[int, int, int]  # its document's id, its page and its character
 
     @property
     def digest(self) -> str:
         return self.note.citations[0].digest
+
+    @property
+    def setting(self) -> str:
+        return f"{self.note.citations[0].file}\n{self.heading}\n{self.note.text}"
 
 
 @dataclass
@@ -55,7 +59,7 @@ class Tally:
     question: str
     operands: list[Operand] = field(default_factory=list)
     passed_over: dict[str, str] = field(default_factory=dict)  # the names of documents, by digest
-    unmet: list[str] = field(default_factory=list)  # limits that no document could be told by
+    doubts: list[str] = field(default_factory=list)
     generation: Generation | None = None
 
     def take(self, index: PassageIndex, documents: Sequence[Document], ranked: Sequence[int]) -> list[Note]:
@@ -73,10 +77,31 @@ class Tally:
         self.passed_over |= {} if found else {document.digest: document.name}
         return [each.note for each in new]
 
+    def drop_strays(self) -> None:
+        """A line that no other document has counts only if its document is of the question's kind.
+
+        The question's words in its name or opening show that. Otherwise the model says, and against a clear majority
+        of documents its yes is doubted.
+        """
+        holders = Counter(label for label, _ in {(each.label, each.digest) for each in self.operands})
+        has_majority = max(holders.values(), default=0) >= max(3, 2 * holders.total() / 3)
+        asked = subject_terms(self.question)
+        for stray in {each.digest: each for each in self.operands if holders[each.label] == 1 < len(holders)}.values():
+            name, heading = stray.note.citations[0].file, " ".join(stray.heading.split())
+            if asked & subject_terms(f"{name} {heading}") - set(stray.label[0]):
+                continue
+            case = f"Q: {' '.join(self.question.split())}\nDocument: {name}, {heading}\nCounts:"
+            yes, no = self.backend.weigh(primer("counts"), case, [" yes", " no"])
+            if no >= yes:
+                self.operands = [each for each in self.operands if each.digest != stray.digest]
+                self.passed_over[stray.digest] = name
+            elif has_majority:
+                self.doubts.append(f"The figure of {name} comes from another kind of line than the others.")
+
     def limit(self) -> None:
         """Keep the operands of the months, years or names that the question is limited to.
 
-        Asked of each document whether it belongs, a small model says yes to most. So it names the limits once.
+        Asked of each document whether it is of that time, a small model says yes to most. So it names the limits once.
         """
         said = self.backend.complete(primer("only"), f"{' '.join(self.question.split())} =>", 48).text
         names = [] if said == "none" else [name.strip() for name in said.split(";") if terms(name)]
@@ -86,7 +111,9 @@ class Tally:
         for alternatives in by_sort.values():
             kept = [each for each in self.operands if any(_mentions(each.setting, name) for name in alternatives)]
             if not kept:
-                self.unmet.append(" or ".join(alternatives))
+                self.doubts.append(
+                    f"No document was found to be about {' or '.join(alternatives)}, so none was left out."
+                )
             for citation in (each.note.citations[0] for each in self.operands if kept and each not in kept):
                 self.passed_over[citation.digest] = citation.file
             self.operands = kept or self.operands
@@ -129,7 +156,7 @@ class Tally:
         text = f"**{said_amount(value, unit, least)}** = {working}"
         claim = Claim(0, len(text), Verdict.CITED, tuple(c for each in operands for c in each.note.citations))
         doubts = _doubts(operands, units) + ["This is the result so far, and not the whole."] * (not is_whole)
-        doubts += [f"No document was found to be about {each}, so none was left out for it." for each in self.unmet]
+        doubts += self.doubts
         finding = Finding(
             text=text,
             claims=(Claim(0, len(text), Verdict.UNSUPPORTED) if doubts else claim,),
@@ -189,8 +216,7 @@ def _operand(index: PassageIndex, documents: Sequence[Document], figure: Figure,
     is_bound = opening.number > 1 and not months_in(opening.text[:_OPENING_CHARACTERS])  # to the first page's heading
     heading = (first.parts[0].page if is_bound else opening).text[:_OPENING_CHARACTERS]
     place = documents[index.passages[figure.passage].document].id, note.citations[0].page, note.citations[0].start
-    setting = f"{note.citations[0].file}\n{heading}\n{text}"
-    return Operand(value, said_amount(value, unit, figure.scale), unit, figure.scale, label, note, setting, place)
+    return Operand(value, said_amount(value, unit, figure.scale), unit, figure.scale, label, note, heading, place)
 
 
 def _mentions(setting: str, name: str) -> bool:

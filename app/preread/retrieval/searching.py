@@ -11,6 +11,7 @@ from preread.library.library import Library
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.lexical import weighed
 from preread.retrieval.retriever import MEANING_WEIGHT, Retriever
+from preread.text.sentences import has_ended
 from preread.text.terms import subject_terms
 
 LEAST_MEANING = 0.25  # the cosine of a page that shares no word with the query
@@ -49,6 +50,7 @@ def _best_passage(
     scores = weighed(index.presence(words, nearby=0.3), index.weights(words))
     best = int((scores + MEANING_WEIGHT * retriever.meaning(index, [document], query)).argmax())
     start, end = (part := index.passages[best].parts[0]).start, part.end
-    if end - start < _SHORTEST_QUOTE and best + 1 < len(index.passages) and best not in index.rows:
+    is_heading = end - start < _SHORTEST_QUOTE and not has_ended(part.text)
+    if is_heading and best + 1 < len(index.passages) and best not in index.rows:
         end = index.passages[best + 1].parts[0].end
     return Citation(document.digest, document.name, number, page.label, page.text[start:end], start, page.unit.value)

@@ -15,6 +15,7 @@ from preread.ui.widgets.text_view import TextView
 from preread.ui.widgets.theme import colours
 
 _NAME_CHARACTERS = 28
+_MOST_MARKERS = 4  # behind one sentence, if later ones repeat them
 
 
 class AnswerView(TextView):
@@ -59,6 +60,14 @@ class AnswerView(TextView):
             note = f"\xa0{'✗ ' * bool(claim.contradicted_by)}{doubt(claim) or claim.caveat}{',' * bool(claim.caveat)}"
             cursor.insertText(note.replace(" ", "\xa0") if claim.passages else f"{note}\xa0", style)
         firsts = {(citation.digest, citation.page): citation for citation in reversed(claim.passages)}
+        later = (
+            {each for other in self._turn.evidence.claims[number + 1 :] for each in other.passages}
+            if self._turn
+            else ()
+        )
+        if len(firsts) > _MOST_MARKERS and all(citation in later for citation in claim.citations or [None]):
+            cursor.insertText(f" {self.tr('sources below')} ".replace(" ", "\xa0"), style)  # as under a total
+            return
         for index, citation in enumerate(claim.passages):
             if firsts[citation.digest, citation.page] is citation:  # a page's passages share one marker
                 style.setAnchor(True)
