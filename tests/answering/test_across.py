@@ -283,9 +283,13 @@ def test_a_summary_of_a_chapter_consults_and_cites_only_that_and_has_its_length(
     assert coverage(manual.last.turn.evidence).startswith("Asked of manual.md, Chapter 3. Read 1 of 9 pages")
 
 
-def test_a_summary_is_never_longer_than_what_was_gathered(manual):
-    manual.backend.completions[LENGTH] = "9 sentences"
-    assert ask(manual, "Summarise chapter 3 in nine sentences.", "summary").answer == "Valve 33 opens at dawn."
+@pytest.mark.parametrize(
+    ("said", "numbers"),
+    [("chapters 1 and 3", [1, 3]), ("chapters 2-4", [2, 3, 4]), ("Chapter 1, 2, and 4", [1, 2, 4])],
+)
+def test_several_chapters_may_be_named_at_once(manual, said, numbers):
+    manual.backend.completions[NAMES] = said
+    assert ask(manual, f"Summarise {said}", "summary").scope == [f"manual.md, Chapter {n}" for n in numbers]
 
 
 def test_a_summary_of_a_file_leaves_out_its_neighbours_in_the_volume(open_desk):
@@ -297,6 +301,7 @@ def test_a_summary_of_a_file_leaves_out_its_neighbours_in_the_volume(open_desk):
     desk.backend.composed["lease"] = f"{FACTS[1]} {FACTS[0]}"
     answer = ask(desk, "Summarise 1.txt", "summary", "summary")
     assert FACTS[0] not in desk.backend.bare[0].message
+    assert answer.answer == FACTS[1]  # and no longer than what was gathered
     assert cited(answer) == [("1.txt", FACTS[1])]
 
 

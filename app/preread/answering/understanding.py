@@ -108,7 +108,8 @@ class Understanding:
         mentions = []
         if is_overview or (self.heeds_names and self._may_name(question)):
             said = self.backend.complete(primer("reach"), f"{_end(question)} => {intent.reach}:", _MOST_TOKENS).text
-            mentions = [each for each in map(str.strip, said.split(";")) if _is_grounded(each, question)]
+            grounded = (each for each in map(str.strip, said.split(";")) if _is_grounded(each, question))
+            mentions = [single for each in grounded for single in _places(each) or [each]]
         topic = " ".join(each.removeprefix("on ") for each in mentions if each.startswith("on "))
         if topic and intent.reach is Reach.SUMMARY:
             intent = replace(intent, reach=Reach.EVERY)
@@ -163,8 +164,19 @@ def _extents(atlas: Atlas, mention: str, intent: Intent) -> list[Extent]:
     return atlas.titled(mention) if intent.reach in (Reach.SUMMARY, Reach.COMPARE) else []
 
 
+def _places(mention: str) -> list[str]:
+    """Give each chapter, and each run of pages, that it lists. Give nothing if it is no such list."""
+    word, _, listed = mention.partition(" ")
+    word, places = word.lower().removesuffix("s"), []
+    for item in re.split(r",? and |, ?", listed):
+        run = re.fullmatch(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})", item)
+        is_run = run is not None and not _PAGES.fullmatch(f"{word} {item}")
+        places += [f"{word} {n}" for n in range(int(run[1]), int(run[2]) + 1)] if run and is_run else [f"{word} {item}"]
+    return places if all(_PAGES.fullmatch(each) or _CHAPTER.fullmatch(each) for each in places) else []
+
+
 def _is_place(mention: str) -> bool:
-    return bool(_PAGES.fullmatch(mention) or _CHAPTER.fullmatch(mention))
+    return bool(_places(mention))
 
 
 def _is_grounded(mention: str, question: str) -> bool:

@@ -51,7 +51,9 @@ class SearchPage(QWidget):
         self._search = search
         self._shown: Found | None = None
         self.state, self.problem = label(role="small"), label(role="problem")
-        self.list = QListWidget(wordWrap=True, spacing=3)
+        self.list = QListWidget()
+        self.list.setWordWrap(True)
+        self.list.setSpacing(3)
         self.list.setAccessibleName(self.tr("Passages"))
         self.list.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
