@@ -18,7 +18,8 @@ def test_the_examples_run_with_real_weights(smol, parse_here, tmp_path, monkeypa
     for example in re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL):
         exec(example, names)
         printed.append(capsys.readouterr().out)
-    asked, streamed, checked, table, listed, refused = printed
+    asked, streamed, checked, found, table, listed, refused = printed
+    assert found == "lease.pdf 2 The lease ends on 31 March 2031.\n"
     assert re.fullmatch(r".*2031.* 2\n", asked, re.DOTALL)
     assert "900" in streamed
     assert checked.endswith("unsupported Pets are welcome. []\n")
