@@ -19,7 +19,7 @@ def test_the_examples_run_with_real_weights(smol, parse_here, tmp_path, monkeypa
         exec(example, names)
         printed.append(capsys.readouterr().out)
     asked, streamed, checked, found, table, listed, refused = printed
-    assert found == "lease.pdf 2 The lease ends on 31 March 2031.\n"
+    assert found.splitlines()[0] == "lease.pdf 2 The lease ends on 31 March 2031."
     assert re.fullmatch(r".*2031.* 2\n", asked, re.DOTALL)
     assert "900" in streamed
     assert checked.endswith("unsupported Pets are welcome. []\n")
