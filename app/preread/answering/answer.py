@@ -103,7 +103,7 @@ class Answer:
 
     def _route(self, stops: list[Stop]) -> Work[list[Stop]]:
         intent, request = self._request.intent, self._request
-        if len(stops) == 1 or intent.reach is Reach.SUMMARY or (intent.reach is Reach.COMPARE and self._is_open):
+        if len(stops) == 1 or intent.reach is Reach.SUMMARY or self._is_open:
             return [replace(stop, is_likely=True) for stop in stops]
         with self._ledger.waiting():
             yield from self._warn((yield from self._session.embed(self._plan.documents)))

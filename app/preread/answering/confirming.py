@@ -14,10 +14,9 @@ from preread.library.documents import Document
 from preread.library.evidence import Claim, Verdict
 from preread.retrieval import focus
 from preread.retrieval.index import PassageIndex
-from preread.retrieval.lexical import Scores, weighed
+from preread.retrieval.lexical import Scores
 from preread.text.languages import language_of
 from preread.text.sentences import has_ended, is_item
-from preread.text.terms import subject_terms
 
 # Behind a volume the model leans to No, and on a clause alone to Unknown. These weigh the two readings' log-odds.
 YES_WEIGHT, YES_OFFSET = 0.5, 0.5
@@ -65,8 +64,7 @@ def confirm(
 
 def _is_dealt_with(index: PassageIndex, question: str) -> bool:
     """A model that cannot apply a rule to someone's case takes the rule for missing."""
-    words = sorted(subject_terms(what_is_asked(question)))
-    return bool(words) and bool(weighed(index.presence(words, 1), index.weights(words)).max() >= DEALT_WITH)
+    return bool(focus.word_share(index, what_is_asked(question)).max() >= DEALT_WITH)
 
 
 def _clauses(index: PassageIndex, scores: Scores) -> list[int]:

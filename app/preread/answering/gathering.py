@@ -38,6 +38,7 @@ class Gatherer:
         self._documents, intent = stop.volume.documents, request.intent
         self._asked = intent.topic if intent.reach is Reach.COMPARE and intent.topic else intent.alone
         self.attention: Attention = opened.question_attention(intent.alone, index.passages)
+        self._shares = focus.word_share(index, self._asked)
         self._meaning = retriever.meaning(index, self._documents, self._asked)
         self.scores: Scores = focus.relevance(
             index, self._asked, request.said_before, self.attention, request.text, self._meaning
@@ -69,7 +70,7 @@ class Gatherer:
 
     @property
     def has_words(self) -> bool:
-        return bool(focus.word_share(self._index, self._asked).max() >= focus.FEW_WORDS)
+        return bool(self._shares.max() >= focus.FEW_WORDS)
 
     def _best(self, ranked: Sequence[int], most: int, least: float = focus.LEAST_OF_BEST) -> list[int]:
         return [at for at in ranked[:most] if at == ranked[0] or self.scores[at] >= least * self.scores[ranked[0]]]
@@ -82,12 +83,11 @@ class Gatherer:
 
     def _matching(self, ranked: Sequence[int], in_volume: Sequence[int]) -> list[int]:
         """Give those of the best that hold the question's words, or mean what it does, or have drawn attention."""
-        shares = focus.word_share(self._index, self._asked)
         looked_at = self._best(in_volume, focus.MOST_PASSAGES) if focus.draws_attention(self.attention) else []
         return [
             at
             for at in self._best(ranked, focus.MOST_PASSAGES)
-            if shares[at] >= focus.LEAST_WORDS or self._meaning[at] >= focus.LEAST_MEANING or at in looked_at
+            if self._shares[at] >= focus.LEAST_WORDS or self._meaning[at] >= focus.LEAST_MEANING or at in looked_at
         ]
 
     def _listed(self, backend: Backend) -> Iterable[int]:

@@ -87,11 +87,11 @@ class Review:
 
     def _closeness(self) -> float:
         """Give the share of the question's words that stand at the best of the cited passages."""
-        index, words = self._index, sorted(subject_terms(self._reply.request.text))
+        question = self._reply.request.text
         cited = self._passages([(c.digest, c.page, c.start) for claim in self._claims for c in claim.citations])
-        if not words or not cited:
+        if not subject_terms(question) or not cited:
             return float(bool(cited))
-        return float(weighed(index.presence(words, 1), index.weights(words))[cited].max())
+        return float(focus.word_share(self._index, question)[cited].max())
 
     def _passages(self, places: Sequence[tuple[str, int, int]]) -> list[int]:
         documents, wanted = self._reply.source.documents, set(places)

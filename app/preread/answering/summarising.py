@@ -12,7 +12,7 @@ from preread.answering.session import Session
 from preread.backends.protocol import Message, OpenVolume
 from preread.citations.candidates import candidates
 from preread.citations.claims import asserted
-from preread.citations.verifier import LEAST_WORTH_JUDGING, Verifier, spans_to_check
+from preread.citations.verifier import LEAST_SHARE, Verifier, spans_to_check
 from preread.events import Checking, Work
 from preread.export.markers import page_runs
 from preread.library.summaries import Note
@@ -62,6 +62,6 @@ def _verified(session: Session, stop: Stop, index: PassageIndex, text: str) -> W
         [claim], closest = verifier.claims(*span), candidates(index, span[2], "", level)
         if claim.citations and has_ended(text[span[0] : span[1]]):
             notes.append(Note(asserted(span[2]), claim.citations))
-        elif closest.share >= 2 * LEAST_WORTH_JUDGING:
+        elif closest.share >= LEAST_SHARE:
             notes += notes_of(index, stop, closest.rivals[:1])
     return notes

@@ -55,9 +55,18 @@ class WordIndex:
     def join_split_words(self) -> None:
         """Index anew each content whose words an earlier format has split at their vowel signs."""
         for digest in self._database.column("SELECT digest FROM contents"):
-            rows = self._database.run("SELECT number, label, text FROM pages WHERE digest = ? ORDER BY 1", digest)
-            if any(has_marks(text) for *_, text in rows):
-                self.replace(digest, blocks_by_term(Page(*row) for row in rows))
+            pages = self._pages(digest)
+            if any(has_marks(page.text) for page in pages):
+                self.replace(digest, blocks_by_term(pages))
+
+    def add_missing(self) -> None:
+        """Index each content that has no words, as after damage."""
+        for digest in self._database.column("SELECT digest FROM contents WHERE id NOT IN (SELECT content FROM words)"):
+            self.add(digest, blocks_by_term(self._pages(digest)))
+
+    def _pages(self, digest: str) -> list[Page]:
+        rows = self._database.run("SELECT number, label, text FROM pages WHERE digest = ? ORDER BY 1", digest)
+        return [Page(*row) for row in rows]
 
     def blocks(self, collection_id: int, term: str) -> dict[int, NDArray[np.int64]]:
         """Give the term's blocks by document id."""

@@ -47,10 +47,10 @@ def relevance(
     return np.asarray(scores if meaning is None else scores + MEANING_WEIGHT * standardised(meaning), np.float32)
 
 
-def word_share(index: PassageIndex, question: str) -> Scores:
+def word_share(index: PassageIndex, question: str, nearby: float = 1) -> Scores:
     """Give the share of the question's words, by their rarity, that stands at each passage."""
     words = sorted(subject_terms(question))
-    return weighed(index.presence(words, nearby=1), index.weights(words))
+    return weighed(index.presence(words, nearby), index.weights(words))
 
 
 def _on_topic(index: PassageIndex, turns: Sequence[tuple[str, str]]) -> Scores:

@@ -8,11 +8,10 @@ import numpy as np
 from preread.library.documents import Document
 from preread.library.evidence import Citation
 from preread.library.library import Library
+from preread.retrieval.focus import word_share
 from preread.retrieval.index import PassageIndex
-from preread.retrieval.lexical import weighed
 from preread.retrieval.retriever import MEANING_WEIGHT, Retriever
 from preread.text.sentences import has_ended
-from preread.text.terms import subject_terms
 
 LEAST_MEANING = 0.25  # the cosine of a page that shares no word with the query
 _SHORTEST_QUOTE = 60  # characters: a heading or a short line is shown with what follows it
@@ -46,8 +45,8 @@ def _best_passage(
     [page] = library.documents.pages(document, number, number)
     if not page.text.strip():
         return None
-    index, words = PassageIndex(((document.imported_as, (page,)),)), sorted(subject_terms(query))
-    scores = weighed(index.presence(words, nearby=0.3), index.weights(words))
+    index = PassageIndex(((document.imported_as, (page,)),))
+    scores = word_share(index, query, nearby=0.3)
     best = int((scores + MEANING_WEIGHT * retriever.meaning(index, [document], query)).argmax())
     start, end = (part := index.passages[best].parts[0]).start, part.end
     is_heading = end - start < _SHORTEST_QUOTE and not has_ended(part.text)

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from preread.documents.text import Page
 from preread.library import checksums, schema
 from preread.library.database import Database
 from preread.library.maintenance.integrity import has_its_sum, passing_over_damage, recorded_sums, refuse_newer
 from preread.library.maintenance.legible import legibility
-from preread.library.word_index import WordIndex, blocks_by_term
+from preread.library.word_index import WordIndex
 
 UNNAMED = "Recovered"
 
@@ -52,7 +51,7 @@ def mend(damaged: Path, snapshot: Path) -> Mended:
             _reconcile(mended)
             mended.sum_tables()
         mended.migrate()
-        _index_words(mended)
+        WordIndex(mended).add_missing()
         since = snapshot.stat().st_mtime if recorded_sums(saved) else None
         return Mended(mended, frozenset(behind), frozenset(unchecked), since)
 
@@ -129,9 +128,3 @@ def _reconcile(mended: Database) -> None:
     while orphans := mended.run("PRAGMA foreign_key_check"):
         for table, number, *_ in orphans:
             mended.run(f"DELETE FROM {table} WHERE rowid = ?", number)
-
-
-def _index_words(mended: Database) -> None:
-    for digest in mended.column("SELECT digest FROM contents WHERE id NOT IN (SELECT content FROM words)"):
-        rows = mended.run("SELECT number, label, text FROM pages WHERE digest = ? ORDER BY 1", digest)
-        WordIndex(mended).add(digest, blocks_by_term(Page(*row) for row in rows))
