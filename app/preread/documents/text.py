@@ -15,6 +15,8 @@ Box = tuple[float, float, float, float]
 BOX = struct.Struct("<IIHHHH")  # a word's start and end in the text, and its box in parts of `BOX_SCALE`
 BOX_SCALE = 65535
 NO_TEXT = "no text found (blank, or only a picture)"
+HIDDEN = "text that is not shown (hidden, white, covered or cropped) was left out"
+PICTURES_UNREAD = "the text was read, but not what the pictures beside it show"
 WHOSE_FAULT = "if it opens in other programs, the fault is Preread's"
 
 

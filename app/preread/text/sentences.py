@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from sentencex import get_sentence_boundaries
 
+from preread.text.deletions import masked
 from preread.text.languages import ENGLISH, language_of
 
 MOST_CHARACTERS = 480
@@ -21,7 +22,7 @@ _SHORTEST = 16  # a shorter piece ("4.2", "Term.") opens the next sentence
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Give the spans in order, without the white space around them. Together they hold every other character."""
     spans: list[tuple[int, int]] = []
-    language = language_of(text) or ENGLISH
+    language, text = language_of(text) or ENGLISH, masked(text)
     for first, last in pairwise(_block_edges(text)):
         block = text[first:last].replace("\n", " ")
         edges, inside = [0], {match.end() - 1 for match in _GOES_ON.finditer(block)}

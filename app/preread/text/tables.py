@@ -17,7 +17,9 @@ _SCALES = {
     "billion": r"\bbillions?\b(?<!\d billion)|[$€£]\s?bn\b|\b(?:Mrd|Milliarden)\b",
 }
 _SCALE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _SCALES.items()), re.IGNORECASE)
+_PHRASE = re.compile(r"\([^()]*\)|[^().\n]+")
 _CAPTION_CHARACTERS = 200
+_FOOT_CHARACTERS = 60
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,44 @@ class Table:
         return ""
 
 
+@dataclass(frozen=True)
+class Lead:
+    """A lead is what each part of a table needs above it."""
+
+    scale: str  # the caption's words for it, in brackets; or nothing
+    head: str  # with its rule, and the end of that line
+
+    @property
+    def text(self) -> str:
+        return f"{self.scale}\n\n{self.head}" if self.scale else self.head
+
+
+def cells_in(line: str) -> list[str]:
+    return [cell.strip() for cell in _BAR.split(line.strip().removesuffix("|"))[1:]] or [""]
+
+
+def lead_at(text: str, place: int) -> Lead | None:
+    """Give the lead of the table whose rows this place lies in or ends."""
+    for match in _TABLE.finditer(text) if "|" in text else ():
+        head = "".join(match[0].splitlines(keepends=True)[:2])
+        if match.start() + len(head) <= place <= match.end():
+            return Lead(scale_note(text[: match.start()]), head)
+    return None
+
+
+def closing_lead(text: str) -> Lead | None:
+    """Give the lead of the table that ends the text, but for a short line such as "continued"."""
+    last = text.rfind("|")
+    return lead_at(text, last + 1) if last >= 0 and len(text) - last < _FOOT_CHARACTERS else None
+
+
+def scale_note(caption: str) -> str:
+    """Give the words at the end of the text that name a scale, in brackets."""
+    end = caption.rstrip().rpartition("|\n")[2][-_CAPTION_CHARACTERS:]
+    phrases = (" ".join(phrase.split()) for phrase in reversed(_PHRASE.findall(end)))
+    return next((f"({phrase.strip('():.# ')})" for phrase in phrases if scale_in(phrase)), "")
+
+
 def tables(text: str) -> list[Table]:
     return [_table(text, match) for match in _TABLE.finditer(text)] if "|" in text else []
 
@@ -68,7 +108,7 @@ def tables(text: str) -> list[Table]:
 def _table(text: str, match: re.Match[str]) -> Table:
     first, _, *others = re.finditer(r".+", match[0])
     lines = [first, *others]
-    grid = [[cell.strip() for cell in _BAR.split(line[0].strip().removesuffix("|"))[1:]] or [""] for line in lines]
+    grid = [cells_in(line[0]) for line in lines]
     has_figures = any(_is_figure(cell) for cells in grid[1:] for cell in cells[1:])
     depth = next((at for at, cells in enumerate(grid) if at and _is_body(cells)), 1) if has_figures else 1
     caption = " ".join(text[: match.start()].rstrip().rpartition("\n\n")[2][-_CAPTION_CHARACTERS:].split())

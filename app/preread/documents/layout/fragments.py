@@ -30,7 +30,7 @@ class Fragment:
     height: float = field(init=False)
 
     def __post_init__(self) -> None:
-        texts, lefts, tops, rights, bottoms = zip(*self.words, strict=True)
+        texts, lefts, tops, rights, bottoms, _ = zip(*self.words, strict=True)
         top, bottom = median_low(tops), median_low(bottoms)  # a formula's large signs must not set the line
         self.text, self.left, self.right = " ".join(texts), min(lefts), max(rights)
         self.middle, self.height = (top + bottom) / 2, max(bottom - top, 1e-3)
@@ -50,7 +50,8 @@ class Fragment:
         words = list(fragments[0].words)
         for fragment in fragments[1:]:
             last, first = words[-1], fragment.words[0]
-            if first.left - last.right < 0.12 * fragment.height and not RIGHT_TO_LEFT.search(first.text):
+            touches = first.left - last.right < 0.12 * fragment.height and first.is_struck == last.is_struck
+            if touches and not RIGHT_TO_LEFT.search(first.text):
                 words[-1:] = [last._replace(text=last.text + first.text, right=first.right), *fragment.words[1:]]
             else:
                 words += fragment.words

@@ -44,3 +44,4 @@ class Word(NamedTuple):
     top: float
     right: float
     bottom: float
+    is_struck: bool = False

@@ -7,7 +7,9 @@ from statistics import median_low
 
 from preread.documents.layout.fragments import Fragment, Row, in_logical_order, rows_of, space_between
 from preread.documents.layout.gutters import without_chance_gaps
+from preread.documents.layout.line_numbers import without_line_numbers
 from preread.documents.layout.order import add_in_order
+from preread.documents.layout.rules import Rule
 from preread.documents.layout.sheet import Sheet
 from preread.documents.text import Box
 
@@ -18,7 +20,6 @@ _LEAST_SPACE = 0.5  # line heights between a margin's text and the body
 _TABLE_SPACE = 1.2  # rows of cells that stand closer are a table's
 _TITLE = 1.35  # times the usual height: larger print is a title, however often it stands there
 _FEW_ROWS = 6
-_NUMBERED_LINES = range(20, 33)
 
 
 @dataclass
@@ -32,10 +33,10 @@ class Draft:
     problems: list[str] = field(default_factory=list)
 
 
-def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
-    """Lay the fragments out. `page` is in their frame."""
+def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet, rules: Sequence[Rule] = ()) -> Draft:
+    """Lay the fragments out. `page` and the rules across it are in their frame."""
     try:
-        return _laid_out(fragments, page, sheet.fresh())
+        return _laid_out(fragments, page, sheet.fresh(), rules)
     except Exception:  # a fault in the analysis must not cost the page its words
         for row in rows_of(fragments):
             for block, run in groupby(row, lambda fragment: fragment.block):
@@ -47,15 +48,15 @@ def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
         return Draft(sheet, problems=[LAYOUT_FAILED])
 
 
-def _laid_out(fragments: Sequence[Fragment], page: Box, sheet: Sheet) -> Draft:
-    rows, margin = without_chance_gaps(_without_line_numbers(rows_of(fragments), page)), _MARGIN * (page[3] - page[1])
+def _laid_out(fragments: Sequence[Fragment], page: Box, sheet: Sheet, rules: Sequence[Rule]) -> Draft:
+    rows, margin = without_chance_gaps(without_line_numbers(rows_of(fragments), page)), _MARGIN * (page[3] - page[1])
     usual = median_low([space_between(*pair) for pair in pairwise(rows)] or [0])
     space = max(_LEAST_SPACE, 1.25 * usual if len(rows) > _FEW_ROWS else 0)  # more than double spacing gives
     largest = _TITLE * median_low([row[0].height for row in rows] or [0])
     top = _margin_rows(rows, [row[0].middle < page[1] + margin and row[0].height < largest for row in rows], 1, space)
     rest = rows[top:][::-1]
     bottom = len(rows) - _margin_rows(rest, [row[0].middle > page[3] - margin for row in rest], -1, space)
-    add_in_order(sheet, list(chain(*rows[top:bottom])))
+    add_in_order(sheet, list(chain(*rows[top:bottom])), rules)
     return Draft(sheet.compact(), list(_sheets(rows[:top], sheet)), list(_sheets(rows[bottom:], sheet)))
 
 
@@ -78,17 +79,3 @@ def _sheets(rows: Sequence[Row], like: Sheet) -> Iterator[Sheet]:
     for row in rows:
         (sheet := like.fresh()).add_words(in_logical_order([word for fragment in row for word in fragment.words]))
         yield sheet
-
-
-def _without_line_numbers(rows: list[Row], page: Box) -> list[Row]:
-    """Drop the numbers that transcripts and pleadings have down the left of every line, blank ones too."""
-    numbered = [row for row in rows if row[0].text.isdecimal() and len(row[0].text) < 3]
-    counted = [row for n, row in enumerate(numbered, start=1) if int(row[0].text) == n]
-    if len(counted) not in _NUMBERED_LINES or counted[-1][0].middle - counted[0][0].middle < 0.6 * (page[3] - page[1]):
-        return rows
-    texts = [row[1:] for row in counted if len(row) > 1]
-    is_prose = 2 * sum(len(row[0].words) > 3 for row in texts) > len(texts) or len(texts) < 0.8 * len(counted)
-    if not is_prose or 2 * sum(len(row) > 1 for row in texts) > len(texts):  # the numbers of a table's rows
-        return rows
-    numbers = {row[0] for row in counted}
-    return [kept for row in rows if (kept := [fragment for fragment in row if fragment not in numbers])]

@@ -7,15 +7,17 @@ from preread.documents.layout.columns import column_band
 from preread.documents.layout.fragments import Fragment, Row, in_logical_order, is_right_to_left, rows_of
 from preread.documents.layout.geometry import UNSPACED, Word
 from preread.documents.layout.gutters import gutters_of
+from preread.documents.layout.rules import Rule
 from preread.documents.layout.sheet import Sheet
+from preread.documents.layout.statements import statement_in
 from preread.documents.layout.tables import add_table, table_band
 
 _JUMP = 2.5  # line heights upward: more than a formula does
 _MOST_TRIED = 16
 
 
-def add_in_order(sheet: Sheet, fragments: Sequence[Fragment]) -> None:
-    for is_block, run in groupby(_arranged(rows_of(fragments), sheet), lambda item: isinstance(item, Sheet)):
+def add_in_order(sheet: Sheet, fragments: Sequence[Fragment], rules: Sequence[Rule] = ()) -> None:
+    for is_block, run in groupby(_arranged(rows_of(fragments), sheet, rules), lambda item: isinstance(item, Sheet)):
         items = list(run)
         for block in (item for item in items if isinstance(item, Sheet)):
             sheet.part("\n\n")
@@ -25,7 +27,7 @@ def add_in_order(sheet: Sheet, fragments: Sequence[Fragment]) -> None:
             sheet.add_lines([item for item in items if isinstance(item, list)])
 
 
-def _arranged(rows: Sequence[Row], like: Sheet) -> Iterator[list[Word] | Sheet]:
+def _arranged(rows: Sequence[Row], like: Sheet, rules: Sequence[Rule]) -> Iterator[list[Word] | Sheet]:
     gutters = gutters_of(rows)[:_MOST_TRIED] if len(rows) > 1 else []
     for gutter in gutters:
         if span := column_band(rows, gutter):
@@ -34,15 +36,14 @@ def _arranged(rows: Sequence[Row], like: Sheet) -> Iterator[list[Word] | Sheet]:
             if is_right_to_left(" ".join(fragment.text for fragment in band)):
                 sides.reverse()
             for part in (rows[: span.start], *map(rows_of, sides), rows[span.stop :]):
-                yield from _arranged(part, like)
+                yield from _arranged(part, like, rules)
             return
-    for gutter in gutters:
-        if found := table_band(rows, gutter):
-            add_table(table := like.fresh(), found[1])
-            yield from _arranged(rows[: found[0].start], like)
-            yield table
-            yield from _arranged(rows[found[0].stop :], like)
-            return
+    if found := statement_in(rows, rules) or next(filter(None, (table_band(rows, each) for each in gutters)), None):
+        add_table(table := like.fresh(), found[1])
+        yield from _arranged(rows[: found[0].start], like, rules)
+        yield table
+        yield from _arranged(rows[found[0].stop :], like, rules)
+        return
     for line in _lines(rows):
         for block, run in groupby(line, lambda fragment: fragment.block):
             yield block or in_logical_order([word for fragment in run for word in fragment.words])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from preread.documents.layout.continued import continued
 from preread.documents.layout.margins import Draft
 from preread.documents.layout.sheet import Sheet
 from preread.documents.text import NO_TEXT, Page, page_warnings
@@ -43,15 +44,15 @@ def finish_pages(drafts: Sequence[Draft], labels: Sequence[str] = ()) -> tuple[P
         lines.append([found.rest if found and found.line == at else sheet.text for at, sheet in enumerate(sheets)])
         for line in lines[-1]:
             standing[line].add(index)
-    pages = []
+    pages, body = [], Sheet()
     for index, (draft, found, margin_lines) in enumerate(zip(drafts, numbers, lines, strict=True)):
         is_kept = [
             not _is_running(line, index, standing[line], len(drafts), found is not None and found.line == at)
             for at, line in enumerate(margin_lines)
         ]
         is_kept.insert(len(draft.head), True)
-        whole = Sheet()
-        for part, kept in zip((*draft.head, draft.body, *draft.foot), is_kept, strict=True):
+        whole, body = Sheet(), continued(body, draft.body)
+        for part, kept in zip((*draft.head, body, *draft.foot), is_kept, strict=True):
             if part and kept:
                 whole.part("\n\n")
                 whole.add_sheet(part)

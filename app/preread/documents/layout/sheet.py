@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from preread.documents.layout.geometry import UNSPACED, Frame, Word
 from preread.documents.text import BOX, BOX_SCALE
+from preread.text.deletions import CLOSING, OPENING, without_brackets
 
 _BROKEN = re.compile(r"[^\W\d_]{2}[-\u2010]$")
 _CONJUNCTIONS = frozenset(["and", "or", "und", "oder", "bzw."])  # "pre- and post-war"
@@ -50,8 +51,11 @@ class Sheet:
         is_upright, before, start = a > 0 and d > 0 and not (b or c), None, self._length
         parts, pack = self._parts, BOX.pack
         for word in words:
-            text, left, top, right, bottom = word
-            if before is not None and (text.isascii() or not _touch(before, word)):
+            text, left, top, right, bottom, is_struck = word
+            if is_struck or (before is not None and before.is_struck):
+                parts.append(joint := _joint(before, word))
+                text, start = without_brackets(text) if is_struck else text, start + len(joint)
+            elif before is not None and (text.isascii() or not _touch(before, word)):
                 parts.append(" ")
                 start += 1
             if is_upright:
@@ -65,6 +69,8 @@ class Sheet:
             parts.append(text)
             before, start = word, end
         self._length = start
+        if before is not None and before.is_struck:
+            self.write(CLOSING)
 
     def add_lines(self, lines: Sequence[Sequence[Word]], separator: str = "\n") -> None:
         """Add the lines, and mend each word that a line's end breaks."""
@@ -89,10 +95,28 @@ class Sheet:
             self._boxes += other._boxes
         self.write(other.text)
 
+    def spliced(self, start: int, end: int, text: str) -> "Sheet":
+        """Give a copy with `text` in the place of a span that has no words."""
+        copy, shift = self.fresh(), len(text) - (end - start)
+        copy.write(self.text[:start] + text + self.text[end:])
+        for first, last, *edges in BOX.iter_unpack(self._boxes):
+            copy._boxes += BOX.pack(first + shift * (first >= end), last + shift * (first >= end), *edges)
+        return copy
+
     def compact(self) -> "Sheet":
         """Join the parts to save memory: a long document holds thousands of sheets."""
         self._parts = [self.text]
         return self
+
+
+def _joint(before: Word | None, word: Word) -> str:
+    """Give what stands between two words of which one is struck."""
+    if before is None:
+        return OPENING
+    space = "" if abs(word.left - before.right) < 0.08 * (word.bottom - word.top) else " "
+    if before.is_struck and word.is_struck:
+        return space
+    return space + OPENING if word.is_struck else CLOSING + space
 
 
 def _touch(before: Word, word: Word) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from preread.documents.layout.amounts import cells_of
 from preread.documents.layout.fragments import Fragment, Row, in_logical_order, is_right_to_left, rows_of
 from preread.documents.layout.geometry import Word
 from preread.documents.layout.gutters import Gutter
@@ -18,13 +19,13 @@ _MARKER = re.compile(r"[^\w\s$€£(]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]+)\)|(?:\d{1,3
 
 
 def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | None:
-    parted = [index for index in range(gutter.first, gutter.last) if len(_cells_of(rows[index])) > 1]
+    parted = [index for index in range(gutter.first, gutter.last) if len(_without_marker(rows[index])) > 1]
     if len(parted) < 2:
         return None
     span = range(parted[0], parted[-1] + 1)
     while span.stop < gutter.last and _goes_on(rows[span.stop - 1], rows[span.stop]):
         span = range(span.start, span.stop + 1)
-    band = [rows[index] for index in span]
+    band = [cells_of(rows[index]) for index in span]
     columns = columns_of(band)
     if (
         len(parted) * (len(columns) - 1) < 3
@@ -56,7 +57,7 @@ def _could_be_cells(fragments: Sequence[Fragment]) -> bool:
     return is_plain and not any(each.block for each in fragments)
 
 
-def _cells_of(row: Row) -> Row:
+def _without_marker(row: Row) -> Row:
     """Drop a list's bullet or number, which is no cell."""
     return row[1:] if len(row) > 1 and _MARKER.fullmatch(row[0].text) else row
 

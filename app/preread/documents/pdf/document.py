@@ -21,6 +21,7 @@ from preread.documents.text import DocumentText, Heading, OnPage, PasswordNeeded
 from preread.errors import describe
 
 T = TypeVar("T")
+Parse = Callable[[pypdfium2.PdfPage], Draft]
 
 
 def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText:
@@ -34,8 +35,9 @@ def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText
             raise UnreadableFile("the PDF is damaged: no page of it can be opened")
         check_page_count(count)
         drafts, compounds = [], set[str]()
+        has_layers = bool(_from_pypdf(second, lambda pdf: "/OCProperties" in pdf.root_object))
         for index in range(count):
-            drafts.append(_draft(pdfium, second, index, compounds))
+            drafts.append(_draft(pdfium, second, index, lambda page: PageParser(page, compounds, has_layers).parse()))
             on_page(index + 1, count)
         labels = _from_pypdf(second, _labels) or []
         pages = finish_pages(drafts, labels if len(labels) == count else ())
@@ -88,13 +90,11 @@ def _from_pypdf(pdf: pypdf.PdfReader | None, read: Callable[[pypdf.PdfReader], T
         return None
 
 
-def _draft(
-    pdfium: pypdfium2.PdfDocument | None, second: pypdf.PdfReader | None, index: int, compounds: set[str]
-) -> Draft:
+def _draft(pdfium: pypdfium2.PdfDocument | None, second: pypdf.PdfReader | None, index: int, parse: Parse) -> Draft:
     draft = Draft(Sheet(), problems=["damaged, and not read"])
     if pdfium is not None:
         with suppress(pypdfium2.PdfiumError), closing(pdfium[index]) as page:
-            draft = _page_draft(page, compounds)
+            draft = _page_draft(page, parse)
             if draft.body or draft.head or draft.foot or draft.problems:
                 return draft
     text = _from_pypdf(second, lambda pdf: clean(pdf.pages[index].extract_text()).strip())
@@ -104,9 +104,9 @@ def _draft(
     return draft
 
 
-def _page_draft(page: pypdfium2.PdfPage, compounds: set[str]) -> Draft:
+def _page_draft(page: pypdfium2.PdfPage, parse: Parse) -> Draft:
     try:
-        return PageParser(page, compounds).parse()
+        return parse(page)
     except pypdfium2.PdfiumError:
         raise
     except Exception as error:  # whichever of our steps failed, the text layer is still there as it is drawn

@@ -1,19 +1,28 @@
-"""Filled form fields and comments lie over a page, and are no part of its text layer."""
+"""Filled form fields, comments, strikes and stamps lie over a page, and are no part of its text layer."""
 
 import ctypes
 import re
+import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pypdfium2
 from pypdfium2 import raw
 
 from preread.documents.cleaning import one_line
+from preread.documents.layout.geometry import Frame
+from preread.documents.pdf.drawings import Cover
+from preread.documents.pdf.ticks import TICKED, UNTICKED
 from preread.documents.text import Box
 
 _SILENT = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
-_TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
+_UNSHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_STROKES = (raw.FPDF_ANNOT_LINE, raw.FPDF_ANNOT_INK)
+_PAINTED = (*_STROKES, raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_CIRCLE, raw.FPDF_ANNOT_POLYGON, raw.FPDF_ANNOT_FREETEXT)
+_PAINTED += (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_REDACT)
+_FLAT = 12  # points
+_BUTTONS = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _FILLED = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 _MADE_UP_NAME = re.compile(r".*[\[_]\d.*|(?i:text|field|untitled|dropdown|list|combo)\W*(?i:box|field)?\W*\d*|.{0,2}")
 
@@ -21,34 +30,64 @@ _MADE_UP_NAME = re.compile(r".*[\[_]\d.*|(?i:text|field|untitled|dropdown|list|c
 @dataclass(frozen=True)
 class Note:
     text: str
-    box: Box  # in the PDF's coordinates
-    is_field: bool  # its text goes where it stands; a comment's goes behind the page's
+    box: Box
 
 
-def notes_of(page: pypdfium2.PdfPage) -> Iterator[Note]:
+@dataclass
+class Annotations:
+    """The boxes are in the PDF's coordinates."""
+
+    fields: list[Note] = field(default_factory=list)
+    comments: list[Note] = field(default_factory=list)
+    struck: list[Box] = field(default_factory=list)
+    strokes: list[Box] = field(default_factory=list)  # which may strike a word too
+    covers: list[Cover] = field(default_factory=list)
+
+
+def annotations_of(page: pypdfium2.PdfPage) -> Annotations:
+    found = Annotations()
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         try:
             kind = raw.FPDFAnnot_GetSubtype(annotation)
-            if kind in _SILENT or raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN:
-                continue
-            is_field = kind == raw.FPDF_ANNOT_WIDGET
-            if text := _field(page.formenv, annotation) if is_field else _comment(annotation):
-                raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
-                yield Note(text, (box.left, box.bottom, box.right, box.top), is_field)
+            if kind not in _SILENT and not raw.FPDFAnnot_GetFlags(annotation) & _UNSHOWN:
+                _add(found, page, annotation, kind)
         finally:
             raw.FPDFPage_CloseAnnot(annotation)
+    return found
 
 
-def _comment(annotation: Any) -> str:
+def _add(found: Annotations, page: pypdfium2.PdfPage, annotation: Any, kind: int) -> None:
+    raw.FPDFAnnot_GetRect(annotation, rect := raw.FS_RECTF())
+    left, bottom, right, top = box = Frame().box(rect.left, rect.bottom, rect.right, rect.top)
+    is_field = kind == raw.FPDF_ANNOT_WIDGET
+    if text := _field(page.formenv, annotation) if is_field else _comment(annotation, kind):
+        (found.fields if is_field else found.comments).append(Note(text, box))
+    if kind == raw.FPDF_ANNOT_STRIKEOUT:
+        found.struck += list(_areas(annotation)) or [box]
+    elif kind in _STROKES and top - bottom < _FLAT:
+        found.strokes.append((left, (top + bottom) / 2, right, (top + bottom) / 2))
+    if kind in _PAINTED:
+        found.covers.append(Cover(box, sys.maxsize, None))
+
+
+def _areas(annotation: Any) -> Iterator[Box]:
+    for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
+        raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad := raw.FS_QUADPOINTSF())
+        xs, ys = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
+        yield min(xs), min(ys), max(xs), max(ys)
+
+
+def _comment(annotation: Any, kind: int) -> str:
     text, author = (_string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"Contents", b"T"))
-    return text and f"[Comment{f' by {author}' if author else ''}: {text}]"
+    name = {raw.FPDF_ANNOT_CARET: "Insertion", raw.FPDF_ANNOT_STRIKEOUT: "Comment on a deletion"}.get(kind, "Comment")
+    return text and f"[{name}{f' by {author}' if author else ''}: {text}]"
 
 
 def _field(form: Any, annotation: Any) -> str:
     kind = raw.FPDFAnnot_GetFormFieldType(form, annotation) if form else -1
-    if kind in _TICKED:
-        return "[x]" if raw.FPDFAnnot_IsChecked(form, annotation) else "[ ]"
+    if kind in _BUTTONS:
+        return TICKED if raw.FPDFAnnot_IsChecked(form, annotation) else UNTICKED
     if kind in _FILLED:
         options = range(raw.FPDFAnnot_GetOptionCount(form, annotation))  # a list's value may be a code
         chosen = (at for at in options if raw.FPDFAnnot_IsOptionSelected(form, annotation, at))

@@ -10,68 +10,88 @@ from preread.documents.layout.geometry import Frame, Word
 from preread.documents.layout.grids import with_ruled_tables
 from preread.documents.layout.margins import Draft, draft_page
 from preread.documents.layout.order import add_in_order
+from preread.documents.layout.rules import Ruling
 from preread.documents.layout.sheet import COMPOUND, Sheet
-from preread.documents.pdf import garbage, words
-from preread.documents.pdf.drawings import Drawings, drawings_of
-from preread.documents.pdf.notes import Note, notes_of
-from preread.documents.pdf.tex import with_symbols
-from preread.documents.text import Box
+from preread.documents.pdf import garbage, lines
+from preread.documents.pdf.drawings import drawings_of
+from preread.documents.pdf.figures import has_figure
+from preread.documents.pdf.glyphs import correct_glyphs
+from preread.documents.pdf.hidden import leave_out_hidden
+from preread.documents.pdf.layer import Layer
+from preread.documents.pdf.notes import Note, annotations_of
+from preread.documents.pdf.overlays import drop_second_prints, take_watermarks
+from preread.documents.pdf.strikes import struck_by_rules, struck_in
+from preread.documents.pdf.ticks import with_ticks
+from preread.documents.pdf.words import fragments_by_frame, frames_of
+from preread.documents.text import HIDDEN, PICTURES_UNREAD, Box
 
 LETTERS_MISSING = "a font does not say what some of its letters are, so a few words have holes"
-PICTURES_UNREAD = "the text was read, but not what the pictures beside it show"
+FIGURE_UNREAD = "a drawn figure's labels were read, but not what it shows"
 
 _SCAN_PIXELS = 2600  # along the page's longer side
-_LEAST_PICTURE = 0.05  # of the page's area
-_LARGE_PICTURE = 0.3
+_LEAST_PICTURE, _SMALL_PICTURE, _LARGE_PICTURE = 0.02, 0.05, 0.3  # of the page's area
 _LITTLE_TEXT = 1200  # characters: beside less, or in a large picture, the page's text may be in the picture
 _LEAST_PICTURE_WORDS = 4  # fewer are a figure's labels
 _LINE_POINTS = 11
 _TURNS = {0: Frame(), 90: Frame(0, 1, -1, 0, 1, 0), 180: Frame(-1, 0, 0, -1, 1, 1), 270: Frame(0, -1, 1, 0, 0, 1)}
-_UPRIGHT = {0: words.RIGHT, 90: words.UP, 180: words.LEFT, 270: words.DOWN}
+_UPRIGHT = {0: lines.RIGHT, 90: lines.UP, 180: lines.LEFT, 270: lines.DOWN}
 
 
 class PageParser:
-    def __init__(self, page: pypdfium2.PdfPage, compounds: set[str]) -> None:
-        """`compounds` gathers the document's hyphenated words."""
-        self._page, self._compounds = page, compounds
+    def __init__(self, page: pypdfium2.PdfPage, compounds: set[str], has_layers: bool) -> None:
+        """`compounds` gathers the document's hyphenated words. A file that `has_layers` may have some switched off."""
+        self._page, self._compounds, self._has_layers = page, compounds, has_layers
         left, bottom, right, top = self._bounds = page.get_bbox()
         width, height = max(right - left, 1), max(top - bottom, 1)
         self._shown = Frame(1 / width, 0, 0, -1 / height, -left / width, top / height).then(_TURNS[page.get_rotation()])
+        self._drawings, self._notes = drawings_of(page), annotations_of(page)
 
     def parse(self) -> Draft:
-        with closing(self._page.get_textpage()) as layer:
-            text = with_symbols(layer, words.layer_text(layer))
-            is_suspect = garbage.may_be_garbage(text, words.unmapped_share(layer, text))
-            frames = words.fragments_by_frame(layer, text, _UPRIGHT[self._page.get_rotation()])
-        drawings, notes = drawings_of(self._page), list(notes_of(self._page))
-        has_text = any(frames.values())
-        if is_suspect or (not has_text and (drawings.pictures or drawings.segments)):
+        with closing(Layer(self._page, self._drawings)) as layer:
+            watermarks = take_watermarks(layer)
+            has_hidden = leave_out_hidden(layer, self._shown, self._notes.covers, self._has_layers)
+            drop_second_prints(layer)
+            correct_glyphs(layer)
+            draft = self._draft(layer)
+        if watermarks:
+            (sheet := Sheet()).write(f"[Watermark: {' '.join(watermarks)}]")
+            draft.foot.append(sheet)
+        draft.problems += [HIDDEN] if has_hidden else []
+        return draft
+
+    def _draft(self, layer: Layer) -> Draft:
+        text, notes = layer.text, self._notes
+        is_suspect = garbage.may_be_garbage(text, garbage.unmapped_share(layer.handle, text))
+        if is_suspect or (not layer.words and (self._drawings.pictures or self._drawings.segments)):
             scan = self._scan((0, 0, 1, 1))
             if not is_suspect or not garbage.agree(text, " ".join(s.text for s in (*scan.head, scan.body, *scan.foot))):
-                return self._with_notes(scan, notes)
+                return self._with_notes(scan, [*notes.fields, *notes.comments])
         self._compounds.update(word.lower() for part in text.split() if "-" in part for word in COMPOUND.findall(part))
-        typed = self._typed(frames, drawings, [note for note in notes if note.is_field], len(text))
+        frames = frames_of(layer, _UPRIGHT[self._page.get_rotation()])
+        struck, rules = struck_by_rules(layer, frames[0], [*self._drawings.rules, *notes.strokes])
+        struck |= struck_in(layer, notes.struck) if notes.struck else set()
+        typed = self._typed(fragments_by_frame(layer, frames, struck), rules, len(text))
         typed.problems += [LETTERS_MISSING] if garbage.lacks_letters(text) else []
-        return self._with_notes(typed, [note for note in notes if not note.is_field])
+        return self._with_notes(typed, notes.comments)
 
-    def _typed(self, frames: dict[Frame, list[Fragment]], drawings: Drawings, fields: list[Note], length: int) -> Draft:
+    def _typed(self, frames: dict[Frame, list[Fragment]], rules: Sequence[Box], length: int) -> Draft:
         (frame, fragments), *others = frames.items()
-        sheet, scans, problems = self._sheet(frame), [], []
-        for picture in self._bare_pictures(drawings.pictures, frame, fragments):
-            if length < _LITTLE_TEXT or _area(self._shown.box(*picture)) > _LARGE_PICTURE:
-                scans.append((picture, self._scan(self._shown.box(*picture), whole_page=False)))
-                problems += scans[-1][1].problems
+        sheet, blocks, fields = self._sheet(frame), [], self._notes.fields
+        problems = [FIGURE_UNREAD] if has_figure(self._drawings, frame, fragments) else []
+        for picture in self._bare_pictures(self._drawings.pictures, frame, fragments):
+            scan, area = Draft(Sheet()), _area(_within_page(self._shown.box(*picture)))
+            if area > (_SMALL_PICTURE if length < _LITTLE_TEXT else _LARGE_PICTURE):
+                scan = self._scan(self._shown.box(*picture), whole_page=False)
+            problems += scan.problems
+            if len(scan.body.text.split()) >= _LEAST_PICTURE_WORDS or len(scan.body.text) > length / 4:
+                blocks.append(Fragment([_first_line("", frame.box(*picture))], block=scan.body))
             else:
                 problems.append(PICTURES_UNREAD)
-        blocks = [
-            Fragment([_first_line("", frame.box(*picture))], block=scan.body)
-            for picture, scan in scans
-            if len(scan.body.text.split()) >= _LEAST_PICTURE_WORDS or len(scan.body.text) > length / 4
-        ]
+        fragments = with_ticks(fragments, self._drawings.shapes, [note.box for note in fields], frame)
         fragments = [*fragments, *(Fragment([_first_line(note.text, frame.box(*note.box))]) for note in fields)]
-        if drawings.rules:
-            fragments = with_ruled_tables(fragments, [frame.box(*rule) for rule in drawings.rules], sheet)
-        draft = draft_page([*fragments, *blocks], frame.box(*self._bounds), sheet)
+        ruling = Ruling.of([frame.box(*rule) for rule in rules])
+        fragments = with_ruled_tables(fragments, ruling, sheet)
+        draft = draft_page([*fragments, *blocks], frame.box(*self._bounds), sheet, ruling.across)
         for other, sideways in others:  # text that runs another way, as along a margin
             add_in_order(aside := self._sheet(other), sideways)
             draft.foot += [aside] if aside else []
@@ -108,7 +128,7 @@ class PageParser:
 
     def _with_notes(self, draft: Draft, notes: Sequence[Note]) -> Draft:
         for note in notes:
-            (sheet := self._sheet(words.RIGHT)).add_words([Word(note.text, *words.RIGHT.box(*note.box))])
+            (sheet := self._sheet(lines.RIGHT)).add_words([Word(note.text, *lines.RIGHT.box(*note.box))])
             draft.body.part("\n\n")
             draft.body.add_sheet(sheet)
         return draft

@@ -1,0 +1,172 @@
+"""Find a table of amounts, such as a financial statement. Its figures set its columns, whatever its rules and heads."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from preread.documents.layout.amounts import cells_of, has_amounts
+from preread.documents.layout.column_heads import Column, heads_above
+from preread.documents.layout.fragments import Fragment, Row, is_right_to_left, space_between
+from preread.documents.layout.rules import Rule
+from preread.documents.layout.tables import Cells, columns_of
+from preread.text.cells import is_amount, is_value, is_year
+
+_MOST_SPACE = 2.6  # line heights between two rows
+_MOST_LABELS = 6  # rows without an amount, one after another
+_DATED = re.compile(r"(?:19|20)\d\d")
+
+
+def statement_in(rows: Sequence[Row], rules: Sequence[Rule]) -> tuple[range, Cells] | None:
+    """Give the first one's rows and cells. Its first row of cells is its head, which may be empty."""
+    if sum(len(row) > 1 or row[0].text[-1:] in "0123456789)%" for row in rows) < 2:
+        return None
+    parted, start = [cells_of(row) for row in rows], 0
+    while start < len(rows):
+        stop = _end_of_body(parted, start) if has_amounts(parted[start]) else start + 1
+        if has_amounts(parted[start]) and (found := _statement(parted, range(start, stop), rules)):
+            return found
+        start = stop
+    return None
+
+
+def _end_of_body(rows: Sequence[Row], start: int) -> int:
+    amounts, end = _values(rows[start]), start + 1
+    for at in range(start + 1, len(rows)):
+        row, edge = rows[at], min(each.right for each in amounts)
+        if space_between(rows[at - 1], row) > _MOST_SPACE or at - end >= _MOST_LABELS or any(f.block for f in row):
+            break
+        is_lone_total = len(row) == 1 and is_amount(row[0].text) and row[0].right > edge - row[0].height
+        if has_amounts(row) or (is_lone_total and not is_year(row[0].text)):
+            values = _values(row) or row
+            is_aligned = any(_meet(value, other) for value in values for other in amounts)
+            if (at > end and not is_aligned) or (row[0].has_words and row[0].left < edge < row[0].right - row[0].height):
+                break
+            amounts, end = [*amounts[-40:], *values], at + 1
+        elif row[-1].right > edge - row[0].height and not _is_within_body(row, rows[at - 1], amounts):
+            break
+    last = rows[end - 1]
+    while end < len(rows) and _ends_label(rows[end], rows[end - 1], last):
+        end += 1
+    return end
+
+
+def _values(row: Row) -> Row:
+    return [cell for cell in row[1:] if is_value(cell.text)]
+
+
+def _meet(one: Fragment, other: Fragment) -> bool:
+    return one.left < other.right and other.left < one.right
+
+
+def _is_within_body(row: Row, before: Row, amounts: Sequence[Fragment]) -> bool:
+    """Say whether a row that reaches among the amounts is a section's title or has words for values, and is no head."""
+    left, right = min(each.left for each in amounts), max(each.right for each in amounts)
+    if len(row) == 1 and row[0].left < left - row[0].height:
+        return row[0].right < right - 2 * row[0].height and not row[0].text.endswith(".")
+    is_close = space_between(before, row) < 0.8
+    return is_close and len(row) > 1 and row[0].right < left and not any(_DATED.search(f.text) for f in row[1:])
+
+
+def _ends_label(row: Row, before: Row, last: Row) -> bool:
+    is_under_label = len(last) > 1 and row[-1].right < last[1].left and not row[0].block
+    is_close = row[0].middle - before[0].middle < (1.3 if row[0].text[:1].islower() else 0.8) * row[0].height
+    return is_under_label and is_close
+
+
+def _statement(rows: Sequence[Row], body: range, rules: Sequence[Rule]) -> tuple[range, Cells] | None:
+    filled = [rows[at] for at in body if has_amounts(rows[at])]
+    values = [cell for row in filled for cell in row[1:]]
+    if 2 * sum(is_value(cell.text) for cell in values) < len(values) or not any(is_amount(f.text) for f in values):
+        return None
+    if sum(each.is_plain or is_value(each.text) for row in filled for each in row) < 0.8 * (len(values) + len(filled)):
+        return None
+    if is_right_to_left(" ".join(cell.text for row in filled for cell in row)):
+        return None
+    columns = _columns(filled)
+    first, heads = heads_above(rows, body.start, columns, rules)
+    lines = [_placed(rows[at], columns) for at in range(first.stop, body.stop)]
+    if not _is_table(filled, lines, heads):
+        return None
+    return range(first.start, body.stop), _without_split_columns([heads, *_unwrapped(lines, columns[0].left)])
+
+
+def _columns(rows: Sequence[Row]) -> list[Column]:
+    """Give the columns behind the labels. A row without a label begins in one of them."""
+    edge = min(row[1].left for row in rows)
+    found = columns_of([row[row[0].right <= edge or row[0].left < edge - 2 * row[0].height :] for row in rows])
+    return [Column(*edges) for edges in found]
+
+
+def _is_table(filled: Sequence[Row], lines: Cells, heads: list[list[Fragment]]) -> bool:
+    """Rule out a matrix, a plot's axes, a table of contents, and prose that happens to end in figures."""
+    has_heads = 2 * sum(any(f.has_words or is_year(f.text) for f in head) for head in heads[1:]) >= len(heads) - 1
+    has_labels = sum(row[0].has_words for row in filled) > 0.5 * len(filled)
+    count = sum(bool(cell) for line in lines for cell in line[1:])
+    is_crowded = sum(len(cell) > 1 for line in lines for cell in line[1:]) > 0.15 * count
+    is_numbered = all(row[-1].text.isdecimal() for row in filled) and len(heads) <= 3
+    is_contents = is_numbered and all(int(a[-1].text) <= int(b[-1].text) for a, b in pairwise(filled))
+    if is_crowded or count < 0.35 * len(filled) * (len(heads) - 1):
+        return False
+    return count >= 2 if has_heads else has_labels and len(filled) > 1 and count > 2 and not is_contents
+
+
+def _placed(row: Row, columns: Sequence[Column]) -> list[list[Fragment]]:
+    cells: list[list[Fragment]] = [[] for _ in range(len(columns) + 1)]
+    for number, cell in enumerate(row):
+        shares = [min(cell.right, column.right) - max(cell.left, column.left) for column in columns]
+        is_label = cell.right < columns[0].left or (number == 0 and cell.left < columns[0].left - cell.height)
+        cells[0 if is_label else 1 + shares.index(max(shares))].append(cell)
+    return cells
+
+
+def _unwrapped(lines: Cells, edge: float) -> Cells:
+    """Join the lines of a label that wraps. Its amounts may stand on the first, on the last or between them."""
+    edge = min(edge, max((each.right for line in lines for each in line[0]), default=edge) + 1)
+    rows: Cells = []
+    for line, before, after in zip(lines, [None, *lines[:-1]], [*lines[1:], None], strict=True):
+        is_free = bool(rows) and not (_has_values(line) and _has_values(rows[-1]))
+        if before and is_free and _goes_on(before, line, edge, _has_values(rows[-1]), after):
+            rows[-1] = [upper + lower for upper, lower in zip(rows[-1], line, strict=True)]
+        else:
+            rows.append(line)
+    return rows
+
+
+def _has_values(line: list[list[Fragment]]) -> bool:
+    return any(is_value(each.text) for cell in line[1:] for each in cell)
+
+
+def _goes_on(
+    before: list[list[Fragment]],
+    line: list[list[Fragment]],
+    edge: float,
+    had_values: bool,
+    after: list[list[Fragment]] | None,
+) -> bool:
+    upper, lower = (next(cell for cell in each if cell) for each in (before, line))
+    step = (lower[0].middle - upper[0].middle) / lower[0].height
+    if step < 0.8 or step > 1.6:
+        return step < 0.8
+    if not line[0] or not before[0]:
+        return not line[0] and not _has_values(line)
+    if upper[-1].text.endswith(":"):
+        return False
+    word = lower[0].words[0]
+    is_full = upper[-1].right + (word.right - word.left) + 2 * lower[0].height > edge
+    if word.text[0].islower() or upper[-1].text.endswith((",", " and", " of", " to", " for", " in")):
+        return True
+    following = next(cell for cell in after if cell)[0] if after else None
+    is_tight = following is None or step * lower[0].height < 0.92 * (following.middle - lower[0].middle)
+    return is_full and not had_values and (is_tight or len(upper[-1].words) > 5)
+
+
+def _without_split_columns(cells: Cells) -> Cells:
+    """Join neighbours that never share a row and have one head, as a centred dash and the figures beside it do."""
+    for at in reversed(range(1, len(cells[0]) - 1)):
+        left, right = ([each.text for each in head] for head in cells[0][at : at + 2])
+        is_one = (left or right) and (left == right[: len(left)] or right == left[: len(right)])
+        if is_one and not any(row[at] and row[at + 1] for row in cells[1:]):
+            cells[0][at : at + 2] = [max(cells[0][at : at + 2], key=len)]
+            for row in cells[1:]:
+                row[at : at + 2] = [row[at] + row[at + 1]]
+    return cells if any(row[0] for row in cells) else [row[1:] for row in cells]

@@ -1,0 +1,174 @@
+"""Find the characters that the page does not show. Geometry names the suspects, and rendering decides."""
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+
+import numpy as np
+from pypdfium2 import raw
+
+from preread.documents.layout.geometry import Frame
+from preread.documents.pdf.drawings import Cover, is_clipped, is_pale
+from preread.documents.pdf.layer import Layer, overlaps
+from preread.documents.pdf.lines import BLACKED_OUT
+from preread.documents.text import Box
+
+_SCALE, _MOST_PIXELS = 2.0, 3000  # pixels to a point, and along the page
+_CONTRAST = 16  # of 255: less is not seen
+_INK = 48  # of a scan, whose paper is not even
+_LIKE = 48  # a colour that is so near to its ground is suspect
+_DARK = 80
+_LEAST_SIZE = 1.5  # points
+_SCAN = 0.3  # of the page's area
+
+
+class Sight:
+    """A sight is a part of the page as it is rendered, with some runs switched off."""
+
+    def __init__(self, layer: Layer, shown: Frame, boxes: Sequence[Box], without: Iterable[bytes] = ()) -> None:
+        width, height = layer.page.get_size()
+        scale, without = min(_SCALE, _MOST_PIXELS / max(width, height)), list(without)
+        corners = np.array(boxes)
+        area = shown.box(*corners[:, :2].min(0), *corners[:, 2:].max(0))
+        left, top = (min(max(edge - 0.01, 0), 0.98) for edge in area[:2])
+        right, bottom = (min(max(edge + 0.01, 0.02), 1) for edge in area[2:])
+        crop = left * width, (1 - bottom) * height, (1 - right) * width, top * height
+        layer.switch(without, False)
+        try:
+            with closing(layer.page.render(scale, crop=crop, may_draw_forms=False)) as bitmap:
+                self.pixels = bitmap.to_numpy()[..., :3].astype(np.int16)
+        finally:
+            layer.switch(without, True)
+        across, down = math.ceil(width * scale), math.ceil(height * scale)
+        self._frame = shown.then(Frame(across, 0, 0, down, -math.ceil(crop[0] * scale), -math.ceil(crop[3] * scale)))
+
+    def within(self, box: Box) -> tuple[slice, slice]:
+        left, top, right, bottom = (max(0.0, edge) for edge in self._frame.box(*box))
+        return slice(int(top), math.ceil(bottom)), slice(int(left), math.ceil(right))
+
+
+def leave_out_hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: bool) -> bool:
+    """Blank what is hidden, and say whether anything was. `covers` are the annotations that paint over the page."""
+    covers = [*layer.drawings.covers, *covers]
+    if not (hidden := _hidden(layer, shown, covers, has_layers)):
+        return False
+    if _make_way(layer, hidden):
+        layer.reload()
+        hidden = _hidden(layer, shown, covers, has_layers)
+    for index in list(hidden):  # one bar over several words is one redaction
+        if hidden[index] == hidden.get(index + 2) == BLACKED_OUT and layer.text[index + 1] == " ":
+            hidden[index + 1] = BLACKED_OUT
+    layer.correct(hidden)
+    return True
+
+
+def _make_way(layer: Layer, hidden: dict[int, str]) -> bool:
+    """Shift hidden runs that lie under other text: PDFium drops a character where the same one stood before."""
+    is_hidden = np.array([word[5] in hidden for word in layer.words])
+    if not overlaps(layer.boxes[is_hidden], layer.boxes[~is_hidden]).any():
+        return False
+    runs = {layer.address_at(index): index for index in hidden}
+    needed = {layer.address_at(index) for index in layer.indices(runs) if hidden.get(index) != " "}
+    for address, index in runs.items():
+        if address not in needed:
+            layer.switch([address], False)
+        else:
+            _, bottom, _, top = layer.box(index, loose=True)
+            drawn = layer.run(address).drawn
+            shift = drawn.frame._replace(e=0, f=0).inverse().point(0, 0.08 * (top - bottom))
+            raw.FPDFPageObj_Transform(drawn.handle, 1, 0, 0, 1, *shift)
+    return True
+
+
+def _hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: bool) -> dict[int, str]:
+    """Give what is to stand for each hidden character."""
+    if not layer.samples:
+        return {}
+    runs = {address: layer.run(address) for address in layer.samples}
+    unpainted = {address for address, run in runs.items() if not run.is_painted}
+    covered, faint = _suspects(layer, covers)
+    for address, run in runs.items():
+        if has_layers or run.drawn.may_be_masked or is_pale(run.colour) or is_clipped(run.drawn.handle):
+            faint.update(layer.samples[address])
+    inkless = {number for address in unpainted for number in layer.samples[address]}
+    hidden: dict[int, str] = {}
+    # Apart, since new text may lie in the place of the old, and would show for it.
+    for words in (covered - inkless, faint - covered - inkless):
+        if words:
+            hidden |= _unseen(layer, shown, layer.indices(words=words))
+    scans = [box for box in layer.drawings.pictures if _area(shown.box(*box)) > _SCAN]
+    in_scans = overlaps(layer.boxes, np.array(scans).reshape(-1, 4)).any(1)
+    behind = {number for number in covered if in_scans[number] and layer.words[number][5] in hidden}
+    if words := sorted(inkless | behind):
+        for number, stand_in in _of_scan(layer, shown, words).items():
+            for index in range(*layer.words[number][5:]):
+                hidden[index] = stand_in
+    return {index: stand_in for index, stand_in in hidden.items() if stand_in}
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[set[int], set[int]]:
+    """Give the words that later paint lies over, and those that are tiny, off the page or like their ground."""
+    boxes, (left, bottom, right, top) = layer.boxes, layer.page.get_bbox()
+    is_off = (boxes[:, :2] < (left, bottom)).any(1) | (boxes[:, 2:] > (right, top)).any(1)
+    is_faint = is_off | ((boxes[:, 2:] - boxes[:, :2]).min(1) < _LEAST_SIZE)
+    is_covered = np.zeros(len(boxes), bool)
+    if covers:
+        orders, colours = np.zeros(len(boxes)), np.zeros((len(boxes), 3))
+        for address, numbers in layer.samples.items():
+            run = layer.run(address)
+            orders[numbers], colours[numbers] = run.drawn.order, run.colour[:3]
+        inset = 0.3 * (boxes[:, 2:] - boxes[:, :2]).min(1, keepdims=True)
+        cores = boxes + inset * (1, 1, -1, -1)
+        for start in range(0, len(covers), 1000):  # a map has hundreds of thousands
+            some = covers[start : start + 1000]
+            words, met = np.nonzero(overlaps(cores, np.array([cover.box for cover in some])))
+            is_later = np.array([cover.order for cover in some])[met] > orders[words]
+            grounds = np.array([cover.colour[:3] if cover.colour else (np.inf,) * 3 for cover in some])[met]
+            is_covered[words[is_later]] = True
+            is_faint[words[abs(grounds - colours[words]).max(1) < _LIKE]] = True
+    return set(np.flatnonzero(is_covered).tolist()), set(np.flatnonzero(is_faint).tolist())
+
+
+def _unseen(layer: Layer, shown: Frame, indices: list[int]) -> dict[int, str]:
+    """Give the characters without which the page looks the same."""
+    boxes = {index: box for index in indices if _area(box := layer.box(index)) > 0}
+    if not boxes:
+        return {}
+    sight = Sight(layer, shown, list(boxes.values()))
+    without = Sight(layer, shown, list(boxes.values()), {layer.address_at(index) for index in boxes})
+    changed = (abs(sight.pixels - without.pixels) > _CONTRAST).any(2)
+    hidden = {}
+    for index, box in boxes.items():
+        ink = changed[where := sight.within(box)]
+        left, bottom, right, top = layer.box(index, loose=True)
+        if not ink.size or max(right - left, top - bottom) < _LEAST_SIZE:
+            hidden[index] = " "
+        elif min(ink.any(0).mean(), ink.any(1).mean()) < 0.3:
+            hidden[index] = BLACKED_OUT if np.median(sight.pixels[where].max(2)) < _DARK else " "
+    return hidden
+
+
+def _of_scan(layer: Layer, shown: Frame, numbers: list[int]) -> dict[int, str]:
+    """Keep the invisible words behind which a picture has ink, as a scan has behind its OCR layer.
+
+    Give what is to stand for the characters of each word, or nothing where it is kept.
+    """
+    boxes = [layer.words[number][1:5] for number in numbers]
+    texts = {address for address in layer.samples if layer.run(address).is_painted}
+    sight = Sight(layer, shown, boxes, {layer.address_at(index) for index in layer.indices(texts)})
+    grey, found = sight.pixels[..., 1], {}
+    for number, box in zip(numbers, boxes, strict=True):
+        pixels = grey[sight.within(box)]
+        if pixels.size and min((np.ptp(pixels, axis=axis) > _INK).mean() for axis in (0, 1)) > 0.08:
+            found[number] = ""
+        else:
+            found[number] = BLACKED_OUT if pixels.size and np.median(pixels) < _DARK else " "
+    for before, number, after in zip([-1, *numbers], numbers, [*numbers[1:], -1], strict=False):
+        is_alone = "" in (found.get(before), found.get(after)) and " " not in (found.get(before), found.get(after))
+        if is_alone and found[number] == " ":  # an OCR layer's boxes are not exact
+            found[number] = ""
+    return found
