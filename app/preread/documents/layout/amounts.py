@@ -1,6 +1,7 @@
 """A row of a table is parted into its label and its amounts, each with its own signs, wherever they are set."""
 
 import re
+from functools import lru_cache
 from itertools import groupby
 
 from preread.documents.layout.fragments import Fragment, Row
@@ -15,7 +16,7 @@ _CELL_GAP, _LABEL_GAP = 0.36, 0.55  # line heights: wider than a space, and than
 
 def cells_of(row: Row) -> Row:
     """Give the row's cells. A currency sign and the next figure are one word, however far apart."""
-    if any(fragment.block for fragment in row) or not any(_ends_like_a_value(each.words[-1].text) for each in row):
+    if not any(_ends_like_a_value(each.words[-1].text) for each in row) or any(each.block for each in row):
         return row
     runs = _with_signs([run for fragment in row for run in _parted(fragment)])
     return [Fragment(run, row[0].line) for run in runs] or row
@@ -27,6 +28,7 @@ def has_amounts(cells: Row) -> bool:
     return any(not is_year(text) for text in values)
 
 
+@lru_cache(maxsize=4096)
 def _ends_like_a_value(text: str) -> bool:
     return not text.isalpha() and (is_value(text) or is_currency(text) or is_closing_sign(text))
 

@@ -25,15 +25,17 @@ class Column(NamedTuple):
 
 
 def heads_above(
-    rows: Sequence[Row], first: int, columns: Sequence[Column], rules: Sequence[Rule]
+    rows: Sequence[Row], body: range, columns: Sequence[Column], rules: Sequence[Rule]
 ) -> tuple[range, list[list[Fragment]]]:
-    """Give the rows of the head above row `first`, and each column's head. The labels' head comes first."""
-    lines = _head_rows(rows, first, columns)
+    """Give the rows of the head above the body, and each column's head. The labels' head comes first."""
+    lines = _head_rows(rows, body.start, columns, min(rows[at][0].left for at in body), rules)
     heads: list[list[Fragment]] = [[] for _ in range(len(columns) + 1)]
     spans: list[tuple[Fragment, range]] = []
     for at in reversed(lines):
         pieces = [piece for fragment in rows[at] for piece in _pieces(fragment, columns)]
         over = [piece for piece in pieces if not _is_stub(piece, columns)]
+        if len(over) > 1 and over[0].right < columns[0].left and _nearest(over[1], columns) == 0:
+            over = over[1:]
         heads[0] = [piece for piece in pieces if piece not in over] + heads[0]
         below = [" ".join(each.text for each in head) for head in heads[1:]]
         under = [rule for rule in rules if 0 < rule.place - rows[at][0].middle < 1.4 * rows[at][0].height]
@@ -53,16 +55,24 @@ def heads_above(
     return lines, heads
 
 
-def _head_rows(rows: Sequence[Row], first: int, columns: Sequence[Column]) -> range:
+def _head_rows(rows: Sequence[Row], first: int, columns: Sequence[Column], left: float, rules: Sequence[Rule]) -> range:
+    borders = [rule.place for rule in rules if rule.start < left + 2 and columns[-1].middle < rule.end]
+
     def is_title(at: int) -> bool:
-        is_near = space_between(rows[at], rows[at + 1]) < _MOST_SPACE_BELOW
-        return is_near and len(rows[at]) == 1 and _is_stub(rows[at][0], columns) and not rows[at][0].block
+        row = rows[at]
+        is_near = space_between(row, rows[at + 1]) < _MOST_SPACE_BELOW and not row[0].block
+        return is_near and len(row) == 1 and _is_stub(row[0], columns) and row[0].right < columns[0].right
 
     def is_head(at: int, space: float) -> bool:
         row = rows[at]
         if space_between(row, rows[at + 1]) > space or has_amounts(row) or any(each.block for each in row):
             return False
+        if len(row) == 1 and _is_caption(row[0], left, columns):
+            return False
         stub = [each for each in row if _is_stub(each, columns)]
+        is_above_table = any(row[0].middle < place < rows[at + 1][0].middle for place in borders)
+        if is_above_table and space == _MOST_SPACE and len(row) - len(stub) == 1 < len(rows[at + 1]):
+            return False
         is_inside = row[-1].left < columns[-1].right + 2 * row[0].height
         return is_inside and len(stub) < len(row) and all(each.right < columns[0].right for each in stub)
 
@@ -73,19 +83,30 @@ def _head_rows(rows: Sequence[Row], first: int, columns: Sequence[Column]) -> ra
     while start and stop - start < _MOST_LINES:
         if is_head(start - 1, _MOST_SPACE if start < stop else _MOST_SPACE_BELOW):
             start -= 1
-        elif 1 < start < stop and is_title(start - 1) and is_head(start - 2, 0) and rows[start - 1][0].right < columns[0].left:
+        elif 1 < start < stop and is_title(start - 1) and is_head(start - 2, 0):
             start -= 2  # the labels' head, centred between two lines
         else:
             break
     return range(start, stop) if start < stop else range(first, first)
 
 
+def _is_caption(line: Fragment, left: float, columns: Sequence[Column]) -> bool:
+    """Say whether a line belongs to the whole table, labels and all: it starts where they do, or is centred on it."""
+    has_labels = columns[0].left - left > 5 * line.height
+    is_centred = abs(line.left + line.right - left - columns[-1].right) < 3 * line.height
+    return line.left < left + 3 * line.height or (has_labels and is_centred)
+
+
 def _is_stub(piece: Fragment, columns: Sequence[Column]) -> bool:
     """Say whether it stands over the labels, or starts there as a title does."""
-    width = columns[1].right - columns[0].right if len(columns) > 1 else 7 * piece.height
-    left = min(columns[0].left, columns[0].right - width)
-    reach = max(1.5 * piece.height, (columns[-1].right - left) / 4 if piece.right > columns[0].right else 0)
-    return (piece.left + piece.right) / 2 < left or piece.left < left - max(reach, piece.right - columns[-1].right + reach)
+    first, *others = columns
+    width = 7 * piece.height
+    if others:
+        width = min(others[0].right - first.right, max(others[0].left - first.left, 12 * piece.height))
+    left = min(first.left, first.right - width)
+    reach = max(1.5 * piece.height, (columns[-1].right - left) / 4 if piece.right > first.right else 0)
+    beyond = max(0.0, piece.right - columns[-1].right)
+    return (piece.left + piece.right) / 2 < left or piece.left < left - reach - beyond
 
 
 def _pieces(fragment: Fragment, columns: Sequence[Column]) -> list[Fragment]:
@@ -96,14 +117,14 @@ def _pieces(fragment: Fragment, columns: Sequence[Column]) -> list[Fragment]:
 
     gaps = [(after.left - before.right) / fragment.height for before, after in pairwise(fragment.words)]
     space = min(gaps) if len(gaps) > 1 else 0
-    is_flush = all(ends_column(f.right) for f in [fragment]) and sum(_meets(fragment, c) for c in columns) > 1
-    ends = sum(ends_column(word.right) for word in fragment.words)
-    is_flush = is_flush and ends == sum(_meets(fragment, column) for column in columns)
+    met, ends = sum(_meets(fragment, each) for each in columns), sum(ends_column(w.right) for w in fragment.words)
+    is_flush = ends_column(fragment.right) and ends == met > 1
     runs = [[fragment.words[0]]]
     for (before, word), gap in zip(pairwise(fragment.words), gaps, strict=True):
         is_between = not any(c.left < before.right - fragment.height and word.left < c.right for c in columns)
         is_wide = gap > max(_HEAD_GAP, min(1.3 * space, 0.62))
-        if (is_wide and is_between) or (is_flush and ends_column(before.right)) or is_year(before.text) & is_year(word.text):
+        are_years = is_year(before.text) and is_year(word.text)
+        if (is_wide and is_between) or (is_flush and ends_column(before.right)) or are_years:
             runs.append([])
         runs[-1].append(word)
     return [Fragment(run, fragment.line) for run in runs]
@@ -121,7 +142,7 @@ def _ruled(
         if [each for each in row if rule.start < (each.left + each.right) / 2 < rule.end] == [piece]:
             held = [at for at, column in enumerate(columns) if rule.start < column.middle < rule.end]
             is_whole_width = rule.start < columns[0].left - 8 * piece.height and len(held) == len(columns)
-            if held and not is_whole_width and (has_lower or len(row) > 1 or len(held) == 1):
+            if len(held) > 1 and not is_whole_width and (has_lower or len(row) > 1):
                 return range(held[0], held[-1] + 1)
     return None
 
@@ -141,9 +162,10 @@ def _repeats(row: Row, columns: Sequence[Column], below: Sequence[str]) -> list[
 def _stacked(piece: Fragment, spans: Sequence[tuple[Fragment, range]]) -> range | None:
     """Give the columns of the shared head that the piece is an upper line of."""
     met = [(lower, span) for lower, span in spans if lower.left < piece.right and piece.left < lower.right]
-    if len(met) == 1 and len(met[0][1]) > 1 and met[0][0].middle - piece.middle < 1.35 * piece.height:
-        return met[0][1]
-    return None
+    if len(met) != 1:
+        return None
+    [(lower, span)] = met
+    return span if len(span) > 1 and lower.middle - piece.middle < 1.35 * piece.height else None
 
 
 def _nearest(piece: Fragment, columns: Sequence[Column]) -> int:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from preread.documents.layout.amounts import cells_of, has_amounts
 from preread.documents.layout.fragments import Fragment, Row, space_between
 from preread.documents.layout.gutters import Gutter
+from preread.text.cells import is_value
 
 _PROSE_WIDTH = 6.5  # line heights
 _PROSE_WORDS = 3
@@ -28,7 +30,7 @@ def column_band(rows: Sequence[Row], gutter: Gutter) -> range | None:
             and min(spans) > 0.55 * max(left_width, right_width)
             and _are_independent(lefts, rights)
         )
-    if not is_columns:
+    if not is_columns or _are_amounts(band, gutter):
         return None
     last = gutter.last  # a heading below the columns belongs to what follows
     while last < len(rows) and last > gutter.first + 2 and rows[last - 1][-1].right <= gutter.left:
@@ -36,6 +38,14 @@ def column_band(rows: Sequence[Row], gutter: Gutter) -> range | None:
             break
         last -= 1
     return range(gutter.first, last)
+
+
+def _are_amounts(band: Sequence[Row], gutter: Gutter) -> bool:
+    """Say whether the right side holds only the amounts of labels on the left."""
+    sides = ([each for each in row if each.left >= gutter.right] for row in band if row[0].right <= gutter.left)
+    cells = [cells_of(side) for side in sides if side]
+    amounts = sum(len(row) > 1 and all(is_value(cell.text) for cell in row) for row in cells)
+    return amounts > 1 and not any(row[0].has_words and has_amounts(row) for row in cells)
 
 
 def _prose(fragments: Sequence[Fragment]) -> tuple[int, float]:

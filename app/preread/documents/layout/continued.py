@@ -25,8 +25,14 @@ def continued(before: Sheet, body: Sheet) -> Sheet:
         return body.spliced(start, start, scale)
     if not any(first):
         return body.spliced(start, end, scale + lead.head)
-    has_amounts = any(is_amount(cell) and not is_year(cell) for cell in first[1:])
+    last = next(cells_in(line) for line in reversed(before.text.split("\n")) if line.startswith("|"))
     is_cut = any(bottom > _LOW * BOX_SCALE for *_, bottom in BOX.iter_unpack(before.boxes[-20 * BOX.size :]))
-    if has_amounts or (is_cut and not any(map(is_year, first[1:])) and not set(first) & set(head) - {""}):
+    # Above amounts, a row of words is a head. Among words, only the place on the page tells.
+    is_text = not _has_amounts(last) and not any(map(is_year, first[1:])) and not set(first) & set(head) - {""}
+    if _has_amounts(first) or (is_cut and is_text):
         return body.spliced(found.start("rule"), end, "").spliced(start, start, scale + lead.head)
     return body
+
+
+def _has_amounts(cells: list[str]) -> bool:
+    return any(is_amount(cell) and not is_year(cell) for cell in cells[1:])

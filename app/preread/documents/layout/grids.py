@@ -42,10 +42,16 @@ class _Grid:
         x, y = (self.xs[column] + self.xs[column + 1]) / 2, self.ys[band]
         return not any(abs(rule.place - y) <= NEAR and rule.start < x < rule.end for rule in self.across)
 
-    def is_walled(self, band: int, column: int) -> bool:
-        """Say whether a rule closes the cell on its right."""
-        walls = self.walls((self.ys[band] + self.ys[band + 1]) / 2)
-        return any(abs(wall - self.xs[column + 1]) <= NEAR for wall in walls)
+    def span_at(self, x: float, y: float) -> range:
+        """Give the columns between the rules on either side of a place."""
+        walls = [*self.walls(y), self.xs[-1]]
+        at = min(max(bisect(walls, x), 1), len(walls) - 1)
+        return range(self.column_at(walls[at - 1] + NEAR), self.column_at(walls[at] - NEAR) + 1)
+
+    def cut_titles(self) -> None:
+        """Leave outside the grid the first rows, where they are as wide as the table."""
+        while len(self.ys) > 3 and len(self.span_at(self.xs[0], (self.ys[0] + self.ys[1]) / 2)) == len(self.xs) - 1 > 1:
+            del self.ys[0]
 
 
 def with_ruled_tables(fragments: list[Fragment], ruling: Ruling, like: Sheet) -> list[Fragment]:
@@ -56,6 +62,7 @@ def with_ruled_tables(fragments: list[Fragment], ruling: Ruling, like: Sheet) ->
     ruled_rows = _ruled_rows([rule for rule in ruling.across if rule not in taken_rules], fragments)
     # The outer table comes first, and takes a nested one into its cell.
     for grid in sorted(map(_Grid, (*meshes, *ruled_rows)), key=lambda grid: grid.ys[0] - grid.ys[-1]):
+        grid.cut_titles()
         inside = list(filter(grid.holds, fragments))
         if (cells := _cells(inside, grid)) and not _lacks_labels(cells, grid, fragments):
             add_table(block := like.fresh(), cells)
@@ -148,24 +155,23 @@ def _has_unruled_columns(bands: Sequence[Band]) -> bool:
 def _head(bands: Sequence[Band], grid: _Grid, used: list[int]) -> tuple[int, Cells]:
     """Make one row of a head whose upper cells span several columns. Give how many bands it takes, and that row."""
 
-    def spans(band: int) -> list[list[int]]:
-        runs = [[used[0]]]
-        for before, column in pairwise(used):
-            runs += [[]] if any(grid.is_walled(band, at) for at in range(before, column)) else []
-            runs[-1].append(column)
-        return runs
+    def spanned(piece: Fragment) -> list[int]:
+        span = grid.span_at((piece.left + piece.right) / 2, piece.middle)
+        return [column for column in used if column in span]
 
-    depth = next((at for at in range(len(bands)) if len(spans(at)) == len(used)), 0) + 1
-    texts = [piece.text for band in bands[:depth] for _, piece in band]
-    has_figures = any(is_amount(text) and not is_year(text) for text in texts)
-    if not 1 < depth <= min(_MOST_HEAD_ROWS, len(bands) - 1) or has_figures or len(spans(depth - 2)) < 2:
+    def has_span(band: Band) -> bool:
+        return any(len(spanned(piece)) > 1 for _, piece in band)
+
+    def is_last(band: Band) -> bool:
+        lowest = max((piece.middle for _, piece in band), default=0)
+        return not has_span([(at, piece) for at, piece in band if piece.middle > lowest - piece.height / 2])
+
+    depth = next((at + 1 for at, band in enumerate(bands[:_MOST_HEAD_ROWS]) if band and is_last(band)), 0)
+    pieces = [piece for band in bands[:depth] for _, piece in band]
+    has_figures = any(is_amount(piece.text) and not is_year(piece.text) for piece in pieces)
+    if depth == len(bands) or has_figures or not any(map(has_span, bands[:depth])):
         return 0, []
-    heads: dict[int, list[Fragment]] = {column: [] for column in used}
-    for band in range(depth):
-        for span in spans(band):
-            for column in span if len(span) < len(used) else span[:1]:  # a title stands once
-                heads[column] += [piece for at, piece in bands[band] if at in span]
-    return depth, [list(heads.values())]
+    return depth, [[[piece for piece in pieces if column in spanned(piece)] for column in used]]
 
 
 def _with_spans(bands: Sequence[Band], grid: _Grid, used: list[int], first: int) -> list[list[Band]]:

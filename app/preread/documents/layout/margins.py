@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby, pairwise
 from statistics import median_low
 
+from preread.documents.layout.amounts import cells_of, has_amounts
 from preread.documents.layout.fragments import Fragment, Row, in_logical_order, rows_of, space_between
 from preread.documents.layout.gutters import without_chance_gaps
 from preread.documents.layout.line_numbers import without_line_numbers
 from preread.documents.layout.order import add_in_order
 from preread.documents.layout.rules import Rule
 from preread.documents.layout.sheet import Sheet
+from preread.documents.layout.statements import statement_in
 from preread.documents.text import Box
 
 LAYOUT_FAILED = "Preread failed to make out the layout, so columns and tables may be mixed up"
@@ -20,6 +22,8 @@ _LEAST_SPACE = 0.5  # line heights between a margin's text and the body
 _TABLE_SPACE = 1.2  # rows of cells that stand closer are a table's
 _TITLE = 1.35  # times the usual height: larger print is a title, however often it stands there
 _FEW_ROWS = 6
+_HEAD_SPACE = 2.0
+_TABLE_ROWS = 12  # enough to hold a head and the first amounts
 
 
 @dataclass
@@ -56,8 +60,20 @@ def _laid_out(fragments: Sequence[Fragment], page: Box, sheet: Sheet, rules: Seq
     top = _margin_rows(rows, [row[0].middle < page[1] + margin and row[0].height < largest for row in rows], 1, space)
     rest = rows[top:][::-1]
     bottom = len(rows) - _margin_rows(rest, [row[0].middle > page[3] - margin for row in rest], -1, space)
+    top, bottom = _outside_tables(rows, top, bottom, rules)
     add_in_order(sheet, list(chain(*rows[top:bottom])), rules)
     return Draft(sheet.compact(), list(_sheets(rows[:top], sheet)), list(_sheets(rows[bottom:], sheet)))
+
+
+def _outside_tables(rows: Sequence[Row], top: int, bottom: int, rules: Sequence[Rule]) -> tuple[int, int]:
+    """Give a table's head and its last row back to the body."""
+    is_near = top and space_between(rows[top - 1], rows[top]) < _HEAD_SPACE
+    if is_near and (found := statement_in(rows[: top + _TABLE_ROWS], rules)):
+        top = min(top, found[0].start)
+    last = bottom
+    while last < len(rows) and has_amounts(cells_of(rows[last])) and space_between(*rows[last - 1 : last + 1]) < _HEAD_SPACE:
+        last += 1
+    return top, last if last > bottom and statement_in(rows[max(top, last - _TABLE_ROWS) : last], rules) else bottom
 
 
 def _margin_rows(rows: Sequence[Row], in_margin: Sequence[bool], direction: int, space: float) -> int:

@@ -13,20 +13,41 @@ from preread.text.cells import is_amount, is_value, is_year
 
 _MOST_SPACE = 2.6  # line heights between two rows
 _MOST_LABELS = 6  # rows without an amount, one after another
+_NOTE = re.compile(r"\(\d\)")
+_MEASURE = re.compile(r"\d+[.,]\d+ \w+")
 _DATED = re.compile(r"(?:19|20)\d\d")
 
 
 def statement_in(rows: Sequence[Row], rules: Sequence[Rule]) -> tuple[range, Cells] | None:
     """Give the first one's rows and cells. Its first row of cells is its head, which may be empty."""
-    if sum(len(row) > 1 or row[0].text[-1:] in "0123456789)%" for row in rows) < 2:
-        return None
     parted, start = [cells_of(row) for row in rows], 0
+    if not any(map(has_amounts, parted)):
+        return None
+    parted[:-1] = map(_with_note_marks, parted, parted[1:])
     while start < len(rows):
         stop = _end_of_body(parted, start) if has_amounts(parted[start]) else start + 1
-        if has_amounts(parted[start]) and (found := _statement(parted, range(start, stop), rules)):
+        if has_amounts(parted[start]) and (found := _statement(parted, range(_start_of_body(parted, start), stop), rules)):
             return found
         start = stop
     return None
+
+
+def _with_note_marks(row: Row, below: Row) -> Row:
+    """Mark as raised the (1) that a head has on a line of its own, in small print: it is no negative amount."""
+    if len(row) < 2 or not all(_NOTE.fullmatch(f.text) and f.height < 0.9 * below[-1].height for f in row[1:]):
+        return row
+    return [row[0], *(Fragment([each.words[0]._replace(text=f"^{each.text}")]) for each in row[1:])]
+
+
+def _start_of_body(rows: Sequence[Row], start: int) -> int:
+    """Take in the rows of measures, such as "11 years", between the head and the first amounts."""
+
+    def is_measured(row: Row) -> bool:
+        return len(row) > 1 and row[0].has_words and all(_MEASURE.fullmatch(cell.text) for cell in row[1:])
+
+    while start and is_measured(rows[start - 1]) and space_between(rows[start - 1], rows[start]) < 1:
+        start -= 1
+    return start
 
 
 def _end_of_body(rows: Sequence[Row], start: int) -> int:
@@ -36,7 +57,8 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
         if space_between(rows[at - 1], row) > _MOST_SPACE or at - end >= _MOST_LABELS or any(f.block for f in row):
             break
         is_lone_total = len(row) == 1 and is_amount(row[0].text) and row[0].right > edge - row[0].height
-        if has_amounts(row) or (is_lone_total and not is_year(row[0].text)):
+        is_one_year = len(row) > 2 and row[0].has_words and len({f.text for f in row[1:]}) == 1 and _values(row)
+        if has_amounts(row) or is_one_year or (is_lone_total and not is_year(row[0].text)):
             values = _values(row) or row
             is_aligned = any(_meet(value, other) for value in values for other in amounts)
             if (at > end and not is_aligned) or (row[0].has_words and row[0].left < edge < row[0].right - row[0].height):
@@ -83,7 +105,7 @@ def _statement(rows: Sequence[Row], body: range, rules: Sequence[Rule]) -> tuple
     if is_right_to_left(" ".join(cell.text for row in filled for cell in row)):
         return None
     columns = _columns(filled)
-    first, heads = heads_above(rows, body.start, columns, rules)
+    first, heads = heads_above(rows, body, columns, rules)
     lines = [_placed(rows[at], columns) for at in range(first.stop, body.stop)]
     if not _is_table(filled, lines, heads):
         return None
@@ -100,7 +122,7 @@ def _columns(rows: Sequence[Row]) -> list[Column]:
 def _is_table(filled: Sequence[Row], lines: Cells, heads: list[list[Fragment]]) -> bool:
     """Rule out a matrix, a plot's axes, a table of contents, and prose that happens to end in figures."""
     has_heads = 2 * sum(any(f.has_words or is_year(f.text) for f in head) for head in heads[1:]) >= len(heads) - 1
-    has_labels = sum(row[0].has_words for row in filled) > 0.5 * len(filled)
+    has_labels = sum(row[0].has_words or is_year(row[0].text) for row in filled) > 0.5 * len(filled)
     count = sum(bool(cell) for line in lines for cell in line[1:])
     is_crowded = sum(len(cell) > 1 for line in lines for cell in line[1:]) > 0.15 * count
     is_numbered = all(row[-1].text.isdecimal() for row in filled) and len(heads) <= 3
@@ -133,7 +155,7 @@ def _unwrapped(lines: Cells, edge: float) -> Cells:
 
 
 def _has_values(line: list[list[Fragment]]) -> bool:
-    return any(is_value(each.text) for cell in line[1:] for each in cell)
+    return any(is_value(each.text) or _MEASURE.fullmatch(each.text) for cell in line[1:] for each in cell)
 
 
 def _goes_on(

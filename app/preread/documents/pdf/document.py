@@ -1,11 +1,11 @@
-"""PDFium gives a PDF's pages. pypdf gives its labels, outline and metadata, and stands in where PDFium fails."""
+"""PDFium gives a PDF's pages and outline. pypdf gives its labels and metadata, and stands in where PDFium fails."""
 
 import mmap
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pypdf
 import pypdfium2
@@ -46,7 +46,7 @@ def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText
             was_locked=was_locked,
             title=_metadata(second, "title"),
             author=_metadata(second, "author"),
-            outline=_from_pypdf(second, lambda pdf: tuple(_headings(pdf, pdf.outline, 0))) or (),
+            outline=() if pdfium is None else tuple(_headings(pdfium)),
             warnings=draft_warnings(drafts, pages),
         )
 
@@ -86,7 +86,7 @@ def _open_pypdf(path: Path, password: str | None, stack: ExitStack) -> pypdf.Pdf
 def _from_pypdf(pdf: pypdf.PdfReader | None, read: Callable[[pypdf.PdfReader], T]) -> T | None:
     try:
         return None if pdf is None else read(pdf)
-    except Exception:  # a damaged outline must not cost the file its text
+    except Exception:  # damaged metadata must not cost the file its text
         return None
 
 
@@ -128,9 +128,7 @@ def _metadata(pdf: pypdf.PdfReader | None, field: str) -> str:
     return _from_pypdf(pdf, lambda opened: one_line(getattr(opened.metadata, field))) or ""
 
 
-def _headings(pdf: pypdf.PdfReader, items: list[Any], depth: int) -> Iterator[Heading]:
-    for item in items:
-        if isinstance(item, list):
-            yield from _headings(pdf, item, depth + 1)
-        elif (index := pdf.get_destination_page_number(item)) is not None:
-            yield Heading(one_line(item.title or ""), index + 1, depth)
+def _headings(pdf: pypdfium2.PdfDocument) -> Iterator[Heading]:
+    for mark in pdf.get_toc():
+        if (place := mark.get_dest()) is not None and (index := place.get_index()) is not None:
+            yield Heading(one_line(mark.get_title()), index + 1, mark.level)

@@ -9,6 +9,7 @@ import pypdfium2
 from pypdfium2 import raw
 
 from preread.documents.layout.geometry import Frame
+from preread.documents.pdf import calls
 from preread.documents.text import Box
 
 Colour = tuple[int, int, int, int]
@@ -18,6 +19,7 @@ Outline = list[tuple[float, float]]
 THIN = 3.0  # points
 _MOST_SEGMENTS = 20_000  # on a page; more are a drawing
 _DEEPEST = 8
+_CHANNELS = ctypes.c_uint * 4
 _PALE = 190  # in each of red, green and blue
 
 
@@ -36,15 +38,6 @@ class Cover(NamedTuple):
     colour: Colour | None
 
 
-class Drawn(NamedTuple):
-    """This is one of PDFium's text objects: a run of characters that are drawn alike."""
-
-    handle: Any
-    order: int
-    frame: Frame  # of the form that holds it
-    may_be_masked: bool  # by that form's clip, opacity or layer
-
-
 @dataclass
 class Drawings:
     """The boxes are in the PDF's coordinates."""
@@ -53,7 +46,9 @@ class Drawings:
     pictures: list[Box] = field(default_factory=list)
     shapes: list[Shape] = field(default_factory=list)
     covers: list[Cover] = field(default_factory=list)
-    texts: dict[bytes, tuple[Any, int, Frame, bool]] = field(default_factory=dict)  # by address; `Drawn`'s fields
+    orders: dict[int, int] = field(default_factory=dict)  # of the text objects, by their addresses
+    masked: set[int] = field(default_factory=set)  # those in a form that has a clip, or lets the page through
+    frames: dict[int, Frame] = field(default_factory=dict)  # of the form, for those that are in one
     segments: int = 0
     count: int = 0  # of objects
 
@@ -62,7 +57,7 @@ def drawings_of(page: pypdfium2.PdfPage) -> Drawings:
     found = Drawings()
     _collect(found, page.raw, Frame(), 0, False)
     if found.segments <= _MOST_SEGMENTS:
-        grounds = {shape.fill for shape in found.shapes if not _is_thin(shape.box) and is_pale(shape.fill)}
+        grounds = {shape.fill for shape in found.shapes if not is_thin(shape.box) and is_pale(shape.fill)}
         # A banded row is often painted cell by cell, and its narrowest cells are no rules.
         inked = (shape for shape in found.shapes if shape.is_stroked or shape.fill not in grounds)
         found.rules = [rule for shape in inked for rule in _rules(shape)]
@@ -73,11 +68,11 @@ def is_pale(colour: Colour | None) -> bool:
     return colour is not None and (min(colour[:3]) > _PALE or colour[3] < 255 - _PALE)
 
 
-def colour_of(item: Any, get: Any = raw.FPDFPageObj_GetFillColor) -> Colour:
+def colour_of(address: int, get: Any = calls.fill_colour) -> Colour:
     """Give the colour, or black for a pattern."""
-    red, green, blue, opacity = ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(), ctypes.c_uint(255)
-    get(item, red, green, blue, opacity)
-    return red.value, green.value, blue.value, opacity.value
+    at = ctypes.addressof(colour := _CHANNELS(0, 0, 0, 255))
+    get(address, at, at + 4, at + 8, at + 12)
+    return colour[0], colour[1], colour[2], colour[3]
 
 
 def frame_of(item: Any) -> Frame:
@@ -85,26 +80,29 @@ def frame_of(item: Any) -> Frame:
     return Frame(matrix.a, matrix.b, matrix.c, matrix.d, matrix.e, matrix.f)
 
 
-def is_clipped(item: Any) -> bool:
+def is_clipped(address: int) -> bool:
     """Say whether a clip may cut the object. PDFium drops a rectangle that holds all of it."""
-    return bool(raw.FPDFClipPath_CountPaths(raw.FPDFPageObj_GetClipPath(item)) > 0)
+    return bool(calls.count_clips(calls.clip_path(address)) > 0)
 
 
-def _collect(found: Drawings, holder: Any, frame: Frame, depth: int, may_be_masked: bool) -> None:
-    get = raw.FPDFFormObj_GetObject if depth else raw.FPDFPage_GetObject
+def _collect(found: Drawings, holder: Any, frame: Frame, depth: int, is_masked: bool) -> None:
+    get, owner = calls.form_object if depth else calls.page_object, calls.address_of(holder)
     for index in range((raw.FPDFFormObj_CountObjects if depth else raw.FPDFPage_CountObjects)(holder)):
-        item = get(holder, index)
+        address = get(owner, index)
         found.count += 1
-        if (kind := raw.FPDFPageObj_GetType(item)) == raw.FPDF_PAGEOBJ_TEXT:
-            found.texts[bytes(item)] = item, found.count, frame, may_be_masked
+        if (kind := calls.object_kind(address)) == raw.FPDF_PAGEOBJ_TEXT:
+            found.orders[address] = found.count
+            if depth:
+                found.frames[address] = frame
+                found.masked.update([address] if is_masked else [])
         elif kind == raw.FPDF_PAGEOBJ_PATH:
-            _add_path(found, item, frame)
+            _add_path(found, address, frame)
         elif kind != raw.FPDF_PAGEOBJ_FORM:
-            found.covers.append(Cover(box := _bounds(item, frame), found.count, None))
+            found.covers.append(Cover(box := _bounds(calls.as_object(address), frame), found.count, None))
             found.pictures += [box] if kind == raw.FPDF_PAGEOBJ_IMAGE else []
         elif depth < _DEEPEST:
-            is_masked = may_be_masked or is_clipped(item) or colour_of(item)[3] < 255
-            _collect(found, item, frame_of(item).then(frame), depth + 1, is_masked)
+            form, masks = calls.as_object(address), is_clipped(address) or colour_of(address)[3] < 255
+            _collect(found, form, frame_of(form).then(frame), depth + 1, is_masked or masks)
 
 
 def _bounds(item: Any, frame: Frame) -> Box:
@@ -113,14 +111,17 @@ def _bounds(item: Any, frame: Frame) -> Box:
     return frame.box(left.value, bottom.value, right.value, top.value)
 
 
-def _add_path(found: Drawings, path: Any, frame: Frame) -> None:
+def _add_path(found: Drawings, address: int, frame: Frame) -> None:
+    path = calls.as_object(address)
     raw.FPDFPath_GetDrawMode(path, is_filled := ctypes.c_int(), is_stroked := ctypes.c_int())
-    fill, bounds = colour_of(path) if is_filled else None, _bounds(path, frame)
+    if is_stroked and min(colour_of(address, calls.stroke_colour)[:3]) == 255 and not found.covers:
+        is_stroked.value = 0  # white on the white page
+    fill, bounds = colour_of(address) if is_filled else None, _bounds(path, frame)
     raw.FPDFPageObj_GetStrokeWidth(path, width := ctypes.c_float())
-    if not _is_thin(bounds) and (fill or width.value > THIN):
+    if not is_thin(bounds) and (fill or width.value > THIN):
         found.covers.append(Cover(bounds, found.count, fill))
     found.segments += (count := raw.FPDFPath_CountSegments(path))
-    if found.segments > _MOST_SEGMENTS:
+    if found.segments > _MOST_SEGMENTS or not (fill or is_stroked):
         return
     if not (outlines := _outlines(path, count, frame_of(path).then(frame))):
         found.shapes.append(Shape(bounds, [], fill, bool(is_stroked)))
@@ -144,15 +145,15 @@ def _outlines(path: Any, count: int, frame: Frame) -> list[Outline]:
     return outlines
 
 
-def _is_thin(box: Box) -> bool:
+def is_thin(box: Box) -> bool:
     return min(box[2] - box[0], box[3] - box[1]) < THIN
 
 
 def _rules(shape: Shape) -> Iterator[Box]:
     """Give a stroked shape's level and upright sides, or a filled one if it is thin."""
     if not shape.is_stroked:
-        yield from [shape.box] if shape.outline and _is_thin(shape.box) else []
+        yield from [shape.box] if shape.outline and is_thin(shape.box) else []
         return
     for (x, y), (next_x, next_y) in zip(shape.outline, shape.outline[1:], strict=False):
-        if _is_thin(side := (min(x, next_x), min(y, next_y), max(x, next_x), max(y, next_y))):
+        if is_thin(side := (min(x, next_x), min(y, next_y), max(x, next_x), max(y, next_y))):
             yield side

@@ -22,8 +22,8 @@ def correct_glyphs(layer: Layer) -> None:
 def _symbols(layer: Layer, indices: list[int]) -> dict[int, str]:
     """Give the symbols. Where PDFium has decoded Symbol itself, its signs are right, and it gives no Latin letter."""
     found = {}
-    for index in (index for index in indices if layer.address_at(index) in layer.drawings.texts):
-        character, font = layer.text[index], layer.run_at(index).font
+    for index in (index for index in indices if layer.addresses[index] in layer.drawings.orders):
+        character, font = layer.text[index], layer.run(layer.addresses[index]).font
         is_decoded = symbol_font(font) == "Symbol" and not re.match("[A-Za-z\uf020-\uf0ff]", character)
         if not is_decoded and (shown := symbols_shown(character, font)) != character:
             found[index] = shown

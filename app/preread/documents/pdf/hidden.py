@@ -1,50 +1,23 @@
 """Find the characters that the page does not show. Geometry names the suspects, and rendering decides."""
 
-import math
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 
 import numpy as np
 from pypdfium2 import raw
 
 from preread.documents.layout.geometry import Frame
+from preread.documents.pdf.calls import as_object
 from preread.documents.pdf.drawings import Cover, is_clipped, is_pale
 from preread.documents.pdf.layer import Layer, overlaps
 from preread.documents.pdf.lines import BLACKED_OUT
+from preread.documents.pdf.sight import CONTRAST, Sight
 from preread.documents.text import Box
 
-_SCALE, _MOST_PIXELS = 2.0, 3000  # pixels to a point, and along the page
-_CONTRAST = 16  # of 255: less is not seen
 _INK = 48  # of a scan, whose paper is not even
 _LIKE = 48  # a colour that is so near to its ground is suspect
 _DARK = 80
 _LEAST_SIZE = 1.5  # points
 _SCAN = 0.3  # of the page's area
-
-
-class Sight:
-    """A sight is a part of the page as it is rendered, with some runs switched off."""
-
-    def __init__(self, layer: Layer, shown: Frame, boxes: Sequence[Box], without: Iterable[bytes] = ()) -> None:
-        width, height = layer.page.get_size()
-        scale, without = min(_SCALE, _MOST_PIXELS / max(width, height)), list(without)
-        corners = np.array(boxes)
-        area = shown.box(*corners[:, :2].min(0), *corners[:, 2:].max(0))
-        left, top = (min(max(edge - 0.01, 0), 0.98) for edge in area[:2])
-        right, bottom = (min(max(edge + 0.01, 0.02), 1) for edge in area[2:])
-        crop = left * width, (1 - bottom) * height, (1 - right) * width, top * height
-        layer.switch(without, False)
-        try:
-            with closing(layer.page.render(scale, crop=crop, may_draw_forms=False)) as bitmap:
-                self.pixels = bitmap.to_numpy()[..., :3].astype(np.int16)
-        finally:
-            layer.switch(without, True)
-        across, down = math.ceil(width * scale), math.ceil(height * scale)
-        self._frame = shown.then(Frame(across, 0, 0, down, -math.ceil(crop[0] * scale), -math.ceil(crop[3] * scale)))
-
-    def within(self, box: Box) -> tuple[slice, slice]:
-        left, top, right, bottom = (max(0.0, edge) for edge in self._frame.box(*box))
-        return slice(int(top), math.ceil(bottom)), slice(int(left), math.ceil(right))
 
 
 def leave_out_hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: bool) -> bool:
@@ -67,16 +40,15 @@ def _make_way(layer: Layer, hidden: dict[int, str]) -> bool:
     is_hidden = np.array([word[5] in hidden for word in layer.words])
     if not overlaps(layer.boxes[is_hidden], layer.boxes[~is_hidden]).any():
         return False
-    runs = {layer.address_at(index): index for index in hidden}
-    needed = {layer.address_at(index) for index in layer.indices(runs) if hidden.get(index) != " "}
+    runs = {layer.addresses[index]: index for index in hidden}
+    needed = {layer.addresses[index] for index in layer.indices(runs) if hidden.get(index) != " "}
     for address, index in runs.items():
         if address not in needed:
-            layer.switch([address], False)
+            layer.drop([address])
         else:
             _, bottom, _, top = layer.box(index, loose=True)
-            drawn = layer.run(address).drawn
-            shift = drawn.frame._replace(e=0, f=0).inverse().point(0, 0.08 * (top - bottom))
-            raw.FPDFPageObj_Transform(drawn.handle, 1, 0, 0, 1, *shift)
+            to_form = layer.drawings.frames.get(address, Frame())._replace(e=0, f=0).inverse()
+            raw.FPDFPageObj_Transform(as_object(address), 1, 0, 0, 1, *to_form.point(0, 0.08 * (top - bottom)))
     return True
 
 
@@ -88,7 +60,7 @@ def _hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: boo
     unpainted = {address for address, run in runs.items() if not run.is_painted}
     covered, faint = _suspects(layer, covers)
     for address, run in runs.items():
-        if has_layers or run.drawn.may_be_masked or is_pale(run.colour) or is_clipped(run.drawn.handle):
+        if has_layers or address in layer.drawings.masked or is_pale(run.colour) or is_clipped(address):
             faint.update(layer.samples[address])
     inkless = {number for address in unpainted for number in layer.samples[address]}
     hidden: dict[int, str] = {}
@@ -117,10 +89,10 @@ def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[set[int], set[int]
     is_faint = is_off | ((boxes[:, 2:] - boxes[:, :2]).min(1) < _LEAST_SIZE)
     is_covered = np.zeros(len(boxes), bool)
     if covers:
+        runs = {number: address for address, numbers in layer.samples.items() for number in numbers}
         orders, colours = np.zeros(len(boxes)), np.zeros((len(boxes), 3))
-        for address, numbers in layer.samples.items():
-            run = layer.run(address)
-            orders[numbers], colours[numbers] = run.drawn.order, run.colour[:3]
+        orders[list(runs)] = [layer.drawings.orders[address] for address in runs.values()]
+        colours[list(runs)] = [layer.run(address).colour[:3] for address in runs.values()]
         inset = 0.3 * (boxes[:, 2:] - boxes[:, :2]).min(1, keepdims=True)
         cores = boxes + inset * (1, 1, -1, -1)
         for start in range(0, len(covers), 1000):  # a map has hundreds of thousands
@@ -136,12 +108,13 @@ def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[set[int], set[int]
 def _unseen(layer: Layer, shown: Frame, indices: list[int]) -> dict[int, str]:
     """Give the characters without which the page looks the same."""
     boxes = {index: box for index in indices if _area(box := layer.box(index)) > 0}
-    if not boxes:
-        return {}
+    left, bottom, right, top = layer.page.get_bbox()
+    hidden = {at: " " for at, box in boxes.items() if box[2] < left or box[0] > right or box[3] < bottom or box[1] > top}
+    if not (boxes := {index: box for index, box in boxes.items() if index not in hidden}):
+        return hidden
     sight = Sight(layer, shown, list(boxes.values()))
-    without = Sight(layer, shown, list(boxes.values()), {layer.address_at(index) for index in boxes})
-    changed = (abs(sight.pixels - without.pixels) > _CONTRAST).any(2)
-    hidden = {}
+    without = Sight(layer, shown, list(boxes.values()), {layer.addresses[index] for index in boxes})
+    changed = (abs(sight.pixels - without.pixels) > CONTRAST).any(2)
     for index, box in boxes.items():
         ink = changed[where := sight.within(box)]
         left, bottom, right, top = layer.box(index, loose=True)
@@ -158,8 +131,7 @@ def _of_scan(layer: Layer, shown: Frame, numbers: list[int]) -> dict[int, str]:
     Give what is to stand for the characters of each word, or nothing where it is kept.
     """
     boxes = [layer.words[number][1:5] for number in numbers]
-    texts = {address for address in layer.samples if layer.run(address).is_painted}
-    sight = Sight(layer, shown, boxes, {layer.address_at(index) for index in layer.indices(texts)})
+    sight = Sight(layer, shown, boxes, layer.drawings.orders)
     grey, found = sight.pixels[..., 1], {}
     for number, box in zip(numbers, boxes, strict=True):
         pixels = grey[sight.within(box)]

@@ -11,7 +11,8 @@ import pypdfium2
 from pypdfium2 import raw
 
 from preread.documents.layout.geometry import Frame
-from preread.documents.pdf.drawings import Colour, Drawings, Drawn, colour_of, frame_of
+from preread.documents.pdf import calls
+from preread.documents.pdf.drawings import Colour, Drawings, colour_of, frame_of
 from preread.documents.pdf.lines import measure_lines
 from preread.documents.pdf.tex import with_symbols
 from preread.documents.text import Box
@@ -20,13 +21,11 @@ _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
 
 
 class Run(NamedTuple):
-    """A run is a text object with the way that it is painted."""
+    """A run is one of PDFium's text objects: characters that are painted alike."""
 
-    drawn: Drawn
     colour: Colour
     is_painted: bool
     font: str
-    frame: Frame  # from its own coordinates
 
 
 class Layer:
@@ -34,18 +33,19 @@ class Layer:
 
     def __init__(self, page: pypdfium2.PdfPage, drawings: Drawings) -> None:
         self.page, self.drawings, self.handle = page, drawings, page.get_textpage()
-        self._runs: dict[bytes, Run] = {}
-        self._fonts: dict[bytes, str] = {}
+        self._runs: dict[int, Run] = {}
+        self.dropped: set[int] = set()
+        self._fonts: dict[int, str] = {}
         self._take(with_symbols(self.handle, self._plain_text()))
 
     def close(self) -> None:
         self.handle.close()
 
     def reload(self) -> None:
-        """Take the text anew, after runs have been moved or switched off."""
+        """Take the text anew, after runs have been moved or dropped."""
         self.close()
         self.handle = self.page.get_textpage()
-        self.__dict__.pop("_addresses", None)
+        self.__dict__.pop("addresses", None)
         self._take(with_symbols(self.handle, self._plain_text()))
 
     def correct(self, characters: Mapping[int, str]) -> None:
@@ -63,52 +63,48 @@ class Layer:
         self.text, self.lines = text, measure_lines(self.handle, text)
         self.words = [word for _, words in self.lines for word in words]
         self.boxes = np.array([word[1:5] for word in self.words]).reshape(-1, 4)
-        handle, known = self.handle.raw, self.drawings.texts
+        owner, known = calls.address_of(self.handle.raw), self.drawings.orders
         ends = [(number, word[5]) for number, word in enumerate(self.words)]
         ends += [(number, word[6] - 1) for number, word in enumerate(self.words) if word[0][-1].isdigit()]
-        self.samples: dict[bytes, list[int]] = defaultdict(list)  # the numbers of each run's words
+        self.samples: dict[int, list[int]] = defaultdict(list)  # the numbers of each run's words
         for number, index in ends:
-            if (address := bytes(raw.FPDFText_GetTextObject(handle, index))) in known:
+            if (address := calls.text_object(owner, index)) in known:
                 self.samples[address].append(number)
 
-    def run(self, address: bytes) -> Run:
+    def run(self, address: int) -> Run:
         if (found := self._runs.get(address)) is None:
-            drawn = Drawn(*self.drawings.texts[address])
-            mode, frame = raw.FPDFTextObj_GetTextRenderMode(drawn.handle), frame_of(drawn.handle)
+            mode = calls.render_mode(address)
             is_hollow = mode == raw.FPDF_TEXTRENDERMODE_STROKE
-            colour = colour_of(drawn.handle, raw.FPDFPageObj_GetStrokeColor) if is_hollow else colour_of(drawn.handle)
-            frame = frame if drawn.frame == Frame() else frame.then(drawn.frame)
-            is_painted = mode not in _UNPAINTED and colour[3] > 0
-            self._runs[address] = found = Run(drawn, colour, is_painted, self._font(drawn), frame)
+            colour = colour_of(address, calls.stroke_colour if is_hollow else calls.fill_colour)
+            self._runs[address] = found = Run(colour, mode not in _UNPAINTED and colour[3] > 0, self._font(address))
         return found
 
-    def _font(self, drawn: Drawn) -> str:
-        font = raw.FPDFTextObj_GetFont(drawn.handle)
-        if (address := bytes(font)) not in self._fonts:
-            raw.FPDFFont_GetBaseFontName(font, name := ctypes.create_string_buffer(128), len(name))
-            self._fonts[address] = name.value.rpartition(b"+")[2].decode("latin-1")
-        return self._fonts[address]
+    def frame(self, address: int) -> Frame:
+        """Give the map from the run's own coordinates to the page's."""
+        return frame_of(calls.as_object(address)).then(self.drawings.frames.get(address, Frame()))
+
+    def _font(self, address: int) -> str:
+        if (font := calls.object_font(address)) not in self._fonts:
+            name = ctypes.create_string_buffer(128)
+            raw.FPDFFont_GetBaseFontName(ctypes.cast(font, raw.FPDF_FONT), name, len(name))
+            self._fonts[font] = name.value.rpartition(b"+")[2].decode("latin-1")
+        return self._fonts[font]
 
     @cached_property
-    def _addresses(self) -> list[bytes]:
-        handle = self.handle.raw
-        return [bytes(raw.FPDFText_GetTextObject(handle, index)) for index in range(len(self.text))]
-
-    def address_at(self, index: int) -> bytes:
-        return self._addresses[index]
-
-    def run_at(self, index: int) -> Run:
-        return self.run(bytes(raw.FPDFText_GetTextObject(self.handle, index)))
+    def addresses(self) -> list[int]:
+        """Give each character's run, or 0 for a space that PDFium has put in."""
+        owner = calls.address_of(self.handle.raw)
+        return [calls.text_object(owner, index) or 0 for index in range(len(self.text))]
 
     def size(self, index: int) -> float:
         """Give the font's size, in the coordinates of the character's run."""
         return float(raw.FPDFText_GetFontSize(self.handle, index))
 
-    def indices(self, runs: Container[bytes] = (), words: Container[int] = ()) -> list[int]:
+    def indices(self, runs: Container[int] = (), words: Iterable[int] = ()) -> list[int]:
         """Give the printed characters of these runs, and of the words with these numbers."""
-        in_words = {at for number, word in enumerate(self.words) if number in words for at in range(*word[5:])}
-        chosen = (at for at, address in enumerate(self._addresses) if address in runs or at in in_words)
-        return [at for at in chosen if not self.text[at].isspace() and self._addresses[at] in self.drawings.texts]
+        chosen = {at for number in words for at in range(*self.words[number][5:])}
+        chosen.update(at for at, address in enumerate(self.addresses if runs else ()) if address in runs)
+        return [at for at in sorted(chosen) if not self.text[at].isspace() and self.addresses[at] in self.drawings.orders]
 
     def box(self, index: int, loose: bool = False) -> Box:
         """Give the box of the character's ink, or `loose` that of its line."""
@@ -119,10 +115,14 @@ class Layer:
         raw.FPDFText_GetCharOrigin(self.handle, index, x := ctypes.c_double(), y := ctypes.c_double())
         return x.value, y.value
 
-    def switch(self, addresses: Iterable[bytes], is_on: bool) -> None:
-        """Switch runs on or off, for rendering and for `reload`."""
+    def drop(self, addresses: Iterable[int]) -> None:
+        """Take runs off the page. They leave the text at the next `reload`."""
+        self.dropped.update(addresses)
+        self.switch(self.dropped, False)
+
+    def switch(self, addresses: Iterable[int], is_on: bool) -> None:
         for address in addresses:
-            raw.FPDFPageObj_SetIsActive(self.drawings.texts[address][0], is_on)
+            raw.FPDFPageObj_SetIsActive(calls.as_object(address), is_on)
 
 
 def overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from pypdfium2 import raw
 from preread.documents.cleaning import clean
 from preread.documents.layout.fragments import RIGHT_TO_LEFT
 from preread.documents.layout.geometry import UNSPACED, Frame
+from preread.documents.pdf import calls
 
 # From a PDF's coordinates, where y rises, to the frame of text that runs right, up, left or down.
 RIGHT, UP, LEFT, DOWN = Frame(1, 0, 0, -1), Frame(0, 1, 1, 0), Frame(-1, 0, 0, 1), Frame(0, -1, -1, 0)
@@ -42,15 +43,15 @@ def spelled(word: str) -> str:
 
 def _lines(page: pypdfium2.PdfTextPage, text: str) -> Iterator[Line]:
     """Measure the lines with two calls a word, not one a character: this loop sets the parser's speed."""
-    first, last, handle, measure = raw.FS_RECTF(), raw.FS_RECTF(), page.raw, raw.FPDFText_GetLooseCharBox
-    is_backward = has_backward(text)
+    first, last, handle, measure = raw.FS_RECTF(), raw.FS_RECTF(), calls.address_of(page.raw), calls.loose_box
+    to_first, to_last, is_backward = ctypes.addressof(first), ctypes.addressof(last), has_backward(text)
     for line in _LINE.finditer(text):
         words: list[Placed] = []
         across = up = size = 0.0
         for match in _WORD.finditer(text, *line.span()):
             word, (start, end) = match[0], match.span()
-            measure(handle, start, first)
-            measure(handle, end - 1, last)
+            measure(handle, start, to_first)
+            measure(handle, end - 1, to_last)
             left, right, bottom, top = first.left, first.right, first.bottom, first.top
             dx, dy = last.left - left, last.bottom - bottom
             is_odd = (dy or not word[-1].isdigit()) and not word.isalpha() and _MAY_BE_RAISED.search(word)

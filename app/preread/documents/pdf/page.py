@@ -13,14 +13,14 @@ from preread.documents.layout.order import add_in_order
 from preread.documents.layout.rules import Ruling
 from preread.documents.layout.sheet import COMPOUND, Sheet
 from preread.documents.pdf import garbage, lines
-from preread.documents.pdf.drawings import drawings_of
+from preread.documents.pdf.drawings import drawings_of, is_thin
 from preread.documents.pdf.figures import has_figure
 from preread.documents.pdf.glyphs import correct_glyphs
 from preread.documents.pdf.hidden import leave_out_hidden
 from preread.documents.pdf.layer import Layer
 from preread.documents.pdf.notes import Note, annotations_of
 from preread.documents.pdf.overlays import drop_second_prints, take_watermarks
-from preread.documents.pdf.strikes import struck_by_rules, struck_in
+from preread.documents.pdf.strikes import struck_by_lines, struck_in
 from preread.documents.pdf.ticks import with_ticks
 from preread.documents.pdf.words import fragments_by_frame, frames_of
 from preread.documents.text import HIDDEN, PICTURES_UNREAD, Box
@@ -68,8 +68,10 @@ class PageParser:
                 return self._with_notes(scan, [*notes.fields, *notes.comments])
         self._compounds.update(word.lower() for part in text.split() if "-" in part for word in COMPOUND.findall(part))
         frames = frames_of(layer, _UPRIGHT[self._page.get_rotation()])
-        struck, rules = struck_by_rules(layer, frames[0], [*self._drawings.rules, *notes.strokes])
-        struck |= struck_in(layer, notes.struck) if notes.struck else set()
+        strokes = [shape.box for shape in self._drawings.shapes if is_thin(shape.box)]
+        strikes = struck_by_lines(layer, frames[0], self._shown, [*strokes, *notes.strokes])
+        struck = struck_in(layer, notes.struck).union(*strikes.values())
+        rules = [rule for rule in self._drawings.rules if rule not in strikes]
         typed = self._typed(fragments_by_frame(layer, frames, struck), rules, len(text))
         typed.problems += [LETTERS_MISSING] if garbage.lacks_letters(text) else []
         return self._with_notes(typed, notes.comments)

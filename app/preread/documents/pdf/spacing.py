@@ -8,14 +8,13 @@ from statistics import median_low
 from preread.documents.layout.geometry import Word
 
 _LEAST_LETTERS = 4
+SPACED = re.compile(r"(?<!\S)(?:\S\S? +){3}\S(?!\S)")
 _LETTERS = re.compile(r"[A-ZÀ-ÞА-Я]{3}|[a-zß-ÿа-я]{5}|[A-Z][a-z]{3}")
 _PIECE = re.compile(r"[0-9A-Za-zÀ-ÿА-я.,:$€£%/-]{1,2}")  # kerning may close the gap in a pair
-_MARK = re.compile(r"[-−–+]?\d{1,3}(?:[,–]\d{1,3})*|\(\w{1,2}\)")
+_MARK = re.compile(r"[-−–+]?\d{1,3}(?:[,–]\d{1,3})*|\((?:\d\d?|[a-z])\)")
 
 
 def without_letter_spacing(words: list[Word]) -> list[Word]:
-    if sum(len(word.text) == 1 for word in words) < _LEAST_LETTERS:
-        return words
     joined: list[Word] = []
     for is_piece, run in groupby(words, lambda word: bool(_PIECE.fullmatch(word.text)) and not word.is_struck):
         joined += _closed(list(run)) if is_piece else run
@@ -43,7 +42,14 @@ def _closed(pieces: list[Word]) -> list[Word]:
 
 def with_raised_marks(lines: list[list[Word]]) -> list[list[Word]]:
     """Put each raised figure behind the word that it touches, whenever the file draws it."""
-    marks = [(n, at) for n, line in enumerate(lines) for at, word in enumerate(line) if _MARK.fullmatch(word.text)]
+    heights = [median_low([word.bottom - word.top for word in line[:5]]) for line in lines]
+    usual = median_low(heights or [0])
+    marks = [
+        (number, at)
+        for number, line in enumerate(lines)
+        for at, (text, _, top, _, bottom, _) in enumerate(line)
+        if bottom - top < 0.85 * max(usual, heights[number]) and _MARK.fullmatch(text)
+    ]
     ends: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for number, line in enumerate(lines if marks else ()):
         for at, word in enumerate(line):
@@ -71,8 +77,8 @@ def _is_raised(mark: Word, word: Word) -> bool:
     height = word.bottom - word.top
     return (
         -0.1 * height < mark.left - word.right < 0.3 * height
-        and mark.bottom - mark.top < 0.85 * height
+        and 0.45 * height < mark.bottom - mark.top < 0.85 * height
         and word.top + 0.2 * height < mark.bottom < word.bottom - 0.2 * height
         and mark.is_struck == word.is_struck
-        and re.search(r"(?:\d|[^\W\d_]{2})\W{0,2}$", word.text) is not None
+        and re.search(r"(?:\d|[^\W\d_]{2})[.,;:)%\"”’]{0,2}$", word.text) is not None
     )

@@ -6,29 +6,40 @@ import numpy as np
 
 from preread.documents.layout.geometry import Frame
 from preread.documents.pdf.layer import Layer, overlaps
+from preread.documents.pdf.sight import CONTRAST, Sight
 from preread.documents.text import Box
 
 
-def struck_by_rules(layer: Layer, frame: Frame, rules: Sequence[Box]) -> tuple[set[int], list[Box]]:
-    """Give the struck characters of the text that runs along `frame`, and the rules that strike none."""
-    level = {rule: box for rule in rules if (box := frame.box(*rule))[2] - box[0] > box[3] - box[1]}
+def struck_by_lines(layer: Layer, frame: Frame, shown: Frame, lines: Sequence[Box]) -> dict[Box, list[int]]:
+    """Give the lines that strike text which runs along `frame`, each with its characters."""
+    level = {rule: box for rule in lines if (box := frame.box(*rule))[2] - box[0] > box[3] - box[1]}
     if not level or not layer.words:
-        return set(), list(rules)
+        return {}
     words = _turned(layer.boxes, frame)
     cores = words + (words[:, 3:] - words[:, 1:2]) * (0, 0.25, 0, -0.3)
     crossed = overlaps(np.array(list(level.values())) + np.array([0, -0.01, 0, 0.01]), cores)
-    struck, strikes, listed = set(), set(), list(level)
+    strikes, listed = {}, list(level)
     for at in np.flatnonzero(crossed.any(1)):
         indices = [index for number in np.flatnonzero(crossed[at]) for index in range(*layer.words[number][5:])]
         if found := _struck(layer, frame, level[listed[at]], indices):
-            struck.update(found)
-            strikes.add(listed[at])
-    return struck, [rule for rule in rules if rule not in strikes]
+            strikes[listed[at]] = found
+    if not strikes:
+        return {}
+    # A line may be white, clipped or painted over.
+    sight = Sight(layer, shown, list(strikes), layer.drawings.orders)
+    return {line: found for line, found in strikes.items() if _is_seen(sight, line)}
+
+
+def _is_seen(sight: Sight, line: Box) -> bool:
+    pixels = sight.pixels[sight.within((line[0] - 1.5, line[1] - 1.5, line[2] + 1.5, line[3] + 1.5))]
+    return bool(pixels.size and (np.ptp(pixels, axis=int(np.argmin(pixels.shape[:2]))).max(1) > CONTRAST).mean() > 0.4)
 
 
 def struck_in(layer: Layer, areas: Sequence[Box]) -> set[int]:
     """Give the characters whose middles lie in the areas of a StrikeOut annotation."""
-    marked = np.array(areas).reshape(-1, 4)
+    if not areas:
+        return set()
+    marked = np.array(areas)
     indices = [at for n in np.flatnonzero(overlaps(layer.boxes, marked).any(1)) for at in range(*layer.words[n][5:])]
     boxes = np.array([layer.box(index, loose=True) for index in indices]).reshape(-1, 4)
     middles = np.tile((boxes[:, :2] + boxes[:, 2:]) / 2, 2)
@@ -55,5 +66,6 @@ def _struck(layer: Layer, frame: Frame, rule: Box, indices: list[int]) -> list[i
             height = max(height, bottom - top)
     if not struck or 2 * sum(through) < len(through):
         return []
-    beyond = (end - start) - (max(edges) - min(edges))
-    return struck if beyond < (max(1.2 * height, 0.4 * (end - start)) if through else 0.5 * height) else []
+    before, behind = min(edges) - start, end - max(edges)
+    is_whole = min(before, behind) > -0.15 * height
+    return struck if is_whole and before + behind < max(0.7 * height, 0.4 * (end - start) * bool(through)) else []

@@ -9,7 +9,7 @@ from preread.documents.layout.fragments import Fragment, fragments_of, rows_of
 from preread.documents.layout.geometry import Frame, Word
 from preread.documents.pdf.layer import Layer
 from preread.documents.pdf.lines import RIGHT, Placed, has_backward, spelled
-from preread.documents.pdf.spacing import with_raised_marks, without_letter_spacing
+from preread.documents.pdf.spacing import SPACED, with_raised_marks, without_letter_spacing
 
 _SIGN_TURNED = re.compile(r"^([%٪])([\d.,]+)$|^(\d+)(\+)$")  # as Arabic shows 25% and +971
 
@@ -33,7 +33,8 @@ def fragments_by_frame(layer: Layer, frames: list[Frame], struck: Set[int]) -> d
             turned = [Word(word, left, -top, right, -bottom) for word, left, bottom, right, top, _, _ in placed]
         else:
             turned = [Word(word[0], *frame.box(*word[1:5])) for word in placed]
-        lines[frame].append(without_letter_spacing(turned))
+        is_spaced = SPACED.search(layer.text, placed[0][5], placed[-1][6])
+        lines[frame].append(without_letter_spacing(turned) if is_spaced else turned)
     return {frame: _fragments(with_raised_marks(words), has_backward(layer.text)) for frame, words in lines.items()}
 
 
