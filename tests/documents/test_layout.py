@@ -5,7 +5,7 @@ from pypdf.annotations import Text
 from pypdf.generic import ArrayObject, NameObject, RectangleObject, TextStringObject
 
 from preread.documents.dispatch import parse_file
-from preread.documents.flowing.sections import markdown_table
+from preread.documents.flowing.grids import markdown_table
 from preread.documents.layout.fragments import in_logical_order
 from preread.documents.layout.geometry import Word
 from tests.drawn import HEIGHT, WIDTH, column, drawn_writer, entries, saved

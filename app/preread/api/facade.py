@@ -110,7 +110,15 @@ class Facade(LibraryFacade):
 
     # Documents
 
-    def add(self, name: str, paths: Sequence[Path], password: str | None, watch: bool, lazy: bool) -> Work[AddResult]:
+    def add(
+        self,
+        name: str,
+        paths: Sequence[Path],
+        password: str | None,
+        watch: bool,
+        lazy: bool,
+        encoding: str | None = None,
+    ) -> Work[AddResult]:
         """Import files into the collection of this name, and unless `lazy` prefill and save its volumes."""
         yield from self._require_model()
         library, failed, prefilled = self.library, [], 0
@@ -119,7 +127,7 @@ class Facade(LibraryFacade):
         collection = existing or library.collections.ensure(name)
         for folder in (path for path in paths if watch and path.is_dir()):
             library.watches.add(collection.id, folder)
-        with closing(self.import_files(collection.id, paths, password)) as events:
+        with closing(self.import_files(collection.id, paths, password, encoding)) as events:
             for event in events:
                 if isinstance(event, Added):
                     documents.setdefault(event.document.id, info_of(event.document))
@@ -149,9 +157,11 @@ class Facade(LibraryFacade):
             cache_bytes=library.segments.disk_bytes(collection.id, self.backend.fingerprint),
         )
 
-    def import_files(self, collection_id: int, paths: Sequence[Path], password: str | None) -> Work[None]:
+    def import_files(
+        self, collection_id: int, paths: Sequence[Path], password: str | None, encoding: str | None = None
+    ) -> Work[None]:
         with Parser(self._is_cancelled) as parser:
-            yield from add_files(self.library, parser, collection_id, paths, password)
+            yield from add_files(self.library, parser, collection_id, paths, password, encoding=encoding)
 
     def changed_files(self, collection_id: int) -> list[Path]:
         """Give what is new or changed in the collection's watched folders."""

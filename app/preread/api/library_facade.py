@@ -1,19 +1,31 @@
 """This part of the facade needs no model, so its commands start without waiting for a model's libraries."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
-from preread.api.results import ChatInfo, CollectionInfo, Export, RemoveResult, answer_of, info_of
+from preread.api.results import (
+    ChatInfo,
+    CollectionInfo,
+    Export,
+    FailedFile,
+    RemoveResult,
+    RereadResult,
+    answer_of,
+    info_of,
+)
 from preread.documents.parser import Parser
 from preread.errors import IsCancelled, PrereadError, never
 from preread.events import Notice, Work
 from preread.export.markers import chat_markdown
 from preread.importing.recovering import needs_recovering, recover_documents
+from preread.importing.rereading import parse_again, take_texts
 from preread.library.collections import Collection
 from preread.library.database import DamagedDatabase
+from preread.library.documents import Document
 from preread.library.finding import find_document
 from preread.library.library import Library
+from preread.library.rereading import Rereading
 from preread.library.watches import stored_path
 from preread.unicode import well_formed
 
@@ -95,6 +107,42 @@ class LibraryFacade:
             quoting = [] if takes_chats else quoting
         library.purge()
         return RemoveResult(collection.name, [document.name for document in removed], quoting)
+
+    def parse_again(self, documents: Sequence[Document], password: str | None, encoding: str | None) -> Work[Rereading]:
+        with Parser(self._is_cancelled) as parser:
+            return (yield from parse_again(self.library, parser, documents, password, encoding))
+
+    def take_texts(self, rereading: Rereading) -> Work[None]:
+        return take_texts(self.library, rereading)
+
+    def reread(
+        self,
+        name: str,
+        files: Sequence[str],
+        password: str | None,
+        encoding: str | None,
+        dry_run: bool,
+        agree: Callable[[], object] = lambda: None,
+    ) -> Work[RereadResult]:
+        """Read these documents again, or else those of an older reader. `agree` may raise once the cost is said."""
+        if encoding and not files:
+            raise PrereadError("Name the documents that are in this encoding.")
+        collection = self.library.collections.named(name)
+        documents = self.library.documents.of(collection.id)
+        named = list(dict.fromkeys(find_document(collection, documents, file) for file in files))
+        found = yield from self.parse_again(named or [d for d in documents if d.has_older_reader], password, encoding)
+        yield from map(Notice, [*map(str, found.failed), *([found.cost] if found.texts else [])])
+        if not dry_run:
+            if found.seconds:
+                agree()
+            yield from self.take_texts(found)
+        return RereadResult(
+            collection=collection.name,
+            changed=[document.name for document in found.changed],
+            unchanged=[document.name for document in found.texts if document not in found.changed],
+            failed=[FailedFile(failure.document.name, failure.reason) for failure in found.failed],
+            seconds=found.seconds,
+        )
 
     def export(self, name: str, chat: str | None) -> Export:
         """Give a chat, by default the latest. No file is written yet."""

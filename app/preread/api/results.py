@@ -125,6 +125,7 @@ class DocumentInfo:
     pages: int
     unit: str
     warnings: list[str]
+    older_reader: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,15 @@ class CollectionInfo:
     chats: list[ChatInfo]
     watched: list[str]
     cache_bytes: int
+
+
+@dataclass(frozen=True)
+class RereadResult:
+    collection: str
+    changed: list[str]
+    unchanged: list[str]
+    failed: list[FailedFile]
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -225,7 +235,8 @@ def citation_of(cited: CitedPassage) -> Citation:
 
 
 def info_of(document: Document) -> DocumentInfo:
-    return DocumentInfo(document.name, document.page_count, document.unit.value, list(document.warnings))
+    warnings = list(document.warnings)
+    return DocumentInfo(document.name, document.page_count, document.unit.value, warnings, document.has_older_reader)
 
 
 def _said(turn: Turn) -> _Said:

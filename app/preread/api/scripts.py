@@ -25,6 +25,7 @@ from preread.api.results import (
     Notice,
     Progress,
     RemoveResult,
+    RereadResult,
     Row,
     SearchResult,
     Text,
@@ -33,6 +34,7 @@ from preread.api.results import (
     row_of,
 )
 from preread.child import Child, ChildLost
+from preread.documents.decoding import check_encoding
 from preread.errors import PrereadError, describe
 from preread.export.chat import export_chat
 from preread.jobs import Ending, Job, Scheduler
@@ -121,10 +123,26 @@ class Preread:
         password: str | None = None,
         watch: bool = False,
         lazy: bool = False,
+        encoding: str | None = None,
     ) -> AddResult:
         """Add files or folders, read them once and save the cache. A file that cannot be added is in `failed`."""
         name, given = filled("collection", collection), [path_of("paths", path) for path in listed("paths", paths)]
-        return self._call(lambda facade: facade.add(name, given, password, watch, lazy))
+        named = _encoding(encoding)
+        return self._call(lambda facade: facade.add(name, given, password, watch, lazy, named))
+
+    def reread(
+        self,
+        collection: str,
+        files: PathLike | Iterable[PathLike] | None = None,
+        *,
+        password: str | None = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+    ) -> RereadResult:
+        """Parse these stored documents again, by default those of an older reader. `dry_run` only gives the cost."""
+        name, named = filled("collection", collection), _encoding(encoding)
+        names = [] if files is None else [name_or_path("files", each) for each in listed("files", files)]
+        return self._call(lambda facade: facade.reread(name, names, password, named, dry_run))
 
     def ask(
         self,
@@ -406,6 +424,10 @@ def _unloading(facade: "Facade") -> Iterator["Facade"]:
 def _shut_down(jobs: "Scheduler[Facade]") -> None:
     jobs.close()
     jobs.wait()
+
+
+def _encoding(name: str | None) -> str | None:
+    return None if name is None else check_encoding(filled("encoding", name))
 
 
 def _log(event: Notice | Progress) -> None:

@@ -14,7 +14,7 @@ def cite(index: PassageIndex, documents: Sequence[Document], passages: Iterable[
             digest=document.digest,
             file=document.name,
             page=part.page.number,
-            label=part.page.label,
+            label=part.page.label_at(part.start, part.end),
             quote=part.text,
             start=part.page.offset + part.start,
             unit=part.page.unit.value,

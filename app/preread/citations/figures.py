@@ -42,7 +42,10 @@ class Comparison:
 def figures_in(index: PassageIndex, at: int) -> Iterator[Figure]:
     is_english = index.languages[index.passages[at].document] == ENGLISH
     table, row = index.rows.get(at, (None, None))
-    parts = [(index.passages[at].text, None)] if row is None else [(row.label, None), *((c.text, c) for c in row.cells)]
+    parts = [
+        (index.passages[at].standing_text if row is None else row.label, None),
+        *((c.text, c) for c in (row.cells if row else ())),
+    ]
     for text, cell in parts:
         for number in numbers(text):
             scale = SCALES.get(cell.scale, 1) if cell and number.scale == 1 else number.scale

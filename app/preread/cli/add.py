@@ -9,8 +9,8 @@ from preread.units import format_bytes, format_count
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
     with open_facade(arguments, console) as facade:
-        work = facade.add(arguments.collection, arguments.paths, arguments.password, arguments.watch, arguments.lazy)
-        added = console.follow(work)
+        given = arguments.paths, arguments.password, arguments.watch, arguments.lazy, arguments.encoding
+        added = console.follow(facade.add(arguments.collection, *given))
     lines = [f"{document.file}: {format_count(document.pages, document.unit)}" for document in added.documents]
     volumes = f" in {added.volumes:,} volumes" if added.volumes > 1 else ""
     summary = (

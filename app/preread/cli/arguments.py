@@ -9,6 +9,7 @@ from pathlib import Path
 from preread.api.arguments import SEARCH_LIMIT
 from preread.cli.console import Console
 from preread.empty_values import refuse_empty_values
+from preread.errors import PrereadError
 from preread.measure.arms import ALL_ARMS, ARMS
 from preread.measure.shapes import shape_names
 from preread.models.hardware import is_device_name
@@ -85,6 +86,14 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     )
     parser.add_argument("--lazy", action="store_true", help="import now, and read each volume when it is first needed")
     _add_password(parser)
+    _add_encoding(parser)
+
+    parser = command("reread", "reread.run", "Read stored documents again with today's reader, and say what it costs.")
+    parser.add_argument("collection", metavar="COLLECTION")
+    parser.add_argument("files", metavar="FILE", nargs="*", help="default: those that an older version has read")
+    parser.add_argument("--dry-run", action="store_true", help="only say what would change, and the cost")
+    _add_password(parser)
+    _add_encoding(parser)
 
     parser = command("ask", "ask.run", "Answer a question from a collection's saved cache.", uses_model=True)
     parser.add_argument("collection", metavar="COLLECTION", help="a collection's name, or a document's path")
@@ -131,6 +140,7 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser = command("text", "text.run", "Print the text that the model would read.")
     parser.add_argument("file", metavar="FILE", type=Path)
     _add_password(parser)
+    _add_encoding(parser)
 
     parser = command("estimate", "estimate.run", "Estimate memory, disk and time before any work.", uses_model=True)
     parser.add_argument("files", metavar="FILE", nargs="*", type=Path)
@@ -264,6 +274,21 @@ def _add_shared_options(parser: argparse.ArgumentParser, uses_model: bool) -> No
 
 def _add_password(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--password", metavar="P", type=str, help="for encrypted PDFs; never stored")
+
+
+def _add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding", metavar="NAME", type=_encoding, help="of text files, such as cp1250; default: a guess"
+    )
+
+
+def _encoding(given: str) -> str:
+    from preread.documents.decoding import check_encoding
+
+    try:
+        return check_encoding(given)
+    except PrereadError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _device(given: str) -> str:

@@ -6,6 +6,7 @@ from preread.api.results import CollectionInfo
 from preread.cli.console import Console
 from preread.cli.opening import open_library
 from preread.export.chat import export_chat
+from preread.library.rereading import OLDER_READER
 from preread.units import format_bytes, format_count
 
 
@@ -20,6 +21,7 @@ def run_list(arguments: argparse.Namespace, console: Console) -> int:
     for document in found.documents:
         lines += [f"  {document.file}: {format_count(document.pages, document.unit)}"]
         lines += [f"    {warning}" for warning in document.warnings]
+        lines += [f"    {OLDER_READER} `preread reread` reads it again."] if document.older_reader else []
     lines += [f"  watching {folder}" for folder in found.watched]
     lines += [f"  chat {chat.id}: {' '.join(chat.title.split())[:80]}" for chat in found.chats]
     console.result(found, "\n".join(lines))

@@ -15,7 +15,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         raise PrereadError(f"{name}: it is a folder; name one file.")
     try:
         with Parser() as parser:
-            text = parser.parse(arguments.file, arguments.password)
+            text = parser.parse(arguments.file, arguments.password, arguments.encoding)
     except UnreadableFile as error:
         raise PrereadError(f"{name}: {error}.") from error
     for warning in text.warnings:

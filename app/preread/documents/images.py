@@ -10,16 +10,17 @@ from PIL import Image, ImageOps, ImageSequence
 from preread.documents.formats import MOST_PIXELS, check_page_count
 from preread.documents.layout.geometry import Frame
 from preread.documents.layout.running_heads import draft_warnings, finish_pages
+from preread.documents.source import Source
 from preread.documents.text import DocumentText, OnPage, UnreadableFile
 
 _OCR_PIXELS, _SHOWN_PIXELS = 3300, 2000  # along the longer side
 
 
-def parse_image(path: Path, on_page: OnPage) -> DocumentText:
+def parse_image(source: Source, on_page: OnPage) -> DocumentText:
     from preread.documents.ocr.scans import recognise_picture
 
     drafts = []
-    for image in _frames(path, _OCR_PIXELS):
+    for image in _frames(source, _OCR_PIXELS):
         drafts.append(recognise_picture(image, Frame()))
         on_page(len(drafts), image.info["pages"])
     pages = finish_pages(drafts)
@@ -29,15 +30,19 @@ def parse_image(path: Path, on_page: OnPage) -> DocumentText:
 def as_pdf(path: Path) -> bytes:
     """Give the image as a PDF, which the viewer can show."""
     content = io.BytesIO()
-    for number, image in enumerate(_frames(path, _SHOWN_PIXELS)):
+    for number, image in enumerate(_frames(Source(path.name, path), _SHOWN_PIXELS)):
         image.save(content, "PDF", append=number > 0, resolution=max(image.size) / 11, quality=85)
     return content.getvalue()
 
 
-def _frames(path: Path, longest: int) -> Iterator[Image.Image]:
+def _frames(source: Source, longest: int) -> Iterator[Image.Image]:
     """Give each frame upright, in RGB on white."""
     Image.MAX_IMAGE_PIXELS = None  # Preread's own limit gives the clearer message
-    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PNG", "JPEG", "TIFF"]) as file:
+    with (
+        warnings.catch_warnings(action="ignore"),
+        source.open() as content,
+        Image.open(content, formats=["PNG", "JPEG", "TIFF"]) as file,
+    ):
         check_page_count(count := getattr(file, "n_frames", 1) if file.format == "TIFF" else 1)
         for frame in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
             if frame.width * frame.height > MOST_PIXELS:

@@ -21,13 +21,15 @@ class Parser(Child):
     def __init__(self, is_cancelled: IsCancelled = never) -> None:
         super().__init__(PAGE_TIMEOUT_S, is_cancelled, MOST_MEMORY_BYTES)
 
-    def parse(self, path: Path, password: str | None = None) -> DocumentText:
-        return run_out(self.parsing(path, password))
+    def parse(self, path: Path, password: str | None = None, encoding: str | None = None) -> DocumentText:
+        return run_out(self.parsing(path, password, encoding))
 
-    def parsing(self, path: Path, password: str | None = None) -> Generator[tuple[int, int], None, DocumentText]:
+    def parsing(
+        self, path: Path, password: str | None = None, encoding: str | None = None
+    ) -> Generator[tuple[int, int], None, DocumentText]:
         """Yield now and then how many pages have been parsed, of how many."""
         try:
-            text: DocumentText = yield from self.follow(_parse, path, password)
+            text: DocumentText = yield from self.follow(_parse, path, password, encoding)
         except UnreadableFile:
             raise
         except ChildLost as loss:
@@ -37,7 +39,9 @@ class Parser(Child):
         return text
 
 
-def _parse(path: Path, password: str | None, beat: Callable[[tuple[int, int]], None]) -> DocumentText:
+def _parse(
+    path: Path, password: str | None, encoding: str | None, beat: Callable[[tuple[int, int]], None]
+) -> DocumentText:
     from preread.documents.dispatch import parse_file
 
     last = time.monotonic()
@@ -50,4 +54,4 @@ def _parse(path: Path, password: str | None, beat: Callable[[tuple[int, int]], N
 
     gc.set_threshold(50_000)  # a page makes thousands of small objects, and no cycles
     logging.disable()  # pypdf logs every oddity that it works around
-    return parse_file(path, password, on_page)
+    return parse_file(path, password, on_page, encoding)

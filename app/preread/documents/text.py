@@ -1,8 +1,9 @@
 """A parser makes pages of text from a file."""
 
+import re
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -12,6 +13,10 @@ from preread.units import format_ranges
 Box = tuple[float, float, float, float]
 """A box gives its left, top, right and bottom."""
 
+READER = 2
+"""This rises when files come to be parsed better, so that stored ones can offer to be read again."""
+
+_ROWS = re.compile(r"(.*), rows ([\d, -]+)")
 BOX = struct.Struct("<IIHHHH")  # a word's start and end in the text, and its box in parts of `BOX_SCALE`
 BOX_SCALE = 65535
 NO_TEXT = "no text found (blank, or only a picture)"
@@ -39,11 +44,24 @@ class Page:
     ocr: bool = field(default=False, repr=False)
     boxes: bytes = field(default=b"", repr=False)
     offset: int = field(default=0, repr=False)  # where `text` starts on a page that a volume holds only part of
+    is_part: bool = field(default=False, repr=False)
+    lead: str = field(default="", repr=False)  # the scale and head of a table that such a part starts in
 
     def with_heading(self) -> str:
         """Give the text as it stands in the prompt."""
         printed = f", numbered {self.label}" if self.unit is Unit.PAGE and self.label != str(self.number) else ""
-        return f"[{self.unit.title()} {self.number}{printed}]\n{self.text}"
+        return f"[{self.unit.title()} {self.number}{printed}]\n{self.lead}{self.text}"
+
+    def label_at(self, start: int, end: int) -> str:
+        """Give the label of a span. A sheet's section ends with the rows that its label lists, and gives the span's."""
+        if self.is_part or not (found := _ROWS.fullmatch(self.label)) or "\n|---|" not in self.text:
+            return self.label
+        runs = ([int(edge) for edge in re.findall(r"\d+", run)] for run in found[2].split(", "))
+        numbers = [number for run in runs if run for number in range(run[0], min(run[-1], run[0] + 9999) + 1)]
+        lines = [line for line in re.finditer(r".+", self.text) if line[0].strip("|- ")]
+        rows = zip(reversed(lines), reversed(numbers), strict=False)
+        held = sorted(number for line, number in rows if line.start() < end and start < line.end())
+        return rows_label(found[1], held) if held else self.label
 
     def places(self, start: int, end: int) -> list[Box]:
         """Give the boxes of the words in this span of the text, as shares of the page as it is shown."""
@@ -77,12 +95,18 @@ class DocumentText:
     warnings: tuple[str, ...] = ()
     format: str = "text"  # a value of `Format`
     was_locked: bool = False  # it needed its password
+    encoding: str | None = None  # that the user has named
+    reader: int = READER
 
     def require_text(self) -> "DocumentText":
         if not any(page.text for page in self.pages):
             causes = f" ({' '.join(self.warnings).rstrip('.')})" if self.warnings else ""
             raise UnreadableFile(f"it holds no text that can be read{causes}")
         return self
+
+
+def rows_label(sheet: str, numbers: Sequence[int]) -> str:
+    return f"{sheet}, row{'s' * (len(numbers) > 1)} {format_ranges(numbers)}"
 
 
 def page_warnings(problems: Iterable[tuple[int, str]], unit: Unit = Unit.PAGE) -> tuple[str, ...]:

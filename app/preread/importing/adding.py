@@ -26,6 +26,7 @@ def add_files(
     paths: Iterable[Path],
     password: str | None = None,
     replacing: Sequence[Document] = (),
+    encoding: str | None = None,
 ) -> Work[None]:
     """Add the files. Once parsed, one takes the place of `replacing`, and in a watched folder of its older version."""
     found = find_files(paths)
@@ -35,7 +36,7 @@ def add_files(
         name, stamp = display_name(path), stamp_of(path)
         yield (parsing := Parsing(name, number, len(found.files)))
         try:
-            added = yield from _add_file(library, parser, collection_id, path, password, parsing, replacing)
+            added = yield from _add_file(library, parser, collection_id, path, password, encoding, parsing, replacing)
         except (UnreadableFile, OSError) as error:
             if isinstance(error, UnreadableFile) or error.filename == str(path):  # a full disk is not the file's fault
                 library.watches.note(collection_id, path, stamp, problem=describe(error))
@@ -55,6 +56,8 @@ def add_files(
             yield Notice(f"{name} is already in the collection{alias}.")
         elif document.name != name.strip():
             yield Notice(f"The collection has another {name}, so this one is named {document.name}.")
+        if document.has_older_reader or encoding not in (None, document.encoding):
+            yield Notice(f"The library had {document.name} already, and keeps its text until you read it again.")
         if not added.already_there:
             yield from (Notice(f"{document.name}: {warning}") for warning in document.warnings)
             if added.was_locked:
@@ -70,19 +73,21 @@ def _add_file(
     collection_id: int,
     path: Path,
     password: str | None,
+    encoding: str | None,
     parsing: Parsing,
     replacing: Sequence[Document],
 ) -> Work[Added]:
-    format_of(path)  # refuses at once what is missing, too large or of no known format
+    format_of(path, encoding)  # refuses at once what is missing, too large or of no known format
     documents = library.documents.like(collection_id, digest := file_digest(path), path)
     same = next((document for document in documents if document.digest == digest), None)
     older = replacing or (documents if library.watches.covers(collection_id, path) else [])
     older = [document for document in older if document.digest != digest]
+    encoding = encoding or next((document.encoding for document in documents), None)  # a new version keeps it
     lacks_text = same is None or bool(library.documents.incomplete(digest))
     is_damaged = same is not None and (lacks_text or not library.copies.is_sound(digest))
     if same is not None and not older and not is_damaged:
         return Added(same, already_there=True)
-    text = (yield from parse(parser, path, password, parsing)).require_text() if lacks_text else None
+    text = (yield from parse(parser, path, password, encoding, parsing)).require_text() if lacks_text else None
     name = older[-1].name if older else library.documents.unused_name(collection_id, display_name(path))
     document = library.add_document(collection_id, name, path, digest, text, older)
     for old in older:
@@ -91,8 +96,10 @@ def _add_file(
     return Added(document, same is not None, replaced=bool(older), was_locked=was_locked, mended=is_damaged)
 
 
-def parse(parser: Parser, path: Path, password: str | None, parsing: Parsing) -> Work[DocumentText]:
-    with closing(parser.parsing(path, password)) as work:
+def parse(
+    parser: Parser, path: Path, password: str | None, encoding: str | None, parsing: Parsing
+) -> Work[DocumentText]:
+    with closing(parser.parsing(path, password, encoding)) as work:
         while True:
             try:
                 yield replace(parsing, pages=next(work))

@@ -1,16 +1,15 @@
 """Text that damage has cost is parsed again from the library's copies."""
 
-import shutil
-
 from filelock import FileLock
 
 from preread.documents.parser import Parser
 from preread.documents.text import UnreadableFile
 from preread.events import Notice, Parsing, Refused, Work
-from preread.importing.adding import add_files, parse
+from preread.importing.adding import add_files
+from preread.importing.rereading import parse_copy
 from preread.library.documents import Document
 from preread.library.library import Library
-from preread.library.maintenance.waiting import file_name, waiting
+from preread.library.maintenance.waiting import waiting
 
 
 def needs_recovering(library: Library) -> bool:
@@ -33,19 +32,13 @@ def recover_documents(library: Library, parser: Parser) -> Work[None]:
 def _parse_again(library: Library, parser: Parser, document: Document, parsing: Parsing) -> Work[None]:
     """Mend the text. The document keeps its place, its chats and, where the text comes out as before, its caches."""
     yield parsing
-    folder = library.directory.recovered / document.digest / "parsing"  # removing the document deletes this too
     try:
         if not library.copies.is_sound(document.digest):
             raise UnreadableFile("that is damaged too")
-        library.directory.make_folder(folder)
-        named = folder / file_name(document.imported_as, document.digest)
-        shutil.copy(library.copies.path(document.digest), named)
-        text = yield from parse(parser, named, None, parsing)
+        text = yield from parse_copy(library, parser, document, parsing, None, None)
     except (UnreadableFile, OSError) as error:
         yield Notice(f"{document.text_problem} The library's copy does not help: {error}.")
         return
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
     with library.directory.writing():
         is_same = library.mend_text(document.digest, text)
         library.delete_unused()

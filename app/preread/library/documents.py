@@ -3,11 +3,12 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from preread.documents.formats import Format
-from preread.documents.text import DocumentText, Heading, Page, Unit
+from preread.documents.text import READER, DocumentText, Heading, Page, Unit
 from preread.errors import PrereadError
 from preread.library.checksums import is_whole_page, page_checksum
 from preread.library.database import Database
@@ -30,6 +31,13 @@ class Document:
     origin: Path | None  # the file that it was copied from
     stamp: str  # of that file, then
     ticked: bool  # the window asks the ticked documents alone
+    reader: int = READER  # that parsed it
+    encoding: str | None = None  # that the user has named
+    revision: int = 0  # of its text
+
+    @property
+    def has_older_reader(self) -> bool:
+        return self.reader < READER
 
     @property
     def unit(self) -> Unit:
@@ -60,6 +68,10 @@ class Documents:
     def with_content(self, collection_id: int, digest: str) -> Document | None:
         return next(iter(self._where("collection = ? AND digest = ?", collection_id, digest)), None)
 
+    def holding(self, digest: str) -> list[Document]:
+        """Give the documents of all collections that have this content."""
+        return self._where("digest = ?", digest)
+
     def incomplete(self, digest: str | None = None) -> list[Document]:
         """Give those that have lost pages to damage, of all contents or of one."""
         lacks = "page_count != (SELECT count(*) FROM pages WHERE pages.digest = contents.digest)"
@@ -82,13 +94,11 @@ class Documents:
     def _where(self, condition: str, *values: object) -> list[Document]:
         rows = self._database.run(
             "SELECT documents.id, collection, digest, name, imported_as, title, page_count, pages_with_text, warnings, "
-            f"format, origin, stamp, ticked FROM documents JOIN contents USING (digest) WHERE {condition} ORDER BY 1",
+            "format, origin, stamp, ticked, reader, encoding, revision "
+            f"FROM documents JOIN contents USING (digest) WHERE {condition} ORDER BY 1",
             *values,
         )
-        return [
-            Document(*row, tuple(json.loads(warned)), Format(kind), path and Path(os.fsdecode(path)), stamp, bool(tick))  # type: ignore[call-arg]
-            for *row, warned, kind, path, stamp, tick in rows
-        ]
+        return [_document(*row) for row in rows]
 
     def pages(self, document: Document, first: int = 1, last: int | None = None) -> tuple[Page, ...]:
         """Give the pages without their words' positions, which are several times the size of the text."""
@@ -104,7 +114,14 @@ class Documents:
     def text(self, document: Document) -> DocumentText:
         [author] = self._database.column("SELECT author FROM contents WHERE digest = ?", document.digest)
         pages, outline = self._pages(document, 1, document.page_count, with_boxes=True), tuple(self.outline(document))
-        return DocumentText(pages, document.title, author, outline, document.warnings, document.format)
+        text = DocumentText(pages, document.title, author, outline, document.warnings, document.format)
+        return replace(text, encoding=document.encoding, reader=document.reader)
+
+    def has_text(self, document: Document, text: DocumentText) -> bool:
+        """Say whether the model would be given the same of this text as of the stored one."""
+        statement = "SELECT number, label, text, unit FROM pages WHERE digest = ? ORDER BY number"
+        stored = [tuple(row) for row in self._database.run(statement, document.digest)]
+        return stored == [(page.number, page.label, page.text, page.unit.value) for page in text.pages]
 
     def tick(self, documents: Iterable[Document], ticked: bool) -> None:
         self._database.run_each("UPDATE documents SET ticked = ? WHERE id = ?", ((ticked, d.id) for d in documents))
@@ -138,7 +155,8 @@ class Documents:
         """Put a file that has been stored at the end of the collection."""
         with self._database.transaction():
             if not self._database.run("SELECT 1 FROM contents WHERE digest = ?", digest):
-                self._database.run("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", digest, *_facts(text))
+                statement = "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+                self._database.run(statement, digest, *_facts(text))
                 self._store_pages(digest, text)
             statement = "INSERT INTO documents (collection, digest, name, imported_as) VALUES (?, ?, ?, ?)"
             self._database.run(statement, collection_id, digest, name, imported_as)
@@ -160,25 +178,32 @@ class Documents:
 
     def replace_text(self, digest: str, text: DocumentText) -> bool:
         """Say whether the pages that were there are the same in this text. A newer parser may give another."""
-        before = set(self._database.column("DELETE FROM pages WHERE digest = ? RETURNING checksum", digest))
+        before = self._database.run("DELETE FROM pages WHERE digest = ? RETURNING number, label, text, unit", digest)
         [count] = self._database.column("SELECT page_count FROM contents WHERE digest = ?", digest)
+        after = {(page.number, page.label, page.text, page.unit.value) for page in text.pages}
+        is_same = set(map(tuple, before)) <= after and count == len(text.pages)
         self._database.run(
-            "UPDATE contents SET (format, title, author, outline, warnings, page_count, pages_with_text) = "
-            "(?, ?, ?, ?, ?, ?, ?) WHERE digest = ?",
-            *(*_facts(text), digest),
+            "UPDATE contents SET (format, title, author, outline, warnings, page_count, pages_with_text, reader, "
+            "encoding) = (?, ?, ?, ?, ?, ?, ?, ?, ?), revision = revision + ? WHERE digest = ?",
+            *(*_facts(text), int(not is_same), digest),
         )
-        return before <= self._store_pages(digest, text) and count == len(text.pages)
+        self._store_pages(digest, text)
+        return is_same
 
-    def _store_pages(self, digest: str, text: DocumentText) -> set[int]:
-        """Store the pages, and give their checksums."""
+    def _store_pages(self, digest: str, text: DocumentText) -> None:
         rows = [(digest, p.number, p.label, p.text, p.unit.value, int(p.ocr), p.boxes) for p in text.pages]
         summed = [(*row, page_checksum(*row)) for row in rows]
         self._database.run_each("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?, ?, ?)", summed)
-        return {row[-1] for row in summed}
+
+
+def _document(*row: Any) -> Document:
+    *names, warnings, kind, path, stamp, tick, reader, encoding, revision = row
+    origin, warned = path and Path(os.fsdecode(path)), tuple(json.loads(warnings))
+    return Document(*names, warned, Format(kind), origin, stamp, bool(tick), reader, encoding, revision)  # type: ignore[call-arg]
 
 
 def _facts(text: DocumentText) -> tuple[object, ...]:
     """Give the values in the order of the columns of `contents`."""
     outline, with_text = [asdict(heading) for heading in text.outline], sum(bool(page.text) for page in text.pages)
     described = str(text.format), text.title, text.author, json.dumps(outline), json.dumps(text.warnings)
-    return *described, len(text.pages), with_text
+    return *described, len(text.pages), with_text, text.reader, text.encoding

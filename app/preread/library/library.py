@@ -140,7 +140,8 @@ class Library:
                         self.mend_text(digest, text)
                         name = self.documents.unused_name(collection_id, name)
                         added = added or self.documents.add(collection_id, name, digest, text, name)
-                        self.words.add(digest, blocks)
+                        if self.documents.has_text(added, text):  # and not what an older reader made of the same file
+                            self.words.add(digest, blocks)
                     if added is None:
                         raise PrereadError(f"{name} was removed while it was being added. Add it again.")
                     self.documents.add_versions(added, versions)
@@ -151,14 +152,22 @@ class Library:
     def mend_text(self, digest: str, text: DocumentText) -> bool:
         """Fill in the pages that damage has cost, if any. Say whether the others are as before."""
         with self.database.transaction():
-            if not (documents := self.documents.incomplete(digest)):
-                return True
-            if not (is_same := self.documents.replace_text(digest, text)):
-                for document in documents:
-                    self.segments.release_from(document)
-                    self.places.forget(document.id)
-                    self.summaries.forget(document)
-            self.words.replace(digest, blocks_by_term(text.pages))
+            return self._take_text(digest, text) if self.documents.incomplete(digest) else True
+
+    def replace_text(self, digest: str, text: DocumentText) -> None:
+        """Give a content the text that it parses to now. `purge` must follow: the old may have held hidden text."""
+        with self.directory.writing(), self._deleting_unused():
+            if self.documents.holding(digest) and not self._take_text(digest, text):
+                ask_for_purge(self.settings, EVERYWHERE)
+
+    def _take_text(self, digest: str, text: DocumentText) -> bool:
+        """Say whether the text is as before. Otherwise what was made from it goes."""
+        if not (is_same := self.documents.replace_text(digest, text)):
+            for document in self.documents.holding(digest):
+                self.segments.release_from(document)
+                self.places.forget(document.id)
+                self.summaries.forget(document)
+        self.words.replace(digest, blocks_by_term(text.pages))
         return is_same
 
     def quoting_chats(self, document: Document) -> list[Chat]:
@@ -237,7 +246,8 @@ class Library:
         """Give three values, which change when the collections and documents, the chats, and the caches do."""
         statement = (
             "SELECT (SELECT group_concat(id || ':' || name) FROM collections) || '/' || "
-            "(SELECT count(*) || ':' || total(id) FROM documents), "
+            "(SELECT count(*) || ':' || total(id) FROM documents) || '/' || "
+            "(SELECT total(reader + revision) FROM contents), "
             "(SELECT count(*) || ':' || total(updated) FROM chats), (SELECT count(*) FROM segments)"
         )
         contents, chats, caches = self.database.run(statement)[0]

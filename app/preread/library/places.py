@@ -16,6 +16,7 @@ class Cut:
     end: int | None  # the character of the last page before which it ends; None is that page's end
     pages_with_text: int
     tokens: int  # with the document's name and the pages' headings
+    lead: str = ""  # the scale and head of a table that it starts in
 
 
 @dataclass(frozen=True)

@@ -161,5 +161,12 @@ CREATE TABLE summaries (
 INSERT OR REPLACE INTO settings SELECT 'split words', 'true' WHERE EXISTS (SELECT 1 FROM contents)
 """
 
-MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH]
+# Which reader parsed a content, with which encoding, and how often its text has changed. A cut gains its table's head.
+_FIFTH = """
+ALTER TABLE contents ADD reader INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE contents ADD encoding TEXT;
+ALTER TABLE contents ADD revision INTEGER NOT NULL DEFAULT 0
+"""
+
+MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH, _FIFTH]
 """The nth leads to version n. Its statements are parted by semicolons."""

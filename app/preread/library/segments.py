@@ -140,6 +140,15 @@ class Segments:
         )
         return int(self._database.column(statement, collection_id, fingerprint)[0])
 
+    def seconds_from(self, documents: Sequence[Document]) -> float:
+        """Give how long the prefill took of what `release_from` lets go for these, under the slowest model."""
+        statement = (
+            "WITH RECURSIVE encoding (key) AS (SELECT key FROM segment_uses WHERE document IN (SELECT value FROM "
+            "json_each(?)) UNION SELECT segments.key FROM segments JOIN encoding ON parent = encoding.key) "
+            "SELECT total(read_s) FROM segments WHERE key IN encoding GROUP BY fingerprint"
+        )
+        return float(max(self._database.column(statement, json.dumps([each.id for each in documents])), default=0))
+
     def release_from(self, document: Document) -> None:
         """Let go of the document's segments and, since they encode it too, of all that follow them in a volume."""
         self._database.run(

@@ -29,7 +29,7 @@ class PassageIndex:
         self.names = [name for name, _ in text]
         self.characters = sum(len(page.text) for _, pages in text for page in pages)
         texts = [passage.text for passage in self.passages]
-        self.values = [values_in(each) for each in texts]
+        self.values = [values_in(passage.standing_text) for passage in self.passages]
         self.all_values: set[Decimal] = values_in(" ".join(self.names)).union(*self.values)
         words = [terms(each) for each in texts]
         self._alone = Lexicon(words)
@@ -60,8 +60,9 @@ class PassageIndex:
 
     def statement(self, chosen: Iterable[int]) -> str:
         """Give the passages in their order, so that they stand alone: items with their lead-in, cells with headers."""
+        rows, passages = self.rows, self.passages
         return " ".join(
-            self.rows[at][1].statement if at in self.rows else self.passages[at].text for at in self.completed(chosen)
+            rows[at][1].statement if at in rows else passages[at].standing_text for at in self.completed(chosen)
         )
 
     def completed(self, chosen: Iterable[int]) -> list[int]:
@@ -113,9 +114,10 @@ class PassageIndex:
 
 def _table_rows(passages: Sequence[Passage]) -> Iterator[tuple[int, tuple[Table, Row]]]:
     for page, on_page in groupby(enumerate(passages), lambda each: each[1].parts[0].page):
-        rows = [(table, row) for table in tables(page.text) for row in table.rows]
+        rows = [(table, row) for table in tables(page.lead + page.text) for row in table.rows]
         for at, passage in on_page if rows else ():
-            if found := next((each for each in rows if each[1].start <= passage.parts[0].start < each[1].end), None):
+            start = len(page.lead) + passage.parts[0].start
+            if found := next((each for each in rows if each[1].start <= start < each[1].end), None):
                 yield at, found
 
 

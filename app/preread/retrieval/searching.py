@@ -52,4 +52,5 @@ def _best_passage(
     is_heading = end - start < _SHORTEST_QUOTE and not has_ended(part.text)
     if is_heading and best + 1 < len(index.passages) and best not in index.rows:
         end = index.passages[best + 1].parts[0].end
-    return Citation(document.digest, document.name, number, page.label, page.text[start:end], start, page.unit.value)
+    label = page.label_at(start, end)
+    return Citation(document.digest, document.name, number, label, page.text[start:end], start, page.unit.value)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from preread.text.deletions import without_deleted
 from preread.text.numbers import currencies_in
 
 _TABLE = re.compile(r"^\|.*\n\|[ :|-]*-[ :|-]*$(?:\n\|.*)*", re.MULTILINE)
@@ -108,7 +109,7 @@ def tables(text: str) -> list[Table]:
 def _table(text: str, match: re.Match[str]) -> Table:
     first, _, *others = re.finditer(r".+", match[0])
     lines = [first, *others]
-    grid = [cells_in(line[0]) for line in lines]
+    grid = [list(map(without_deleted, cells_in(line[0]))) for line in lines]
     has_figures = any(_is_figure(cell) for cells in grid[1:] for cell in cells[1:])
     depth = next((at for at, cells in enumerate(grid) if at and _is_body(cells)), 1) if has_figures else 1
     caption = " ".join(text[: match.start()].rstrip().rpartition("\n\n")[2][-_CAPTION_CHARACTERS:].split())

@@ -94,6 +94,7 @@ class Menus(QObject):
             None,
             collections.open_action,
             collections.rename_action,
+            collections.reread_action,
             collections.remove_action,
             None,
             act(self.tr("W&atch a folder…"), "", self._choose_watched),

@@ -14,6 +14,7 @@ from preread.events import LongJob, Refused
 from preread.shipped import resource
 from preread.ui.chat.pane import ChatPane
 from preread.ui.dialogs.models import ModelsDialog
+from preread.ui.dialogs.rereading import RereadingPrompts
 from preread.ui.memory.panel import MemoryPanel
 from preread.ui.menus import Menus
 from preread.ui.sidebar.chat_list import ChatList
@@ -116,6 +117,9 @@ class MainWindow(QMainWindow):
         self.chats.list.itemClicked.connect(lambda: self.state.search.clear())
         self.chats.list.itemClicked.connect(lambda: self.table.show(False))
         self.collections.document_opened.connect(self.viewer.show_document)
+        self.rereading = RereadingPrompts(self, self.workspace)
+        self.collections.rereading_asked.connect(self.rereading.offer)
+        self.viewer.rereading_asked.connect(self.rereading.offer)
         self.viewer.visibility_changed.connect(self._arrange)
         self._right = splitter(Qt.Orientation.Vertical, self.viewer, self.memory)
         self._right.setStretchFactor(0, 1)

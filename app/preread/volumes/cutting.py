@@ -10,12 +10,14 @@ from preread.documents.text import Heading, Page
 from preread.errors import PrereadError
 from preread.library.places import Cut
 from preread.text.quotes import wording
+from preread.text.tables import lead_at
 from preread.volumes.sizing import Sizing, page_text, title_text
 
 LEAST_FILL = 0.6  # a cut at a chapter leaves a volume at least this full
 MOST_OVERLAP = 0.2  # of a volume: a longer page overlaps with its end alone, by half of this
 _TOP_CHARACTERS = 24  # what may stand before a chapter's title on a page that it opens, such as "Chapter 4"
-_PAUSES = (r"\n\n", r"[.!?。]\s", r"\n", r"\s")
+_MOST_LEAD = 1000  # characters
+_PAUSES = (r"\n\n", r"\|\n(?=\| )", r"[.!?。]\s", r"\n", r"\s")
 
 
 @dataclass(frozen=True)
@@ -31,14 +33,23 @@ class _Piece:
 def pages_of(pages: Sequence[Page], cut: Cut) -> list[Page]:
     """Give those of `pages` that the cut holds, shortened where it starts or ends inside one."""
     return [
-        _part(page, cut.start if page.number == cut.first else 0, cut.end if page.number == cut.last else None)
+        _part(page, cut.start * is_first, cut.end if page.number == cut.last else None, cut.lead * is_first)
         for page in pages
         if cut.first <= page.number <= cut.last
+        for is_first in [page.number == cut.first]
     ]
 
 
-def _part(page: Page, start: int, end: int | None) -> Page:
-    return page if start == 0 and end is None else replace(page, text=page.text[start:end], offset=start)
+def _part(page: Page, start: int, end: int | None, lead: str) -> Page:
+    if start == 0 and end in (None, len(page.text)):
+        return page
+    return replace(page, text=page.text[start:end], offset=start, is_part=True, lead=lead)
+
+
+def _lead(page: Page, start: int) -> str:
+    """Give what a part needs before it that starts at a row of a table."""
+    found = lead_at(page.text, start) if start and page.text.startswith("\n|", start - 1) else None
+    return found.text if found and len(found.text) < _MOST_LEAD else ""
 
 
 def cut_document(
@@ -60,6 +71,7 @@ def cut_document(
             end=None if run[-1].end == len(run[-1].page.text) else run[-1].end,
             pages_with_text=len(run),
             tokens=title + sum(piece.tokens for piece in run),
+            lead=_lead(run[0].page, run[0].start),
         )
         for run in cutter.runs(whole, chapters)
     )
@@ -70,7 +82,8 @@ class _Cutter:
         self._sizing, self._name, self._limit, self._room = sizing, name, limit, room
 
     def piece(self, page: Page, start: int, end: int) -> _Piece:
-        return _Piece(page, start, end, self._sizing.count_tokens(page_text(_part(page, start, end))))
+        part = _part(page, start, end, _lead(page, start))
+        return _Piece(page, start, end, self._sizing.count_tokens(page_text(part)))
 
     def runs(self, pages: list[_Piece], chapters: dict[int, Heading]) -> Iterator[list[_Piece]]:
         """Give each volume's pieces. `pages` is used up."""

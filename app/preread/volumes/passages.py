@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from preread.documents.text import Page
 from preread.library.library import Library
+from preread.text.deletions import without_deleted
 from preread.text.sentences import has_ended, runs_on, sentence_spans
 from preread.volumes.cutting import pages_of
 from preread.volumes.planning import Volume
@@ -37,6 +38,11 @@ class Passage:
     @property
     def text(self) -> str:
         return " ".join(word for part in self.parts for word in part.text.split())
+
+    @property
+    def standing_text(self) -> str:
+        """Give the text without what is struck, which supports no claim."""
+        return without_deleted(self.text)
 
 
 def text_of(library: Library, volume: Volume) -> VolumeText:

@@ -127,6 +127,7 @@ class Planner:
             for number, cut in enumerate(place.cuts, start=place.volume):
                 before = groups[number][-1].signature if groups[number] else self._sizing.identity
                 text = repr((before, document.digest, document.imported_as, cut.first, cut.start, cut.last, cut.end))
+                text += repr((document.revision, cut.lead)) if document.revision or cut.lead else ""
                 groups[number].append(Excerpt(document, cut, hashlib.sha256(text.encode()).hexdigest()[:24]))
         is_bound = len(groups) > 1 or scope is not Scope.COLLECTION  # a part must not widen the whole's volumes
         bound = self._limit if is_bound and self._limit < self._sizing.context_limit else 0

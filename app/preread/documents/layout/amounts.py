@@ -60,7 +60,9 @@ def _without_leaders(words: list[Word]) -> list[Word]:
     for at, word in enumerate(kept):
         if leader := _LEADER.search(word.text):  # a dot is about half as wide as a letter
             share = 2 * leader.start() / (leader.start() + len(word.text))
-            kept[at] = word._replace(text=word.text[: leader.start()], right=word.left + share * (word.right - word.left))
+            kept[at] = word._replace(
+                text=word.text[: leader.start()], right=word.left + share * (word.right - word.left)
+            )
     return kept
 
 

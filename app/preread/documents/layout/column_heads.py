@@ -153,9 +153,9 @@ def _repeats(row: Row, columns: Sequence[Column], below: Sequence[str]) -> list[
         for offset in range(len(columns) - size * len(row) + 1):
             runs = [range(offset + size * n, offset + size * (n + 1)) for n in range(len(row))]
             names = {tuple(below[run.start : run.stop]) for run in runs}
-            if len(names) == 1 and len(set(names.pop())) == size:
-                if all(_nearest(piece, columns) in run for piece, run in zip(row, runs, strict=True)):
-                    return runs
+            is_under = all(_nearest(piece, columns) in run for piece, run in zip(row, runs, strict=True))
+            if is_under and len(names) == 1 and len(set(names.pop())) == size:
+                return runs
     return []
 
 
@@ -169,7 +169,7 @@ def _stacked(piece: Fragment, spans: Sequence[tuple[Fragment, range]]) -> range 
 
 
 def _nearest(piece: Fragment, columns: Sequence[Column]) -> int:
-    """Give the column that it overlaps most, or else is nearest to. Figures are set right, so heads stand left of them."""
+    """Give the column that it overlaps most, or else is nearest to. A head may stand left of its figures."""
     shares = [min(piece.right, column.right) - max(piece.left, column.left) for column in columns]
     shares = [s if s > 0 or piece.left < c.left else 3 * s for s, c in zip(shares, columns, strict=True)]
     return shares.index(max(shares))
@@ -179,7 +179,7 @@ def _centred(piece: Fragment, row: Row, columns: Sequence[Column], below: Sequen
     """Give the piece's own column, or the widest run of columns that it is centred over."""
     own, middle = _nearest(piece, columns), (piece.left + piece.right) / 2
     met = [at for at, column in enumerate(columns) if _meets(piece, column)] or [own]
-    is_between = bool(below[own]) and not _meets(piece, columns[own]) and 0 < own and bool(below[own - 1])
+    is_between = bool(below[own]) and not _meets(piece, columns[own]) and own > 0 and bool(below[own - 1])
     is_over_years = is_year(below[own]) and len(row) < len(columns)
     if len(met) == 1 and not (is_between and len(row) <= len(columns) / 2) and not is_over_years:
         return range(own, own + 1)

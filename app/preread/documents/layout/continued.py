@@ -14,7 +14,7 @@ _LOW = 0.75  # of the page: a table that ends higher was not cut by the page's e
 
 def continued(before: Sheet, body: Sheet) -> Sheet:
     """Give the body, with what its first table lacks of the table that ends the page before."""
-    if not (found := _OPENING.match(text := body.text)) or not (lead := closing_lead(before.text)):
+    if not (found := _OPENING.match(body.text)) or not (lead := closing_lead(before.text)):
         return body
     first, head = cells_in(found["row"]), cells_in(lead.head.partition("\n")[0])
     if len(first) != len(head) or not any(head) or (found["before"] and not _CONTINUED.search(found["before"])):

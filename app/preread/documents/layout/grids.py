@@ -193,7 +193,11 @@ def _with_spans(bands: Sequence[Band], grid: _Grid, used: list[int], first: int)
 def _is_one_cell(pieces: Sequence[Fragment], grid: _Grid) -> bool:
     """Tell a spanning cell from rows that only lack their rule in this column, as a total's rule leaves the labels."""
     lines = [line[0] for line in rows_of(pieces)]
-    steps = [(upper, lower) for upper, lower in pairwise(lines) if bisect(grid.ys, upper.middle) != bisect(grid.ys, lower.middle)]
+    steps = [
+        (upper, lower)
+        for upper, lower in pairwise(lines)
+        if bisect(grid.ys, upper.middle) != bisect(grid.ys, lower.middle)
+    ]
     is_close = all(lower.middle - upper.middle < 1.25 * lower.height for upper, lower in pairwise(lines))
     return is_close and not any(is_value(lower.text) for _, lower in steps) and len(lines) <= _MOST_CELL_LINES
 

@@ -11,7 +11,9 @@ _LEAST_LINES = 6  # that are each numbered
 
 
 def without_line_numbers(rows: list[Row], page: Box) -> list[Row]:
-    figures = [(at, each) for at, row in enumerate(rows) for each in row if each.text.isdecimal() and len(each.text) < 5]
+    figures = [
+        (at, each) for at, row in enumerate(rows) for each in row if each.text.isdecimal() and len(each.text) < 5
+    ]
     if len(figures) < 2:
         return rows
     numbers = {each for series in _series(figures) if _numbers_lines(series, rows, page) for _, each in series}

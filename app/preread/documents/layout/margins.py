@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby, pairwise
 from statistics import median_low
 
+from preread.documents.attachments import Attachment
 from preread.documents.layout.amounts import cells_of, has_amounts
 from preread.documents.layout.fragments import Fragment, Row, in_logical_order, rows_of, space_between
 from preread.documents.layout.gutters import without_chance_gaps
@@ -35,6 +36,7 @@ class Draft:
     foot: list[Sheet] = field(default_factory=list)
     ocr: bool = False
     problems: list[str] = field(default_factory=list)
+    files: list[Attachment] = field(default_factory=list)  # that are pinned to it
 
 
 def draft_page(fragments: Sequence[Fragment], page: Box, sheet: Sheet, rules: Sequence[Rule] = ()) -> Draft:
@@ -71,7 +73,11 @@ def _outside_tables(rows: Sequence[Row], top: int, bottom: int, rules: Sequence[
     if is_near and (found := statement_in(rows[: top + _TABLE_ROWS], rules)):
         top = min(top, found[0].start)
     last = bottom
-    while last < len(rows) and has_amounts(cells_of(rows[last])) and space_between(*rows[last - 1 : last + 1]) < _HEAD_SPACE:
+    while (
+        last < len(rows)
+        and has_amounts(cells_of(rows[last]))
+        and space_between(*rows[last - 1 : last + 1]) < _HEAD_SPACE
+    ):
         last += 1
     return top, last if last > bottom and statement_in(rows[max(top, last - _TABLE_ROWS) : last], rules) else bottom
 

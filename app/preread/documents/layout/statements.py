@@ -26,7 +26,9 @@ def statement_in(rows: Sequence[Row], rules: Sequence[Rule]) -> tuple[range, Cel
     parted[:-1] = map(_with_note_marks, parted, parted[1:])
     while start < len(rows):
         stop = _end_of_body(parted, start) if has_amounts(parted[start]) else start + 1
-        if has_amounts(parted[start]) and (found := _statement(parted, range(_start_of_body(parted, start), stop), rules)):
+        if has_amounts(parted[start]) and (
+            found := _statement(parted, range(_start_of_body(parted, start), stop), rules)
+        ):
             return found
         start = stop
     return None
@@ -61,7 +63,9 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
         if has_amounts(row) or is_one_year or (is_lone_total and not is_year(row[0].text)):
             values = _values(row) or row
             is_aligned = any(_meet(value, other) for value in values for other in amounts)
-            if (at > end and not is_aligned) or (row[0].has_words and row[0].left < edge < row[0].right - row[0].height):
+            if (at > end and not is_aligned) or (
+                row[0].has_words and row[0].left < edge < row[0].right - row[0].height
+            ):
                 break
             amounts, end = [*amounts[-40:], *values], at + 1
         elif row[-1].right > edge - row[0].height and not _is_within_body(row, rows[at - 1], amounts):

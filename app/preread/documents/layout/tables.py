@@ -9,6 +9,7 @@ from preread.documents.layout.fragments import Fragment, Row, in_logical_order, 
 from preread.documents.layout.geometry import Word
 from preread.documents.layout.gutters import Gutter
 from preread.documents.layout.sheet import Sheet
+from preread.text.cells import is_currency
 
 Cells = list[list[list[Fragment]]]
 """Cells are indexed by row, and then by column."""
@@ -25,7 +26,7 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
     span = range(parted[0], parted[-1] + 1)
     while span.stop < gutter.last and _goes_on(rows[span.stop - 1], rows[span.stop]):
         span = range(span.start, span.stop + 1)
-    band = [cells_of(rows[index]) for index in span]
+    band = [cells_of(row) if _has_sign(row) else row for row in rows[span.start : span.stop]]
     columns = columns_of(band)
     if (
         len(parted) * (len(columns) - 1) < 3
@@ -49,6 +50,10 @@ def table_band(rows: Sequence[Row], gutter: Gutter) -> tuple[range, Cells] | Non
     is_wide = all(after[0] - before[1] > _WIDE_GAP * band[0][0].height for before, after in pairwise(columns))
     has_names |= is_wide and all(each.is_plain for row in band for each in row) and len(cells[0]) == len(band[0]) > 2
     return (span, cells) if has_names and len(cells) > 1 and filled >= 0.45 * len(cells) * len(cells[0]) else None
+
+
+def _has_sign(row: Row) -> bool:
+    return any(is_currency(word.text) for fragment in row for word in (fragment.words[0], fragment.words[-1]))
 
 
 def _could_be_cells(fragments: Sequence[Fragment]) -> bool:

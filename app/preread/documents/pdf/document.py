@@ -4,32 +4,36 @@ import mmap
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 from typing import TypeVar
 
 import pypdf
 import pypdfium2
 
+from preread.documents.attachments import Attachment, with_attachments
 from preread.documents.cleaning import clean, one_line
 from preread.documents.formats import check_page_count
 from preread.documents.layout.margins import LAYOUT_FAILED, Draft
 from preread.documents.layout.running_heads import draft_warnings, finish_pages
 from preread.documents.layout.sheet import Sheet
 from preread.documents.pdf.garbage import may_be_garbage
+from preread.documents.pdf.notes import attachment_of
 from preread.documents.pdf.page import PageParser
+from preread.documents.source import ParseInner, Source
 from preread.documents.text import DocumentText, Heading, OnPage, PasswordNeeded, UnreadableFile
 from preread.errors import describe
+
+_XFA = "It is an XFA form, whose content is not read. Print it to PDF from Adobe Reader, and add that."
 
 T = TypeVar("T")
 Parse = Callable[[pypdfium2.PdfPage], Draft]
 
 
-def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText:
-    if _is_cut_off(path):
+def parse_pdf(source: Source, on_page: OnPage, parse_inner: ParseInner) -> DocumentText:
+    if _is_cut_off(source):
         raise UnreadableFile("the file is cut off before its end; download or copy it again")
     with ExitStack() as stack:
-        pdfium, was_locked = _open_pdfium(path, password, stack)
-        second = _open_pypdf(path, password, stack)
+        pdfium, was_locked = _open_pdfium(source, stack)
+        second = _open_pypdf(source, stack)
         count = len(pdfium) if pdfium is not None else _from_pypdf(second, lambda pdf: len(pdf.pages))
         if not count:
             raise UnreadableFile("the PDF is damaged: no page of it can be opened")
@@ -41,43 +45,63 @@ def parse_pdf(path: Path, password: str | None, on_page: OnPage) -> DocumentText
             on_page(index + 1, count)
         labels = _from_pypdf(second, _labels) or []
         pages = finish_pages(drafts, labels if len(labels) == count else ())
-        return DocumentText(
+        text = DocumentText(
             pages=pages,
             was_locked=was_locked,
             title=_metadata(second, "title"),
             author=_metadata(second, "author"),
             outline=() if pdfium is None else tuple(_headings(pdfium)),
-            warnings=draft_warnings(drafts, pages),
+            warnings=(*draft_warnings(drafts, pages), *[_XFA] * bool(_from_pypdf(second, _is_only_xfa))),
+        )
+        return with_attachments(
+            text, [*_attachments(pdfium), *(file for draft in drafts for file in draft.files)], parse_inner
         )
 
 
-def _is_cut_off(path: Path) -> bool:
+def _attachments(pdfium: pypdfium2.PdfDocument | None) -> Iterator[Attachment]:
+    """Give the files of a portfolio, and those attached to the document as a whole."""
+    if pdfium is not None:
+        yield from (attachment_of(pdfium.get_attachment(index)) for index in range(pdfium.count_attachments()))
+
+
+def _is_only_xfa(pdf: pypdf.PdfReader) -> bool:
+    return bool(getattr(pdf.root_object.get("/NeedsRendering"), "value", False))
+
+
+def _is_cut_off(source: Source) -> bool:
     """Look for a cut, since both libraries salvage the pages before one without a word."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with ExitStack() as stack:
+        data: bytes | mmap.mmap
+        if isinstance(source.content, bytes):
+            data = source.content
+        else:
+            data = stack.enter_context(
+                mmap.mmap(stack.enter_context(source.open()).fileno(), 0, access=mmap.ACCESS_READ)
+            )
         end = max(data.rfind(b"%%EOF"), data.rfind(b"startxref"))
         # Updated and web-optimised files hold earlier end marks: an object behind the last one was cut off.
         return end < 0 or re.search(rb"\s\d{1,10}\s+\d{1,5}\s+obj\b", data[end : end + 65536]) is not None
 
 
-def _open_pdfium(path: Path, password: str | None, stack: ExitStack) -> tuple[pypdfium2.PdfDocument | None, bool]:
+def _open_pdfium(source: Source, stack: ExitStack) -> tuple[pypdfium2.PdfDocument | None, bool]:
     """Give the PDF, and whether the password was needed."""
     # One password serves a whole drop, and must not lock out the files that need none.
-    for attempt in dict.fromkeys([None, password]):
+    for attempt in dict.fromkeys([None, source.password]):
         try:
-            pdf = stack.enter_context(closing(pypdfium2.PdfDocument(path, password=attempt)))
+            pdf = stack.enter_context(closing(pypdfium2.PdfDocument(source.content, password=attempt)))
             pdf.init_forms()
             return pdf, attempt is not None
         except pypdfium2.PdfiumError as error:
             if error.err_code != pypdfium2.raw.FPDF_ERR_PASSWORD:
                 return None, False
-    raise PasswordNeeded("the password is wrong" if password else "the file needs a password")
+    raise PasswordNeeded("the password is wrong" if source.password else "the file needs a password")
 
 
-def _open_pypdf(path: Path, password: str | None, stack: ExitStack) -> pypdf.PdfReader | None:
-    file = stack.enter_context(path.open("rb"))
+def _open_pypdf(source: Source, stack: ExitStack) -> pypdf.PdfReader | None:
+    file = stack.enter_context(source.open())
     try:
         pdf = pypdf.PdfReader(file)
-        opened = not pdf.is_encrypted or pdf.decrypt("") or pdf.decrypt(password or "")
+        opened = not pdf.is_encrypted or pdf.decrypt("") or pdf.decrypt(source.password or "")
     except Exception:  # pypdf raises every kind of error on a damaged file
         return None
     return pdf if opened else None

@@ -69,10 +69,10 @@ def _hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: boo
         if words:
             hidden |= _unseen(layer, shown, layer.indices(words=words))
     scans = [box for box in layer.drawings.pictures if _area(shown.box(*box)) > _SCAN]
-    in_scans = overlaps(layer.boxes, np.array(scans).reshape(-1, 4)).any(1)
-    behind = {number for number in covered if in_scans[number] and layer.words[number][5] in hidden}
-    if words := sorted(inkless | behind):
-        for number, stand_in in _of_scan(layer, shown, words).items():
+    in_scans = overlaps(layer.boxes, np.array(scans).reshape(-1, 4))
+    behind = {number for number in covered if in_scans[number].any() and layer.words[number][5] in hidden}
+    if inkless or behind:
+        for number, stand_in in _of_scan(layer, shown, sorted(inkless | behind)).items():
             for index in range(*layer.words[number][5:]):
                 hidden[index] = stand_in
     return {index: stand_in for index, stand_in in hidden.items() if stand_in}
@@ -109,7 +109,9 @@ def _unseen(layer: Layer, shown: Frame, indices: list[int]) -> dict[int, str]:
     """Give the characters without which the page looks the same."""
     boxes = {index: box for index in indices if _area(box := layer.box(index)) > 0}
     left, bottom, right, top = layer.page.get_bbox()
-    hidden = {at: " " for at, box in boxes.items() if box[2] < left or box[0] > right or box[3] < bottom or box[1] > top}
+    hidden = {
+        at: " " for at, box in boxes.items() if box[2] < left or box[0] > right or box[3] < bottom or box[1] > top
+    }
     if not (boxes := {index: box for index, box in boxes.items() if index not in hidden}):
         return hidden
     sight = Sight(layer, shown, list(boxes.values()))

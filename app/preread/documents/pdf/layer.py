@@ -29,7 +29,7 @@ class Run(NamedTuple):
 
 
 class Layer:
-    """A run is known by its address. Only those at the words' ends are looked at, since a file may have one a letter."""
+    """A run is known by its address. Only those at words' ends are looked at: a file may have one for each letter."""
 
     def __init__(self, page: pypdfium2.PdfPage, drawings: Drawings) -> None:
         self.page, self.drawings, self.handle = page, drawings, page.get_textpage()
@@ -104,7 +104,9 @@ class Layer:
         """Give the printed characters of these runs, and of the words with these numbers."""
         chosen = {at for number in words for at in range(*self.words[number][5:])}
         chosen.update(at for at, address in enumerate(self.addresses if runs else ()) if address in runs)
-        return [at for at in sorted(chosen) if not self.text[at].isspace() and self.addresses[at] in self.drawings.orders]
+        return [
+            at for at in sorted(chosen) if not self.text[at].isspace() and self.addresses[at] in self.drawings.orders
+        ]
 
     def box(self, index: int, loose: bool = False) -> Box:
         """Give the box of the character's ink, or `loose` that of its line."""

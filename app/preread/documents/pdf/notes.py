@@ -10,6 +10,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
+from preread.documents.attachments import Attachment
 from preread.documents.cleaning import one_line
 from preread.documents.layout.geometry import Frame
 from preread.documents.pdf.drawings import Cover
@@ -19,7 +20,13 @@ from preread.documents.text import Box
 _SILENT = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
 _UNSHOWN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 _STROKES = (raw.FPDF_ANNOT_LINE, raw.FPDF_ANNOT_INK)
-_PAINTED = (*_STROKES, raw.FPDF_ANNOT_SQUARE, raw.FPDF_ANNOT_CIRCLE, raw.FPDF_ANNOT_POLYGON, raw.FPDF_ANNOT_FREETEXT)
+_PAINTED: tuple[int, ...] = (
+    *_STROKES,
+    raw.FPDF_ANNOT_SQUARE,
+    raw.FPDF_ANNOT_CIRCLE,
+    raw.FPDF_ANNOT_POLYGON,
+    raw.FPDF_ANNOT_FREETEXT,
+)
 _PAINTED += (raw.FPDF_ANNOT_STAMP, raw.FPDF_ANNOT_HIGHLIGHT, raw.FPDF_ANNOT_REDACT)
 _FLAT = 12  # points
 _BUTTONS = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
@@ -42,6 +49,7 @@ class Annotations:
     struck: list[Box] = field(default_factory=list)
     strokes: list[Box] = field(default_factory=list)  # which may strike a word too
     covers: list[Cover] = field(default_factory=list)
+    files: list[Attachment] = field(default_factory=list)
 
 
 def annotations_of(page: pypdfium2.PdfPage) -> Annotations:
@@ -67,8 +75,18 @@ def _add(found: Annotations, page: pypdfium2.PdfPage, annotation: Any, kind: int
         found.struck += list(_areas(annotation)) or [box]
     elif kind in _STROKES and top - bottom < _FLAT:
         found.strokes.append((left, (top + bottom) / 2, right, (top + bottom) / 2))
+    elif kind == raw.FPDF_ANNOT_FILEATTACHMENT and (file := raw.FPDFAnnot_GetFileAttachment(annotation)):
+        found.files.append(attachment_of(pypdfium2.PdfAttachment(file, page.pdf)))
     if kind in _PAINTED:
         found.covers.append(Cover(box, sys.maxsize, None))
+
+
+def attachment_of(file: pypdfium2.PdfAttachment) -> Attachment:
+    name = re.sub(r"^<\d+>", "", file.get_name())  # the number of a portfolio's folder
+    try:
+        return Attachment(name, bytes(file.get_data()))
+    except pypdfium2.PdfiumError:
+        return Attachment(name, None)
 
 
 def _areas(annotation: Any) -> Iterator[Box]:

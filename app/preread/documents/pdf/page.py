@@ -57,6 +57,7 @@ class PageParser:
             (sheet := Sheet()).write(f"[Watermark: {' '.join(watermarks)}]")
             draft.foot.append(sheet)
         draft.problems += [HIDDEN] if has_hidden else []
+        draft.files = self._notes.files
         return draft
 
     def _draft(self, layer: Layer) -> Draft:
@@ -72,7 +73,7 @@ class PageParser:
         strikes = struck_by_lines(layer, frames[0], self._shown, [*strokes, *notes.strokes])
         struck = struck_in(layer, notes.struck).union(*strikes.values())
         rules = [rule for rule in self._drawings.rules if rule not in strikes]
-        typed = self._typed(fragments_by_frame(layer, frames, struck), rules, len(text))
+        typed = self._typed(fragments_by_frame(layer, frames, struck, strokes), rules, len(text))
         typed.problems += [LETTERS_MISSING] if garbage.lacks_letters(text) else []
         return self._with_notes(typed, notes.comments)
 

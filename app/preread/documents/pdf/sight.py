@@ -19,7 +19,10 @@ class Sight:
 
     def __init__(self, layer: Layer, shown: Frame, boxes: Sequence[Box], without: Iterable[int] = ()) -> None:
         width, height = layer.page.get_size()
-        scale, without = min(_SCALE, _MOST_PIXELS / max(width, height)), [each for each in without if each not in layer.dropped]
+        scale, without = (
+            min(_SCALE, _MOST_PIXELS / max(width, height)),
+            [each for each in without if each not in layer.dropped],
+        )
         corners = np.array(boxes)
         area = shown.box(*corners[:, :2].min(0), *corners[:, 2:].max(0))
         left, top = (min(max(edge - 0.01, 0), 0.98) for edge in area[:2])

@@ -17,7 +17,8 @@ _MARK = re.compile(r"[-−–+]?\d{1,3}(?:[,–]\d{1,3})*|\((?:\d\d?|[a-z])\)")
 def without_letter_spacing(words: list[Word]) -> list[Word]:
     joined: list[Word] = []
     for is_piece, run in groupby(words, lambda word: bool(_PIECE.fullmatch(word.text)) and not word.is_struck):
-        joined += _closed(list(run)) if is_piece else run
+        pieces = list(run)
+        joined += _closed(pieces) if is_piece else pieces
     return joined
 
 
@@ -79,6 +80,7 @@ def _is_raised(mark: Word, word: Word) -> bool:
         -0.1 * height < mark.left - word.right < 0.3 * height
         and 0.45 * height < mark.bottom - mark.top < 0.85 * height
         and word.top + 0.2 * height < mark.bottom < word.bottom - 0.2 * height
+        and mark.top < word.top + 0.12 * height
         and mark.is_struck == word.is_struck
         and re.search(r"(?:\d|[^\W\d_]{2})[.,;:)%\"”’]{0,2}$", word.text) is not None
     )

@@ -17,7 +17,7 @@ _CODES = {
     | dict.fromkeys("|{z}", " "),  # the pieces of a horizontal brace
 }
 _CANDIDATE = re.compile(f"[{re.escape(''.join(code for codes in _CODES.values() for code in codes))}]")
-_PAIRS = {"\u0338=": "≠", "\u22a2→": "↦"}
+_PAIRS = {"\u0338=": "≠", "\u22a2→": "↦", "/∈": "∉", "∼=": "≅"}
 
 
 def with_symbols(page: pypdfium2.PdfTextPage, text: str) -> str:

@@ -15,7 +15,9 @@ _MOST_SHAPES = 1000  # small ones; more are a plot's
 _TYPED = set("xX×✓✔✗✘")
 
 
-def with_ticks(fragments: list[Fragment], shapes: Sequence[Shape], fields: Sequence[Box], frame: Frame) -> list[Fragment]:
+def with_ticks(
+    fragments: list[Fragment], shapes: Sequence[Shape], fields: Sequence[Box], frame: Frame
+) -> list[Fragment]:
     """Add the boxes that have a label, and the ticks that have no box. `fields` have their own."""
     small = [each for each in shapes if max(each.box[2] - each.box[0], each.box[3] - each.box[1]) < 1.5 * _MOST]
     if not small or len(small) > _MOST_SHAPES:
@@ -65,7 +67,7 @@ def _is_slanting(shape: Shape) -> bool:
 
 def _is_box(shape: Shape) -> bool:
     width, height = shape.box[2] - shape.box[0], shape.box[3] - shape.box[1]
-    is_square = _LEAST <= min(width, height) and max(width, height) <= min(_MOST, 1.2 * min(width, height))
+    is_square = min(width, height) >= _LEAST and max(width, height) <= min(_MOST, 1.2 * min(width, height))
     is_plain = shape.fill is None or max(shape.fill[:3]) - min(shape.fill[:3]) < 40  # a legend's are coloured
     return is_square and is_plain and shape.is_stroked and len(shape.outline) in (0, 4, 5) and not _is_slanting(shape)
 

@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import groupby
 
 from preread.documents.layout.fragments import Fragment, fragments_of, rows_of
 from preread.documents.layout.geometry import Frame, Word
+from preread.documents.pdf.fractions import with_fractions
 from preread.documents.pdf.layer import Layer
 from preread.documents.pdf.lines import RIGHT, Placed, has_backward, spelled
 from preread.documents.pdf.spacing import SPACED, with_raised_marks, without_letter_spacing
+from preread.documents.text import Box
 
 _SIGN_TURNED = re.compile(r"^([%٪])([\d.,]+)$|^(\d+)(\+)$")  # as Arabic shows 25% and +971
 
@@ -23,7 +25,9 @@ def frames_of(layer: Layer, upright: Frame) -> list[Frame]:
     return sorted(weights, key=lambda frame: -weights[frame])
 
 
-def fragments_by_frame(layer: Layer, frames: list[Frame], struck: Set[int]) -> dict[Frame, list[Fragment]]:
+def fragments_by_frame(
+    layer: Layer, frames: list[Frame], struck: Set[int], strokes: Sequence[Box]
+) -> dict[Frame, list[Fragment]]:
     lines: dict[Frame, list[list[Word]]] = {frame: [] for frame in frames}
     for direction, placed in layer.lines:
         frame = direction or frames[0]
@@ -35,6 +39,7 @@ def fragments_by_frame(layer: Layer, frames: list[Frame], struck: Set[int]) -> d
             turned = [Word(word[0], *frame.box(*word[1:5])) for word in placed]
         is_spaced = SPACED.search(layer.text, placed[0][5], placed[-1][6])
         lines[frame].append(without_letter_spacing(turned) if is_spaced else turned)
+    lines[frames[0]] = with_fractions(lines[frames[0]], [frames[0].box(*stroke) for stroke in strokes])
     return {frame: _fragments(with_raised_marks(words), has_backward(layer.text)) for frame, words in lines.items()}
 
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from preread.library.collections import Collection
 from preread.library.documents import Document
+from preread.library.rereading import OLDER_READER
 from preread.ui.sidebar.rows import Row, RowList
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets import prompts
@@ -19,6 +20,7 @@ from preread.units import format_count
 
 class CollectionList(QWidget):
     document_opened = Signal(object)
+    rereading_asked = Signal(object)  # the documents
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -32,6 +34,7 @@ class CollectionList(QWidget):
         add = self.list.add_action
         self.open_action = add(self.tr("Show &what was read"), Qt.Key.Key_Return, self._open)
         self.rename_action = add(self.tr("Re&name…"), Qt.Key.Key_F2, self._rename)
+        self.reread_action = add(self.tr("Read a&gain…"), Qt.Key.Key_F5, self._reread)
         self.remove_action = add(self.tr("&Remove…"), Qt.Key.Key_Delete, self._remove)
         self.tick_all_action = add(self.tr("&Tick all documents"), Qt.Key.Key_Plus, lambda: self._tick_all(True))
         self.tick_none_action = add(self.tr("&Untick all documents"), Qt.Key.Key_Minus, lambda: self._tick_all(False))
@@ -61,7 +64,7 @@ class CollectionList(QWidget):
         current = self.list.current()
         stays = current is not None and current.indented and any(row.key == current.key for row in rows)
         self.list.show_rows(rows, current.key if current is not None and stays else f"c{workspace.current_id}")
-        for action in (self.open_action, self.rename_action, self.remove_action):
+        for action in (self.open_action, self.rename_action, self.reread_action, self.remove_action):
             action.setEnabled(bool(rows))
 
     def _document_rows(self, collection_id: int, documents: list[Document]) -> list[Row]:
@@ -85,6 +88,7 @@ class CollectionList(QWidget):
         if document.pages_with_text < document.page_count:
             pages = self.tr("text on {:,} of {}").format(document.pages_with_text, pages)
         pages += f" · {format_count(len(document.warnings), 'warning')}" if document.warnings else ""
+        state += self.tr(" · older reading") if document.has_older_reader else ""
         return Row(
             key=f"d{document.id}",
             subject=document,
@@ -93,7 +97,9 @@ class CollectionList(QWidget):
             indented=True,
             problem=blocked,
             progress=progress,
-            details="\n".join(filter(None, [document.title, *document.warnings])),
+            details="\n".join(
+                filter(None, [document.title, OLDER_READER * document.has_older_reader, *document.warnings])
+            ),
             ticked=document.ticked if has_box else None,
         )
 
@@ -112,6 +118,15 @@ class CollectionList(QWidget):
         subject = self._subject()
         if document := subject if isinstance(subject, Document) else next(iter(self._workspace.documents), None):
             self.document_opened.emit(document)
+
+    def _reread(self) -> None:
+        """Offer the chosen document, or those of the collection that an older version has read."""
+        subject = self._subject()
+        older = [document for document in self._workspace.documents if document.has_older_reader]
+        if documents := [subject] if isinstance(subject, Document) else older:
+            self.rereading_asked.emit(documents)
+        else:
+            self._workspace.noticed.emit(self.tr("This version of Preread has read all of these documents."))
 
     def _rename(self) -> None:
         if (subject := self._subject()) is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -14,6 +15,7 @@ from preread.jobs import Ending, Job
 from preread.library.collections import DEFAULT_INSTRUCTIONS, Collection
 from preread.library.documents import Document
 from preread.library.library import Library
+from preread.library.rereading import Rereading
 from preread.ui.state.model_control import ModelControl
 from preread.ui.state.prefills import Prefills
 from preread.ui.state.worker import Worker
@@ -241,7 +243,21 @@ class Workspace(QObject):
         if self._needs_recovering():
             self._follow_import(Facade.recover, self.current_id or 0)
 
-    def _follow_import(self, work: Callable[[Facade], Work[None]], target: int) -> None:
+    def parse_again(
+        self, documents: Sequence[Document], password: str | None, then: Callable[[Rereading], object]
+    ) -> None:
+        self._follow_import(lambda facade: facade.parse_again(documents, password, None), documents[0].collection, then)
+
+    def take_texts(self, rereading: Rereading) -> None:
+        holders = (each for document in rereading.changed for each in self._library.documents.holding(document.digest))
+        for collection_id in {document.collection for document in holders}:
+            self.removing.emit(collection_id)
+            self.prefills.forget(collection_id)
+        self._follow_import(lambda facade: facade.take_texts(rereading), next(iter(rereading.texts)).collection)
+
+    def _follow_import(
+        self, work: Callable[[Facade], Work[Any]], target: int, then: Callable[[Any], object] = lambda result: None
+    ) -> None:
         def happened(event: object) -> None:
             if not self._repaint.isActive():
                 self._repaint.start()
@@ -267,6 +283,8 @@ class Workspace(QObject):
                 self._select_first()
             self.prefills.plan_and_prefill(target)
             self._show_import()
+            if ending.finished:
+                then(ending.result)
 
         job = self.parser.submit(work, ended, happened)
         self._imports[job] = target

@@ -9,14 +9,16 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtPdf import QPdfDocument
 from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QSpinBox
 
+from preread.citations.relocating import Place, place_of
 from preread.documents.formats import Format
 from preread.documents.text import Page
 from preread.errors import PrereadError
 from preread.library.documents import Document
 from preread.library.evidence import Citation
+from preread.library.rereading import OLDER_READER
 from preread.ui.state.originals import Originals
 from preread.ui.state.workspace import Workspace
-from preread.ui.viewer.page_text import PageText, Span
+from preread.ui.viewer.page_text import PageText
 from preread.ui.viewer.page_view import PageView, lines_of
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
@@ -24,12 +26,10 @@ from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import hbox, splitter, vbox
 from preread.ui.widgets.notices import Notices
 
-Place = tuple[int, Span]
-"""A place is a page's number, and a span of its text."""
-
 
 class Viewer(QFrame):
     visibility_changed = Signal(bool)
+    rereading_asked = Signal(object)  # the documents
 
     def __init__(self, workspace: Workspace, originals: Originals) -> None:
         super().__init__()
@@ -52,6 +52,11 @@ class Viewer(QFrame):
         self.text = PageText()
         self.title = label(role="strong")
         self.warnings = Notices("notice", self.tr("Warnings"))
+        self.older = QFrame()
+        self.older.setObjectName("notice")
+        self.reread_button = button(self.tr("Read again…"), lambda: self.rereading_asked.emit([self._shown]))
+        said = label(OLDER_READER)
+        hbox(said, self.reread_button, parent=self.older, margins=(14, 8, 8, 8), stretched=said)
         self.page_box = QSpinBox(minimum=1)
         self.page_box.setKeyboardTracking(False)
         self.page_box.setAccessibleName(self.tr("Page"))
@@ -73,7 +78,11 @@ class Viewer(QFrame):
         self.hide()
 
     def _close_if_removed(self) -> None:
-        if self._shown is not None and all(document.id != self._shown.id for document in self._workspace.documents):
+        if self._shown is None:
+            return
+        now = next((document for document in self._workspace.documents if document.id == self._shown.id), None)
+        self.older.setVisible(now is not None and now.has_older_reader)
+        if now is None or now.revision != self._shown.revision:
             self.put_away()
             self._originals.delete_orphans()
 
@@ -95,7 +104,7 @@ class Viewer(QFrame):
         header = hbox(self.title, self._text_button, close, stretched=self.title)
         tools = self.page_box, self.page_count, *self._zoom_buttons, self.find_field, self.found
         toolbar = hbox(*tools, spacing=4, stretched=self.find_field)
-        top = vbox(header, toolbar, self.warnings, margins=(12, 12, 8, 8), spacing=6)
+        top = vbox(header, toolbar, self.older, self.warnings, margins=(12, 12, 8, 8), spacing=6)
         self._sides = splitter(Qt.Orientation.Horizontal, self.view, self.text)
         vbox(top, self._sides, parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self._sides)
 
@@ -114,7 +123,11 @@ class Viewer(QFrame):
             self._workspace.noticed.emit(problem.format(citation.file, citation.unit, citation.page, quote))
         elif self._open(document, lambda: self.show_citation(citation, others)):
             cited = dict.fromkeys(each for each in (citation, *others) if each.digest == citation.digest)
-            self._mark([(each.page, (each.start, each.start + len(each.quote))) for each in cited], citation.page)
+            places = {each: place_of(each, self._pages) for each in cited}
+            if (own := places[citation]) is None:
+                problem = self.tr("It has been read again, and no longer says: “{}”")
+                self.warnings.add(problem.format(" ".join(citation.quote.split())))
+            self._mark(list(filter(None, places.values())), own[0] if own else min(citation.page, len(self._pages)))
 
     def put_away(self) -> None:
         self._unload()
@@ -143,6 +156,7 @@ class Viewer(QFrame):
             return False
         self._shown, self._pages = document, self._originals.pages(document)
         self._originals.check(document)
+        self.older.setVisible(document.has_older_reader)
         for warning in document.warnings:
             self.warnings.add(warning)
         self.page_box.setMaximum(len(self._pages))
@@ -217,6 +231,8 @@ class Viewer(QFrame):
         if number <= self._pdf.pageCount():
             self.view.fit_if_wanted(number - 1)
             self.view.reveal(number - 1, next(iter(self.view.marks.get(number - 1, ())), None))
+        elif not self.view.isHidden():  # an attachment's text
+            self._with_text(True)
         self._show_text(number)
 
     def _show_text(self, number: int) -> None:

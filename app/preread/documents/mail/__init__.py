@@ -1,0 +1,1 @@
+"""Parse e-mail, and web pages that are saved as a message."""

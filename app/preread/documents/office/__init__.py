@@ -1,0 +1,1 @@
+"""Parse the documents and slides of office programs."""

@@ -1,0 +1,1 @@
+"""Parse spreadsheets and CSV files."""
