@@ -23,9 +23,9 @@ from tests.scripted import ScriptedBackend
 
 
 class InProcessParser:
-    def parsing(self, path, password):
+    def parsing(self, path, password, encoding):
         yield from ()
-        return parse_file(path, password)
+        return parse_file(path, password, encoding=encoding)
 
 
 def profile_of(model, **options):

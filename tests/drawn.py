@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pypdfium2
 from pypdf import PdfReader, PdfWriter
+from pypdf._codecs.core_font_metrics import CORE_FONT_METRICS
 from pypdf.generic import ArrayObject, DictionaryObject, NameObject, NumberObject, StreamObject
 
 from tests.pdfs import pdf_writer
@@ -19,7 +20,10 @@ def _stream(text):
 
 
 def drawn_writer(*pages, rules=(), meaning=None):
-    """Draw pages, each a list of (x, y, text) in order. `meaning` changes what the text layer says of a letter."""
+    """Draw pages, each a list of (x, y, text), or of a page's own operators as text, in order.
+
+    `meaning` changes what the text layer says of a letter.
+    """
     writer = pdf_writer([""] * len(pages))
     foreign = sorted({c for page in pages for *_, text in page for c in text if not c.isascii()})
     codes = {c: code for code, c in enumerate(foreign, start=161)} | {chr(code): code for code in range(32, 127)}
@@ -33,12 +37,31 @@ def drawn_writer(*pages, rules=(), meaning=None):
             font[NameObject("/FirstChar")], font[NameObject("/LastChar")] = NumberObject(32), NumberObject(255)
             widths = [300] + [550] * 128 + [1000] * 95
             font[NameObject("/Widths")] = ArrayObject(map(NumberObject, widths))
-        shown = (
-            f"BT /F 10 Tf {x} {HEIGHT - y} Td <{bytes(codes[c] for c in text).hex()}> Tj ET" for x, y, text in texts
-        )
+        shown = (each if isinstance(each, str) else typed(*each, codes=codes) for each in texts)
         lines = (f"{a} {HEIGHT - b} m {c} {HEIGHT - d} l S" for a, b, c, d in rules)
         page.replace_contents(_stream("\n".join([*shown, *lines])))
     return writer
+
+
+def typed(x, y, text, size=10, codes=None):
+    return f"BT /F {size} Tf {x} {HEIGHT - y} Td <{bytes(codes[c] if codes else ord(c) for c in text).hex()}> Tj ET"
+
+
+def filled(x, y, width, height, colour="0 0 0"):
+    return f"q {colour} rg {x} {HEIGHT - y - height} {width} {height} re f Q"
+
+
+def stroked(*corners):
+    return " ".join(f"{x} {HEIGHT - y} {'l' if at else 'm'}" for at, (x, y) in enumerate(corners)) + " S"
+
+
+def width_of(text):
+    return sum(CORE_FONT_METRICS["Helvetica"].character_widths[each] for each in text) / 100
+
+
+def flush(right, y, text):
+    """Place the text so that it ends at `right`."""
+    return right - width_of(text), y, text
 
 
 def saved(writer, path):

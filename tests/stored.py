@@ -5,7 +5,9 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from preread.documents.text import DocumentText, Page
 from preread.library import schema
+from preread.library.copies import file_digest
 
 FORMATS = Path(__file__).parent / "formats"
 VERSIONS = range(1, len(schema.MIGRATIONS) + 1)
@@ -46,3 +48,9 @@ def alter(path, old, new):
     content = path.read_bytes()
     assert old in content
     path.write_bytes(content.replace(old, new))
+
+
+def store_as_older(library, path, text):
+    """Add the file to the first collection, with the one page that an older reader made of it."""
+    read = DocumentText((Page(1, "1", text),), format="PDF", reader=1)
+    return library.add_document(1, path.name, path, file_digest(path), read)

@@ -1,5 +1,3 @@
-import zipfile
-
 import pytest
 from PIL import Image
 from pptx import Presentation
@@ -11,9 +9,9 @@ from preread.documents.cleaning import clean
 from preread.documents.dispatch import parse_file
 from preread.documents.flowing.sections import SECTION_CHARACTERS
 from preread.documents.text import UnreadableFile
+from tests.offices import W, whole, zipped
 from tests.pdfs import filler, write_pdf
 
-W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 WESTERN = "Zoë’s café – “5 €”… “éé”"
 IN_A_SENTENCE = "The tenant shall pay the rent on the first day of each month at Zoë’s café – “5 €”… and keep a receipt"
 GUESSED = ("cp1252", "utf-16-be", "utf-16-le")
@@ -29,17 +27,6 @@ SAMPLES = {
         f"{WESTERN} & more\n\n```\na\n b\n```",
     ),
 }
-
-
-def zipped(path, parts):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in parts.items():
-            archive.writestr(name, content)
-    return path
-
-
-def whole(path):
-    return "\n\n".join(page.text for page in parse_file(path).pages)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "cp1252"])
@@ -121,7 +108,7 @@ def test_html_without_clutter(tmp_path):
         <div class="has-sidebar"><h1>Lease</h1><p hidden>draft</p><p>Rent is <del>5</del> 10<sup>3</sup><br>monthly.</p>
         <ol start="4"><li>Keys<ul><li>two</li></ul></li><li hidden>Old</li><li class="menu-item">Pets</li></ol>
         <table><tr><th rowspan="2">A</th><td colspan="2">B</td></tr><tr><td></td><td>D</td></tr></table></div>
-        <footer>Imprint</footer>"""
+        <footer><a href="/imprint">Imprint</a></footer>"""
     )
     assert whole(tmp_path / "page").split("\n\n") == [
         "# Lease",
@@ -138,7 +125,7 @@ def test_html_without_clutter(tmp_path):
         ("<p>a<br><br>b</p><center>c</center><a><div>d</div><div>e</div></a>", "a\nb\n\nc\n\nd\n\ne"),
         ("<ol type='a'><li>One<li><li value='4'><p>Two<p>More</ol>", "a. One\nd. Two\n  More"),
         ("<pre>a\n\n\n  b</pre>", "```\na\n\n\n  b\n```"),
-        ("<s>5</s> <input type='checkbox' checked>Paid <input type='radio'>Due", "~~5~~ [x] Paid [ ] Due"),
+        ("<s>5</s> <input type='checkbox' checked>Paid <input type='radio'>Due", "[deleted: 5] [x] Paid [ ] Due"),
         ("<math><mfrac><mn>3</mn><mn>8</mn></mfrac></math>", "3/8"),
         (
             "<table><tr><td>5<td>5<td style='visibility: hidden'>6<td><h2>7</table>",

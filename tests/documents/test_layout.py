@@ -96,6 +96,7 @@ def test_what_changes_from_page_to_page_is_no_running_head(parse):
     [
         [["Q1", "Q2", "Q3"], ["10", "", "30"]],
         [["Package", "Version", "Licence"], ["numpy", "1.26", "BSD"], ["pandas", "", "bsd"]],
+        [["Package", "Version", "Licence"], ["pandas", "", "bsd"], ["numpy", "1.26", "BSD"], ["scipy", "1.9", "BSD"]],
         [
             ["Party that does the repairs", "The landlord at his cost"],
             ["Notice for ending the lease", "Three months in writing"],

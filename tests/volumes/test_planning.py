@@ -5,7 +5,9 @@ import pytest
 from preread.backends.local.chain import chain_of
 from preread.documents.text import Heading, Page
 from preread.errors import PrereadError
+from preread.retrieval.index import PassageIndex
 from preread.volumes.cutting import cut_document, pages_of
+from preread.volumes.passages import text_of
 from tests.desk import profile_of
 from tests.pdfs import filler
 
@@ -97,3 +99,18 @@ def test_little_memory_makes_smaller_volumes_and_more_does_not_prefill_them_agai
     assert desk.prefill_ahead() == 0
     desk.ask("Who?", only=frozenset([desk.add("b.pdf", "text").id]))
     assert desk.prefill_ahead() < 100
+
+
+def test_a_volume_that_starts_inside_a_table_has_its_scale_and_head(open_desk, tmp_path):
+    desk, rows = open_desk(context=1024), "".join(f"| Plant {n} | {n}.5 | 7 |\n" for n in range(80))
+    (tmp_path / "a.md").write_text(f"Costs (in millions)\n\n| Site | 2031 | 2030 |\n|---|---|---|\n{rows}")
+    desk.add_paths(tmp_path / "a.md")
+    volumes = desk.plan().volumes
+    assert len(volumes) > 2
+    for volume in volumes[1:]:
+        [(_, [page])] = text = text_of(desk.library, volume)
+        assert page.with_heading().startswith(
+            "[Section 1]\n(in millions)\n\n| Site | 2031 | 2030 |\n|---|---|---|\n| P"
+        )
+        assert PassageIndex(text).statement([0]).endswith(".5 million; 2030: 7 million.")
+        assert volume.tokens <= 768

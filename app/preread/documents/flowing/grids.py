@@ -83,7 +83,8 @@ def _with_signs(row: Sequence[Cell]) -> list[str]:
 def _merged(columns: list[list[str]]) -> list[list[str]]:
     """Join the neighbours that have one head and never share a row, and drop those that only make space."""
     kept = [columns[0]]
-    for column in filter(any, columns[1:]):
+    heads = [column[0] for column in columns[1:] if any(column[1:])]
+    for column in (each for each in columns[1:] if any(each[1:]) or not any(h.startswith(each[0]) for h in heads)):
         last = kept[-1]
         is_apart = not any(one and other for one, other in zip(last[1:], column[1:], strict=True))
         if is_apart and last[0] == column[0] and (len(kept) > 1 or not any(column[1:])):

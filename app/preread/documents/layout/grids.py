@@ -162,11 +162,10 @@ def _head(bands: Sequence[Band], grid: _Grid, used: list[int]) -> tuple[int, Cel
     def has_span(band: Band) -> bool:
         return any(len(spanned(piece)) > 1 for _, piece in band)
 
-    def is_last(band: Band) -> bool:
-        lowest = max((piece.middle for _, piece in band), default=0)
-        return not has_span([(at, piece) for at, piece in band if piece.middle > lowest - piece.height / 2])
+    def is_last(band: int) -> bool:
+        return len({grid.span_at(grid.xs[column] + NEAR, grid.ys[band + 1] - NEAR) for column in used}) == len(used)
 
-    depth = next((at + 1 for at, band in enumerate(bands[:_MOST_HEAD_ROWS]) if band and is_last(band)), 0)
+    depth = next((at + 1 for at in range(min(len(bands), _MOST_HEAD_ROWS)) if is_last(at)), 0)
     pieces = [piece for band in bands[:depth] for _, piece in band]
     has_figures = any(is_amount(piece.text) and not is_year(piece.text) for piece in pieces)
     if depth == len(bands) or has_figures or not any(map(has_span, bands[:depth])):

@@ -42,14 +42,29 @@ def _with_note_marks(row: Row, below: Row) -> Row:
 
 
 def _start_of_body(rows: Sequence[Row], start: int) -> int:
-    """Take in the rows of measures, such as "11 years", between the head and the first amounts."""
+    """Take in the rows between the head and the first amounts that have words or measures, such as 11.3 years."""
+    pitch = rows[start + 1][0].middle - rows[start][0].middle if start + 1 < len(rows) else 0
 
-    def is_measured(row: Row) -> bool:
-        return len(row) > 1 and row[0].has_words and all(_MEASURE.fullmatch(cell.text) for cell in row[1:])
+    def is_row(at: int) -> bool:
+        row, above = rows[at], rows[at - 1] if at else []
+        if not _is_labelled(row, rows[at + 1]) or space_between(row, rows[at + 1]) > 1:
+            return False
+        is_like_a_row = (
+            len(above) >= len(row) and _meet(above[0], row[0]) and row[0].middle - above[0].middle > 0.95 * pitch
+        )
+        return all(_MEASURE.fullmatch(cell.text) for cell in row[1:]) or (is_like_a_row and row[0].text[0] != "(")
 
-    while start and is_measured(rows[start - 1]) and space_between(rows[start - 1], rows[start]) < 1:
+    while start and is_row(start - 1):
         start -= 1
     return start
+
+
+def _is_labelled(row: Row, neighbour: Row) -> bool:
+    """Say whether it has a label where its neighbour has, and behind that cells that are no dates and span nothing."""
+    are_cells = not any(
+        _DATED.search(cell.text) or sum(_meet(cell, other) for other in neighbour) > 1 for cell in row[1:]
+    )
+    return len(row) > 1 and row[0].has_words and _meet(row[0], neighbour[0]) and are_cells and not has_amounts(row)
 
 
 def _end_of_body(rows: Sequence[Row], start: int) -> int:
@@ -68,6 +83,8 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
             ):
                 break
             amounts, end = [*amounts[-40:], *values], at + 1
+        elif at == end and _is_labelled(row, rows[at - 1]) and space_between(rows[at - 1], row) < 0.8:
+            end = at + 1
         elif row[-1].right > edge - row[0].height and not _is_within_body(row, rows[at - 1], amounts):
             break
     last = rows[end - 1]
@@ -175,7 +192,7 @@ def _goes_on(
         return step < 0.8
     if not line[0] or not before[0]:
         return not line[0] and not _has_values(line)
-    if upper[-1].text.endswith(":"):
+    if upper[-1].text.endswith(":") or (upper[-1].text.isalnum() and any(before[1:]) and any(line[1:])):
         return False
     word = lower[0].words[0]
     is_full = upper[-1].right + (word.right - word.left) + 2 * lower[0].height > edge

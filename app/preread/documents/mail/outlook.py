@@ -1,6 +1,7 @@
 """Parse an Outlook message with python-oxmsg."""
 
-from email.header import decode_header, make_header
+import email.policy
+from dataclasses import replace
 from email.utils import format_datetime
 from typing import Any
 
@@ -11,6 +12,7 @@ from oxmsg.properties import Properties
 from preread.documents.attachments import Attachment
 from preread.documents.decoding import decode
 from preread.documents.flowing.looks import PICTURE_MARK
+from preread.documents.formats import Format
 from preread.documents.mail.message import body_blocks, message_text
 from preread.documents.office.rich_text import rtf_blocks
 from preread.documents.source import ParseInner, Source
@@ -56,7 +58,9 @@ def _text(message: Any, encoding: str | None, parse_inner: ParseInner) -> Docume
             attachments.append(Attachment(name, attachment.file_bytes))
 
     def parse_attached(name: str, content: bytes) -> DocumentText:
-        return _text(messages[content], encoding, parse_inner) if content in messages else parse_inner(name, content)
+        if content not in messages:
+            return parse_inner(name, content)
+        return replace(_text(messages[content], encoding, parse_inner), format=Format.MSG)
 
     return message_text(_headers(message), body, attachments, parse_attached, warnings)
 
@@ -70,7 +74,10 @@ def _attached(storage: Any) -> Any:
 
 def _headers(message: Any) -> dict[str, str]:
     date = message.sent_date or message.properties.date_prop_value(_DELIVERED)
-    headers = {"From": str(make_header(decode_header(message.sender or ""))), "Subject": message.subject}
+    headers = {
+        "From": str(email.policy.default.header_fetch_parse("From", message.sender or "")),
+        "Subject": message.subject,
+    }
     headers["Date"] = message.message_headers.get("Date") or (format_datetime(date) if date else "")
     for kind, name in _KINDS.items():
         chosen = (

@@ -37,8 +37,9 @@ def leave_out_hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_la
 
 def _make_way(layer: Layer, hidden: dict[int, str]) -> bool:
     """Shift hidden runs that lie under other text: PDFium drops a character where the same one stood before."""
-    is_hidden = np.array([word[5] in hidden for word in layer.words])
-    if not overlaps(layer.boxes[is_hidden], layer.boxes[~is_hidden]).any():
+    has_hidden = np.array([word[5] in hidden for word in layer.words])
+    has_shown = np.array([word[6] - 1 not in hidden for word in layer.words])
+    if not overlaps(layer.boxes[has_hidden], layer.boxes[has_shown]).any():
         return False
     runs = {layer.addresses[index]: index for index in hidden}
     needed = {layer.addresses[index] for index in layer.indices(runs) if hidden.get(index) != " "}
@@ -63,16 +64,22 @@ def _hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: boo
         if has_layers or address in layer.drawings.masked or is_pale(run.colour) or is_clipped(address):
             faint.update(layer.samples[address])
     inkless = {number for address in unpainted for number in layer.samples[address]}
-    hidden: dict[int, str] = {}
+    hidden, orders = dict[int, str](), layer.drawings.orders
     # Apart, since new text may lie in the place of the old, and would show for it.
-    for words in (covered - inkless, faint - covered - inkless):
-        if words:
-            hidden |= _unseen(layer, shown, layer.indices(words=words))
+    below = (
+        at
+        for number in covered.keys() - inkless
+        for at in layer.indices(words=[number])
+        if orders[layer.addresses[at]] < covered[number]
+    )
+    for indices in (list(below), layer.indices(words=faint - covered.keys() - inkless)):
+        hidden |= _unseen(layer, shown, indices)
     scans = [box for box in layer.drawings.pictures if _area(shown.box(*box)) > _SCAN]
     in_scans = overlaps(layer.boxes, np.array(scans).reshape(-1, 4))
     behind = {number for number in covered if in_scans[number].any() and layer.words[number][5] in hidden}
     if inkless or behind:
         for number, stand_in in _of_scan(layer, shown, sorted(inkless | behind)).items():
+            layer.is_of_scan |= not stand_in
             for index in range(*layer.words[number][5:]):
                 hidden[index] = stand_in
     return {index: stand_in for index, stand_in in hidden.items() if stand_in}
@@ -82,14 +89,15 @@ def _area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[set[int], set[int]]:
-    """Give the words that later paint lies over, and those that are tiny, off the page or like their ground."""
+def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[dict[int, float], set[int]]:
+    """Give the words that later paint lies over, with its order, and those that are tiny, off the page or faint."""
     boxes, (left, bottom, right, top) = layer.boxes, layer.page.get_bbox()
     is_off = (boxes[:, :2] < (left, bottom)).any(1) | (boxes[:, 2:] > (right, top)).any(1)
     is_faint = is_off | ((boxes[:, 2:] - boxes[:, :2]).min(1) < _LEAST_SIZE)
-    is_covered = np.zeros(len(boxes), bool)
+    latest = np.zeros(len(boxes))
     if covers:
-        runs = {number: address for address, numbers in layer.samples.items() for number in numbers}
+        by_order = sorted(layer.samples, key=layer.drawings.orders.__getitem__, reverse=True)
+        runs = {number: address for address in by_order for number in layer.samples[address]}  # each word's earliest
         orders, colours = np.zeros(len(boxes)), np.zeros((len(boxes), 3))
         orders[list(runs)] = [layer.drawings.orders[address] for address in runs.values()]
         colours[list(runs)] = [layer.run(address).colour[:3] for address in runs.values()]
@@ -98,11 +106,11 @@ def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[set[int], set[int]
         for start in range(0, len(covers), 1000):  # a map has hundreds of thousands
             some = covers[start : start + 1000]
             words, met = np.nonzero(overlaps(cores, np.array([cover.box for cover in some])))
-            is_later = np.array([cover.order for cover in some])[met] > orders[words]
+            above = np.array([cover.order for cover in some], float)[met]
             grounds = np.array([cover.colour[:3] if cover.colour else (np.inf,) * 3 for cover in some])[met]
-            is_covered[words[is_later]] = True
+            np.maximum.at(latest, words, above * (above > orders[words]))
             is_faint[words[abs(grounds - colours[words]).max(1) < _LIKE]] = True
-    return set(np.flatnonzero(is_covered).tolist()), set(np.flatnonzero(is_faint).tolist())
+    return {int(number): latest[number] for number in np.flatnonzero(latest)}, set(np.flatnonzero(is_faint).tolist())
 
 
 def _unseen(layer: Layer, shown: Frame, indices: list[int]) -> dict[int, str]:

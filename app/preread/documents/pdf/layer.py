@@ -34,6 +34,7 @@ class Layer:
     def __init__(self, page: pypdfium2.PdfPage, drawings: Drawings) -> None:
         self.page, self.drawings, self.handle = page, drawings, page.get_textpage()
         self._runs: dict[int, Run] = {}
+        self.is_of_scan = False  # it holds invisible words that stand for a picture's
         self.dropped: set[int] = set()
         self._fonts: dict[int, str] = {}
         self._take(with_symbols(self.handle, self._plain_text()))

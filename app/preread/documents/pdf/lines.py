@@ -20,7 +20,7 @@ BLACKED_OUT = "\U0010fffd"  # it stands in the layer for a character under a dar
 _JOINING_HYPHENS = "\x02\ufffe"  # PDFium's marks for a hyphen at which it has joined two lines
 _LINE = re.compile(f"[^\r\n{_JOINING_HYPHENS}]+[{_JOINING_HYPHENS}]?")
 _WORD = re.compile("[^\\s\x00\x01\x03-\x1f]+")
-_MAY_BE_RAISED = re.compile(r"\d[-−.,(]?\d|[^\W\d_]{2}\W?\d|\d[)%]\(?\d")
+_MAY_BE_RAISED = re.compile(r"\d[-−.,(]?\d|[^\W\d_]{2}\W?\d|\d[)%]\(?\d|(?<![^\W\d_])m[23]")
 _HYPHENS = str.maketrans(dict.fromkeys(_JOINING_HYPHENS, "-"))
 
 Placed = tuple[str, float, float, float, float, int, int]

@@ -30,6 +30,7 @@ FIGURE_UNREAD = "a drawn figure's labels were read, but not what it shows"
 
 _SCAN_PIXELS = 2600  # along the page's longer side
 _LEAST_PICTURE, _SMALL_PICTURE, _LARGE_PICTURE = 0.02, 0.05, 0.3  # of the page's area
+_LAYER, _SPARSE_LAYER = 0.02, 0.002  # of a picture's area, under text that may stand for it, and that is known to
 _LITTLE_TEXT = 1200  # characters: beside less, or in a large picture, the page's text may be in the picture
 _LEAST_PICTURE_WORDS = 4  # fewer are a figure's labels
 _LINE_POINTS = 11
@@ -73,15 +74,16 @@ class PageParser:
         strikes = struck_by_lines(layer, frames[0], self._shown, [*strokes, *notes.strokes])
         struck = struck_in(layer, notes.struck).union(*strikes.values())
         rules = [rule for rule in self._drawings.rules if rule not in strikes]
-        typed = self._typed(fragments_by_frame(layer, frames, struck, strokes), rules, len(text))
+        typed = self._typed(fragments_by_frame(layer, frames, struck, strokes), rules, layer)
         typed.problems += [LETTERS_MISSING] if garbage.lacks_letters(text) else []
         return self._with_notes(typed, notes.comments)
 
-    def _typed(self, frames: dict[Frame, list[Fragment]], rules: Sequence[Box], length: int) -> Draft:
+    def _typed(self, frames: dict[Frame, list[Fragment]], rules: Sequence[Box], layer: Layer) -> Draft:
+        length = len(layer.text)
         (frame, fragments), *others = frames.items()
         sheet, blocks, fields = self._sheet(frame), [], self._notes.fields
         problems = [FIGURE_UNREAD] if has_figure(self._drawings, frame, fragments) else []
-        for picture in self._bare_pictures(self._drawings.pictures, frame, fragments):
+        for picture in self._bare_pictures(frame, fragments, _SPARSE_LAYER if layer.is_of_scan else _LAYER):
             scan, area = Draft(Sheet()), _area(_within_page(self._shown.box(*picture)))
             if area > (_SMALL_PICTURE if length < _LITTLE_TEXT else _LARGE_PICTURE):
                 scan = self._scan(self._shown.box(*picture), whole_page=False)
@@ -101,10 +103,10 @@ class PageParser:
         draft.ocr, draft.problems = bool(blocks), list(dict.fromkeys([*draft.problems, *problems]))
         return draft
 
-    def _bare_pictures(self, pictures: Sequence[Box], frame: Frame, fragments: Sequence[Fragment]) -> Iterator[Box]:
+    def _bare_pictures(self, frame: Frame, fragments: Sequence[Fragment], least_text: float) -> Iterator[Box]:
         """Give the large pictures that have no text layer over them. A scan may be stored in strips."""
         joined: list[Box] = []
-        for picture in sorted(pictures, key=lambda box: (round(box[0]), box[1])):
+        for picture in sorted(self._drawings.pictures, key=lambda box: (round(box[0]), box[1])):
             last = joined[-1] if joined else None
             if last and abs(last[0] - picture[0]) + abs(last[2] - picture[2]) < 2 and picture[1] < last[3] + 2:
                 joined[-1] = last[0], last[1], last[2], max(last[3], picture[3])
@@ -114,7 +116,7 @@ class PageParser:
             left, top, right, bottom = box = frame.box(*picture)
             over = [f for f in fragments if left < (f.left + f.right) / 2 < right and top < f.middle < bottom]
             covered = sum((each.right - each.left) * each.height for each in over)
-            if _area(_within_page(self._shown.box(*picture))) > _LEAST_PICTURE and covered < 0.02 * _area(box):
+            if _area(_within_page(self._shown.box(*picture))) > _LEAST_PICTURE and covered < least_text * _area(box):
                 yield picture
 
     def _scan(self, area: Box, whole_page: bool = True) -> Draft:

@@ -10,7 +10,7 @@ from preread.documents.layout.geometry import Word
 _LEAST_LETTERS = 4
 SPACED = re.compile(r"(?<!\S)(?:\S\S? +){3}\S(?!\S)")
 _LETTERS = re.compile(r"[A-ZÀ-ÞА-Я]{3}|[a-zß-ÿа-я]{5}|[A-Z][a-z]{3}")
-_PIECE = re.compile(r"[0-9A-Za-zÀ-ÿА-я.,:$€£%/-]{1,2}")  # kerning may close the gap in a pair
+_PIECE = re.compile(r"[0-9A-ZÀ-ÞА-Я.,:$€£%/-]{1,2}|[a-zß-ÿа-я][.,:]?")  # kerning may close the gap in a pair
 _MARK = re.compile(r"[-−–+]?\d{1,3}(?:[,–]\d{1,3})*|\((?:\d\d?|[a-z])\)")
 
 
@@ -29,7 +29,7 @@ def _closed(pieces: list[Word]) -> list[Word]:
     height, gaps = pieces[0].bottom - pieces[0].top, [after.left - before.right for before, after in pairwise(pieces)]
     usual, letters = median_low(gaps), "".join(piece.text for piece in pieces)
     is_level = all(abs(piece.bottom - pieces[0].bottom) < 0.1 * height for piece in pieces)
-    is_series = all(ord(after) == ord(before) + 1 for before, after in pairwise(letters))  # A B C D
+    is_series = sum(ord(after) == ord(before) + 1 for before, after in pairwise(letters)) > 0.6 * len(gaps)  # A B C D
     if not (is_level and 0 < usual < 0.7 * height and _LETTERS.search(letters)) or is_series:
         return pieces
     words = [pieces[0]]

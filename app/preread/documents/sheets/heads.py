@@ -12,6 +12,7 @@ from preread.text.cells import is_amount, is_value, is_year
 
 _SAMPLE = 30  # rows
 _MOST_HEAD_ROWS = 4
+_NAME = re.compile(r"[^\W\d].*|(?:19|20)\d\d")  # of a column, though it has digits
 
 
 class Row(NamedTuple):
@@ -50,7 +51,7 @@ def _later_starts(rows: Sequence[Row]) -> Iterator[int]:
         gap = at if gap is None and row.number > rows[at - 1].number + 1 else gap
         if gap is not None and len(row.filled) > 1:
             like, unlike = _votes(row, rows[at + 1 : at + 6])
-            has_values = any(_shape(text) == "amount" for text in row.filled)
+            has_values = any(_shape(text) and not _NAME.fullmatch(text) for text in row.filled)
             if not like and not has_values and 2 * unlike >= max(len(row.filled) - 1, 1):
                 yield gap
             gap = None
@@ -63,7 +64,8 @@ def _head_of(rows: Sequence[Row]) -> tuple[int, int]:
     first = next((at for at, row in enumerate(rows[:_SAMPLE]) if _is_full(row, usual)), 0)
     if not _is_head(rows[first], rows[first + 1 : first + _SAMPLE]):
         # Its last columns may have no name, and the first rows may lack their last cells.
-        earlier = (at for at in range(first) if len(rows[at].filled) > 1 and not _is_fact(rows[at]))
+        joined = (at for at in range(first) if rows[first].number - rows[at].number == first - at)
+        earlier = (at for at in joined if len(rows[at].filled) > 1 and not _is_fact(rows[at]))
         first = next(earlier, first)
         if not _is_head(rows[first], rows[first + 1 : first + _SAMPLE]):
             return first, first
