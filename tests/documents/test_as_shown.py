@@ -5,8 +5,10 @@ from pypdf.annotations import Rectangle
 from pypdf.generic import ArrayObject, NameObject, NumberObject, RectangleObject, TextStringObject
 
 from preread.documents.dispatch import parse_file
+from preread.documents.layout.margins import Draft
+from preread.documents.layout.sheet import Sheet
 from preread.documents.pdf.garbage import may_be_garbage
-from preread.documents.pdf.page import FIGURE_UNREAD
+from preread.documents.pdf.page import DOUBTFUL, FIGURE_UNREAD, PageParser
 from preread.documents.text import HIDDEN
 from tests.drawn import (
     HEIGHT,
@@ -205,9 +207,18 @@ def test_line_numbers_stay_out_of_the_sentences(parse, x, step, first):
     assert parse(*column(60, 200, lines), *numbers).pages[0].text.split("\n") == lines
 
 
-@pytest.mark.parametrize(("layer", "is_suspect"), [("%DODQFH GXH 4,870", True), ("Balance due McAdam 4,870", False)])
+@pytest.mark.parametrize(
+    ("layer", "is_suspect"), [("%DODQFH GXH 4,870", True), ("Balance due McAdam 4,870", False), ("HTML 5", False)]
+)
 def test_a_few_garbled_words_are_suspect(layer, is_suspect):
     assert may_be_garbage(layer, 0) == is_suspect
+
+
+def test_suspect_words_that_ocr_does_not_find_stay_with_a_warning(parse, monkeypatch):
+    monkeypatch.setattr(PageParser, "_scan", lambda *_: Draft(Sheet()))
+    text = parse((60, 200, "RHYTHMS XKCD77"))
+    assert text.pages[0].text == "RHYTHMS XKCD77"
+    assert text.warnings == (f"Page 1: {DOUBTFUL}.",)
 
 
 def test_a_drawn_chart_is_named_as_unread(parse):

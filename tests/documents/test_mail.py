@@ -85,6 +85,10 @@ def test_messages_in_messages_are_read_to_a_depth_and_the_rest_is_named(tmp_path
     assert text.warnings[0].endswith("was not read: it lies inside more than 4 other files.")
 
 
+def test_spaces_at_the_ends_of_lines_leave_the_body_decoded(tmp_path):
+    assert whole(saved(tmp_path / "a.eml", bytes(message(cte="base64")).replace(b"\n", b"  \n"))).endswith("See below.")
+
+
 def test_a_message_that_is_cut_off_says_so(tmp_path):
     (content := message()).add_attachment(b"x" * 900, "text", "plain", filename="a.txt")
     assert "cut off" in parse_file(saved(tmp_path / "a.eml", bytes(content)[:-300])).warnings[0]

@@ -165,7 +165,8 @@ def test_rtf_changes_tables_notes_and_margins(tmp_path):
         ),
         (
             "<table><tr><td><td colspan=7>Year<tr><td><td colspan=3>2031<td><td colspan=3>2030"
-            "<tr><td>Sales<td>$<td>12<td><td><td>$<td>(7<td>)<tr><td>Fees<td colspan=2><td><td><td colspan=2>3<td></table>",
+            "<tr><td>Sales<td>$<td>12<td><td><td>$<td>(7<td>)"
+            "<tr><td>Fees<td colspan=2><td><td><td colspan=2>3<td></table>",
             "| | Year 2031 | Year 2030 |\n|---|---|---|\n| Sales | $12 | $(7) |\n| Fees | | 3 |",
         ),
     ],

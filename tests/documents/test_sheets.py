@@ -181,6 +181,10 @@ def test_a_random_csv_file_keeps_its_rows_under_the_right_head(tmp_path, seed):
             ["| item | size |", "| Pipe, steel | 1 |", '| TV 55" wide | 2 |', "| Desk, oak | 3 |"],
         ),
         ('item,size\n"Pipe,1\nNut,2\nTV 55",3', ["| item | size |", '| "Pipe | 1 |', "| Nut | 2 |", '| TV 55" | 3 |']),
+        (
+            ",2031,,2030\nZone,Units,Value,Units,Value\nNorth,1,2,3,4",
+            ["| Zone | 2031 Units | 2031 Value | 2030 Units | 2030 Value |", "| North | 1 | 2 | 3 | 4 |"],
+        ),
         ("a,b\n1,2\n\nc,d\n3,4", ["| a | b |", "| 1 | 2 |", "| c | d |", "| 3 | 4 |"]),
     ],
 )

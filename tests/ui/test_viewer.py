@@ -50,7 +50,8 @@ def test_a_scan_is_converted_away_from_the_windows_thread_and_highlighted(user, 
     picture_of(column(30, 50, ["The boiler was serviced in March."])).save(tmp_path / "scan.png")
     window = user.start(tiny(), [tmp_path / "scan.png"])
     user.settle()
-    window.viewer.show_citation(Citation(window.workspace.documents[0].digest, "", 1, "1", "x" * 33, 0), [])
+    quote = "The boiler was serviced in March."
+    window.viewer.show_citation(Citation(window.workspace.documents[0].digest, "", 1, "1", quote, 0), [])
     assert window.viewer.view.isHidden()
     assert "boiler" in window.viewer.text.toPlainText()
     gate.set()

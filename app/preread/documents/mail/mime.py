@@ -4,6 +4,7 @@ import base64
 import email
 import email.policy
 import mimetypes
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,7 @@ from preread.documents.source import ParseInner, Source
 from preread.documents.text import DocumentText
 
 _SIGNATURES = ("application/pkcs7-signature", "application/x-pkcs7-signature", "application/pgp-signature")
+_PADDED = re.compile(rb"(?im)^(content-transfer-encoding: *[\w-]+|)[ \t]+(?=\r?$)")  # as an editor may leave them
 _AS_IT_IS = email.policy.default.clone(refold_source="none")
 _DAMAGED = "The message is cut off or damaged, so part of it may be missing."
 
@@ -29,6 +31,7 @@ class _Contents:
 
 def parse_mime(source: Source, parse_inner: ParseInner) -> DocumentText:
     content = source.read().removeprefix(b"\xef\xbb\xbf").lstrip()
+    content = _PADDED.sub(rb"\1", content)
     message = email.message_from_bytes(content, policy=email.policy.default)
     _gather(message, found := _Contents(source.encoding))
     defects = (type(defect).__name__ for part in message.walk() for defect in part.defects)

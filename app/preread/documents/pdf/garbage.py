@@ -26,7 +26,7 @@ def may_be_garbage(text: str, unmapped_share: float) -> bool:
     words = [token for token in tokens if len(token) < 40 and _LATIN_WORD.fullmatch(token)]
     odd = sum(_ODD.search(word) is not None for word in words)
     printed = "".join(tokens)
-    unspeakable = sum(_ODD.search(re.sub("(?<=[a-z])[A-Z]", " ", word)) is not None for word in words)
+    unspeakable = sum(_ODD.search(re.sub("(?<=[a-z])[A-Z]", " ", word)) is not None for word in words if len(word) > 5)
     return (
         len(_UNMAPPED.findall(printed)) > 0.25 * len(printed)
         or (len(words) >= max(4, 0.3 * len(tokens)) and odd > (0.25 if unmapped_share > 0.5 else 0.5) * len(words))

@@ -26,6 +26,7 @@ from preread.documents.pdf.words import fragments_by_frame, frames_of
 from preread.documents.text import HIDDEN, PICTURES_UNREAD, Box
 
 LETTERS_MISSING = "a font does not say what some of its letters are, so a few words have holes"
+DOUBTFUL = "its text looks garbled, and could not be checked against the page"
 FIGURE_UNREAD = "a drawn figure's labels were read, but not what it shows"
 
 _SCAN_PIXELS = 2600  # along the page's longer side
@@ -63,10 +64,13 @@ class PageParser:
 
     def _draft(self, layer: Layer) -> Draft:
         text, notes = layer.text, self._notes
+        is_doubtful = False
         is_suspect = garbage.may_be_garbage(text, garbage.unmapped_share(layer.handle, text))
         if is_suspect or (not layer.words and (self._drawings.pictures or self._drawings.segments)):
             scan = self._scan((0, 0, 1, 1))
-            if not is_suspect or not garbage.agree(text, " ".join(s.text for s in (*scan.head, scan.body, *scan.foot))):
+            seen = " ".join(sheet.text for sheet in (*scan.head, scan.body, *scan.foot))
+            is_doubtful = is_suspect and not seen.strip() and not scan.problems
+            if not is_suspect or not (is_doubtful or garbage.agree(text, seen)):
                 return self._with_notes(scan, [*notes.fields, *notes.comments])
         self._compounds.update(word.lower() for part in text.split() if "-" in part for word in COMPOUND.findall(part))
         frames = frames_of(layer, _UPRIGHT[self._page.get_rotation()])
@@ -76,6 +80,7 @@ class PageParser:
         rules = [rule for rule in self._drawings.rules if rule not in strikes]
         typed = self._typed(fragments_by_frame(layer, frames, struck, strokes), rules, layer)
         typed.problems += [LETTERS_MISSING] if garbage.lacks_letters(text) else []
+        typed.problems += [DOUBTFUL] if is_doubtful else []
         return self._with_notes(typed, notes.comments)
 
     def _typed(self, frames: dict[Frame, list[Fragment]], rules: Sequence[Box], layer: Layer) -> Draft:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from preread.documents.flowing.grids import Cell, joined_heads, texts_of
@@ -40,7 +40,7 @@ def tables_in(rows: Sequence[Row]) -> Iterator[Table]:
     starts = [0, *_later_starts(rows)]
     for start, stop in pairwise([*starts, len(rows)]):
         if part := rows[start:stop]:
-            first, end = _head_of(part)
+            first, end = _head_of(part := _with_groups(part))
             yield Table(part[:first], part[first:end], part[end:])
 
 
@@ -55,6 +55,19 @@ def _later_starts(rows: Sequence[Row]) -> Iterator[int]:
             if not like and not has_values and 2 * unlike >= max(len(row.filled) - 1, 1):
                 yield gap
             gap = None
+
+
+def _with_groups(rows: Sequence[Row]) -> Sequence[Row]:
+    """Spread a head's upper row over the names that repeat below it. A CSV file has no merged cells to say so."""
+    for at, (upper, lower) in enumerate(pairwise(rows[:_SAMPLE])):
+        names = lower.filled
+        if len(set(names)) < len(names) and len(upper.filled) > 1 and _is_head(lower, rows[at + 2 : at + _SAMPLE]):
+            cells = [*upper.cells, *[Cell()] * (len(lower.cells) - len(upper.cells))]
+            spread = accumulate(cells, lambda before, cell: cell if cell.text else before)
+            return [*rows[:at], Row(upper.number, list(spread)), *rows[at + 1 :]]
+        if any(_shape(text) == "amount" for text in names):
+            break
+    return rows
 
 
 def _head_of(rows: Sequence[Row]) -> tuple[int, int]:
