@@ -1,5 +1,7 @@
 """What a PDF's page shows is read, and nothing else."""
 
+from itertools import pairwise
+
 import pytest
 from pypdf.annotations import Rectangle
 from pypdf.generic import ArrayObject, NameObject, NumberObject, RectangleObject, TextStringObject
@@ -150,8 +152,10 @@ def test_a_charts_line_an_unseen_line_and_an_overline_strike_nothing(parse, line
     "mark",
     [stroked((60, 212), (69, 221)), stroked((61, 217), (64, 220), (70, 210)), filled(62, 214, 5, 5), (61, 220, "X")],
 )
-def test_drawn_boxes_say_which_is_ticked(parse, mark):
-    boxes = [f"60 {HEIGHT - y - 1} 9 9 re S" for y in (200, 220)]
+@pytest.mark.parametrize("is_one_shape", [False, True])
+def test_drawn_boxes_say_which_is_ticked(parse, mark, is_one_shape):
+    corners = [[(60, y), (69, y), (69, y + 9), (60, y + 9), (60, y)] for y in (192, 212)]
+    boxes = [stroked(*part) for box in corners for part in ([box] if is_one_shape else pairwise(box))]
     assert parse(*boxes, (76, 200, "furnished"), (76, 220, "empty"), mark).pages[0].text == "[ ] furnished\n[x] empty"
 
 
@@ -163,6 +167,8 @@ def test_drawn_boxes_say_which_is_ticked(parse, mark):
             "Annual fee 2,400",
         ),
         (["BT /F 10 Tf 60 600 Td [(D)-280(U)-280(E)-280( )-280(4)-280(1)-280(8)-280(0)] TJ ET"], "DUE 4180"),
+        ([(60, 100, "To pay"), "BT /F 10 Tf 60 680 Td [(9)-300(2)-300(7)-300(5)] TJ ET"], "To pay\n9275"),
+        (["BT /F 10 Tf 60 600 Td (In 2030) Tj 4 Ts /F 7 Tf (3) Tj 0 Ts /F 10 Tf (.) Tj ET"], "In 2030^3."),
         ([(60, 200, "Rate it 1 2 3 4 5 or A B C D")], "Rate it 1 2 3 4 5 or A B C D"),
         (
             [(60, 200, "About 10"), (106, 200, "seeds"), (60, 212, "a sack"), typed(100.1, 196, "6", 6.5)],

@@ -185,12 +185,15 @@ def test_a_random_csv_file_keeps_its_rows_under_the_right_head(tmp_path, seed):
             ",2031,,2030\nZone,Units,Value,Units,Value\nNorth,1,2,3,4",
             ["| Zone | 2031 Units | 2031 Value | 2030 Units | 2030 Value |", "| North | 1 | 2 | 3 | 4 |"],
         ),
+        ('id,note\n1,"one\ntwo, more"', ["| id | note |", "| 1 | one two, more |"]),
+        ("Account,4711\nDate,Sum\n2031-01-01,5.00", ["Account 4711", "| Date | Sum |", "| 2031-01-01 | 5.00 |"]),
+        ("1,2,3\n4,5,6", ["| 1 | 2 | 3 |", "| 4 | 5 | 6 |"]),
         ("a,b\n1,2\n\nc,d\n3,4", ["| a | b |", "| 1 | 2 |", "| c | d |", "| 3 | 4 |"]),
     ],
 )
 def test_a_csv_files_oddities_spoil_no_other_row(tmp_path, content, rows):
     (tmp_path / "a.csv").write_text(content)
-    assert [line for line in whole(tmp_path / "a.csv").split("\n") if line.strip("|-")] == rows
+    assert [line for line in whole(tmp_path / "a.csv").split("\n") if line.strip("|- ")] == rows
 
 
 def test_a_row_that_a_stray_quotation_mark_spoils_is_named(tmp_path):

@@ -134,6 +134,18 @@ def test_a_watermark_stays_out_of_the_cells(parse, turn):
     assert parse([mark, *placed(rows)])[0].text == f"{markdown_table(rows)}\n\n[Watermark: COPY 08]"
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["", "2031", "2030", "2029"], ["Ships", "5", "", "3"], ["Crew", "7", "", "1"]],
+        [["", "2031", "2030", "2029"], ["Ships", "", "4", "3"], ["Crew", "", "2", "1"]],
+        [["Name", "Units", "Built"], ["Alpha", "12", "1998"], ["Beta", "", "2004"], ["Gamma", "1950", "2010"]],
+    ],
+)
+def test_an_empty_column_and_a_row_of_years_keep_their_places(parse, rows):
+    assert parse(list(placed(rows)))[0].text == markdown_table(rows)
+
+
 def test_a_totals_rule_is_no_fraction_and_no_strike(parse):
     rows = [["", "2031"], ["Fuel", "12"], ["Oil", "30"], ["Total", "42"]]
     assert parse([*placed(rows), stroked((368, 231), (381, 231))])[0].text == markdown_table(rows)

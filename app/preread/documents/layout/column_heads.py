@@ -24,6 +24,18 @@ class Column(NamedTuple):
         return (self.left + self.right) / 2
 
 
+def with_empty_columns(rows: Sequence[Row], body: range, columns: list[Column], rules: Sequence[Rule]) -> list[Column]:
+    """Add the columns that have a head of their own but no amount."""
+    lines = _head_rows(rows, body.start, columns, min(rows[at][0].left for at in body), rules)
+    pieces = [piece for at in lines[-1:] for fragment in rows[at] for piece in _pieces(fragment, columns)]
+    pieces = [piece for piece in pieces if not _is_stub(piece, columns) or is_year(piece.text)]
+    taken = {at for at, column in enumerate(columns) if any(_meets(piece, column) for piece in pieces)}
+    strays = [piece for piece in pieces if not any(_meets(piece, column) for column in columns)]
+    labels = max((rows[at][0].right for at in body if rows[at][0].right < columns[0].left), default=0)
+    empty = [piece for piece in strays if _nearest(piece, columns) in taken and piece.left > labels]
+    return sorted([*columns, *(Column(piece.left, piece.right) for piece in empty)])
+
+
 def heads_above(
     rows: Sequence[Row], body: range, columns: Sequence[Column], rules: Sequence[Rule]
 ) -> tuple[range, list[list[Fragment]]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from preread.documents.layout.amounts import cells_of, has_amounts
-from preread.documents.layout.column_heads import Column, heads_above
+from preread.documents.layout.column_heads import Column, heads_above, with_empty_columns
 from preread.documents.layout.fragments import Fragment, Row, is_right_to_left, space_between
 from preread.documents.layout.rules import Rule
 from preread.documents.layout.tables import Cells, columns_of
@@ -74,8 +74,9 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
         if space_between(rows[at - 1], row) > _MOST_SPACE or at - end >= _MOST_LABELS or any(f.block for f in row):
             break
         is_lone_total = len(row) == 1 and is_amount(row[0].text) and row[0].right > edge - row[0].height
-        is_one_year = len(row) > 2 and row[0].has_words and len({f.text for f in row[1:]}) == 1 and _values(row)
-        if has_amounts(row) or is_one_year or (is_lone_total and not is_year(row[0].text)):
+        is_next = at == end and space_between(rows[at - 1], row) < 0.8
+        has_years = is_next and row[0].has_words and row[0].text[0] != "(" and _values(row) == row[1:] != []
+        if has_amounts(row) or has_years or (is_lone_total and not is_year(row[0].text)):
             values = _values(row) or row
             is_aligned = any(_meet(value, other) for value in values for other in amounts)
             if (at > end and not is_aligned) or (
@@ -83,9 +84,11 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
             ):
                 break
             amounts, end = [*amounts[-40:], *values], at + 1
-        elif at == end and _is_labelled(row, rows[at - 1]) and space_between(rows[at - 1], row) < 0.8:
+        elif is_next and _is_labelled(row, rows[at - 1]):
             end = at + 1
-        elif row[-1].right > edge - row[0].height and not _is_within_body(row, rows[at - 1], amounts):
+        elif (at > end and sum(cell.has_words for cell in row) > 2) or (
+            row[-1].right > edge - row[0].height and not _is_within_body(row, rows[at - 1], amounts)
+        ):  # the next table's head
             break
     last = rows[end - 1]
     while end < len(rows) and _ends_label(rows[end], rows[end - 1], last):
@@ -125,7 +128,7 @@ def _statement(rows: Sequence[Row], body: range, rules: Sequence[Rule]) -> tuple
         return None
     if is_right_to_left(" ".join(cell.text for row in filled for cell in row)):
         return None
-    columns = _columns(filled)
+    columns = with_empty_columns(rows, body, _columns(filled), rules)
     first, heads = heads_above(rows, body, columns, rules)
     lines = [_placed(rows[at], columns) for at in range(first.stop, body.stop)]
     if not _is_table(filled, lines, heads):

@@ -55,7 +55,7 @@ def _lines(page: pypdfium2.PdfTextPage, text: str) -> Iterator[Line]:
             left, right, bottom, top = first.left, first.right, first.bottom, first.top
             dx, dy = last.left - left, last.bottom - bottom
             is_odd = (dy or not word[-1].isdigit()) and not word.isalpha() and _MAY_BE_RAISED.search(word)
-            if is_odd and not is_backward and (apart := _by_character(page, word, start)):
+            if is_odd and not RIGHT_TO_LEFT.search(word) and (apart := _by_character(page, word, start)):
                 words += apart
                 continue
             if not (word.isascii() and word.isprintable()):

@@ -14,15 +14,16 @@ _PIECE = re.compile(r"[0-9A-ZÀ-ÞА-Я.,:$€£%/-]{1,2}|[a-zß-ÿа-я][.,:]?"
 _MARK = re.compile(r"[-−–+]?\d{1,3}(?:[,–]\d{1,3})*|\((?:\d\d?|[a-z])\)")
 
 
-def without_letter_spacing(words: list[Word]) -> list[Word]:
+def without_letter_spacing(words: list[Word], is_kerned: bool) -> list[Word]:
+    """Join spaced letters. Digits alone are joined only where the line `is_kerned`, and has no spaces of its own."""
     joined: list[Word] = []
     for is_piece, run in groupby(words, lambda word: bool(_PIECE.fullmatch(word.text)) and not word.is_struck):
         pieces = list(run)
-        joined += _closed(pieces) if is_piece else pieces
+        joined += _closed(pieces, is_kerned) if is_piece else pieces
     return joined
 
 
-def _closed(pieces: list[Word]) -> list[Word]:
+def _closed(pieces: list[Word], is_kerned: bool) -> list[Word]:
     """Close the gaps that are of the usual width, if letters stand evenly on one line. A wider gap parts words."""
     if sum(len(piece.text) == 1 for piece in pieces) < max(_LEAST_LETTERS, 0.7 * len(pieces)):
         return pieces
@@ -30,7 +31,7 @@ def _closed(pieces: list[Word]) -> list[Word]:
     usual, letters = median_low(gaps), "".join(piece.text for piece in pieces)
     is_level = all(abs(piece.bottom - pieces[0].bottom) < 0.1 * height for piece in pieces)
     is_series = sum(ord(after) == ord(before) + 1 for before, after in pairwise(letters)) > 0.6 * len(gaps)  # A B C D
-    if not (is_level and 0 < usual < 0.7 * height and _LETTERS.search(letters)) or is_series:
+    if not (is_level and 0 < usual < 0.7 * height and (is_kerned or _LETTERS.search(letters))) or is_series:
         return pieces
     words = [pieces[0]]
     for piece, gap in zip(pieces[1:], gaps, strict=True):
@@ -38,7 +39,7 @@ def _closed(pieces: list[Word]) -> list[Word]:
             words[-1] = words[-1]._replace(text=words[-1].text + piece.text, right=piece.right)
         else:
             words.append(piece)
-    return words
+    return [word._replace(right=word.right + usual) for word in words]  # the last letter is spaced too
 
 
 def with_raised_marks(lines: list[list[Word]]) -> list[list[Word]]:

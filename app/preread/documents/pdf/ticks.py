@@ -1,11 +1,11 @@
 """A form without fields draws its boxes and their ticks. They become words, as a field's tick does."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from preread.documents.layout.fragments import Fragment
 from preread.documents.layout.geometry import Frame, Word
-from preread.documents.pdf.drawings import Shape, is_pale
+from preread.documents.pdf.drawings import Shape, is_pale, is_thin
 from preread.documents.text import Box
 
 TICKED, UNTICKED = "[x]", "[ ]"
@@ -23,6 +23,7 @@ def with_ticks(
     if not small or len(small) > _MOST_SHAPES:
         return fragments
     small = [Shape(frame.box(*s.box), [frame.point(*point) for point in s.outline], *s[2:]) for s in small]
+    small += _framed(small)
     words, typed = [word for fragment in fragments for word in fragment.words], set()
     taken = [frame.box(*field) for field in fields]
     boxes: dict[Box, bool] = {}
@@ -44,6 +45,22 @@ def with_ticks(
     typed = {word for word in typed if any(each.left < word.right and word.left < each.right for each in added)}
     kept = ((each, [word for word in each.words if word not in typed]) for each in fragments)
     return [*(Fragment(rest, each.line, each.block, each.ranks) for each, rest in kept if rest), *added]
+
+
+def _framed(shapes: Sequence[Shape]) -> list[Shape]:
+    """Give the boxes that are drawn as four lines."""
+    lines = [shape.box for shape in shapes if is_thin(shape.box) and not _is_slanting(shape)]
+    level = [line for line in lines if line[2] - line[0] >= _LEAST]
+    upright = [line for line in lines if line[3] - line[1] >= _LEAST]
+    found = []
+    for (left, top, right, _), lower in product(level, level):
+        bottom, is_below = lower[3], abs(lower[0] - left) + abs(lower[2] - right) < 2 and lower[3] - top >= _LEAST
+        if is_below and all(
+            any(abs(u[0] - x) + abs(u[1] - top) + abs(u[3] - bottom) < 3 for u in upright) for x in (left, right)
+        ):
+            corners = [(left, top), (right, top), (right, bottom), (left, bottom)]
+            found.append(Shape((left, top, right, bottom), corners, None, True))
+    return found
 
 
 def _labelled(signs: dict[Box, str], fragments: Sequence[Fragment], has_answers: bool) -> Iterator[Fragment]:

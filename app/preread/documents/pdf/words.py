@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from itertools import groupby
 
+from pypdfium2 import raw
+
 from preread.documents.layout.fragments import Fragment, fragments_of, rows_of
 from preread.documents.layout.geometry import Frame, Word
 from preread.documents.pdf.fractions import with_fractions
@@ -13,6 +15,7 @@ from preread.documents.pdf.lines import RIGHT, Placed, has_backward, spelled
 from preread.documents.pdf.spacing import SPACED, with_raised_marks, without_letter_spacing
 from preread.documents.text import Box
 
+_SPACE, _WORD_SPACE = re.compile(" "), re.compile(r"(?<=\w\w) (?=\w\w)")
 _SIGN_TURNED = re.compile(r"^([%٪])([\d.,]+)$|^(\d+)(\+)$")  # as Arabic shows 25% and +971
 
 
@@ -37,10 +40,22 @@ def fragments_by_frame(
             turned = [Word(word, left, -top, right, -bottom) for word, left, bottom, right, top, _, _ in placed]
         else:
             turned = [Word(word[0], *frame.box(*word[1:5])) for word in placed]
-        is_spaced = SPACED.search(layer.text, placed[0][5], placed[-1][6])
-        lines[frame].append(without_letter_spacing(turned) if is_spaced else turned)
+        spaced = SPACED.search(layer.text, placed[0][5], placed[-1][6])
+        lines[frame].append(without_letter_spacing(turned, _is_kerned(layer, *spaced.span())) if spaced else turned)
     lines[frames[0]] = with_fractions(lines[frames[0]], [frames[0].box(*stroke) for stroke in strokes])
     return {frame: _fragments(with_raised_marks(words), has_backward(layer.text)) for frame, words in lines.items()}
+
+
+def _is_kerned(layer: Layer, start: int, end: int) -> bool:
+    """Say whether PDFium has put in the spaces of this run of digits, on a page that has its own elsewhere. TeX has none."""
+
+    def is_put_in(space: re.Match[str]) -> bool:
+        return bool(raw.FPDFText_IsGenerated(layer.handle, space.start()) == 1)
+
+    if not layer.text[start].isdigit() or not all(map(is_put_in, _SPACE.finditer(layer.text, start, end))):
+        return False
+    between_words = [is_put_in(space) for space in _WORD_SPACE.finditer(layer.text)]
+    return layer.addresses[start] == layer.addresses[end - 1] and 2 * sum(between_words) < len(between_words)
 
 
 def _fragments(lines: list[list[Word]], is_backward: bool) -> list[Fragment]:

@@ -29,7 +29,11 @@ def parse_csv(source: Source) -> DocumentText:
     else:  # csv.Sniffer and clevercsv are misled by a title line, ragged rows or commas in prose
         delimiter = max(_DELIMITERS, key=lambda each: _commonest(text[:_SNIFFED_CHARACTERS], each)[1])
     lines, width = text.split("\n"), _commonest(text[:_SNIFFED_CHARACTERS], delimiter)[0]
-    if delimiter == "," and all(is_amount(line.strip()) for line in lines if "," in line):
+    if (
+        delimiter == ","
+        and (width == 2 or "," not in lines[0])
+        and all(is_amount(line.strip()) for line in lines if "," in line)
+    ):
         delimiter = "\t"  # one column of amounts
     rows, spoiled = [], []
     for number, (line, texts, is_sound) in enumerate(_records(lines, delimiter, width)):
@@ -55,14 +59,20 @@ def _records(lines: Sequence[str], delimiter: str, width: int) -> Iterator[tuple
         reader = csv.reader(following, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             cells, taken = next(reader), lines[at : at + reader.line_num]
-            # Two stray marks pair up too, across lines that are whole rows.
-            is_sound = len(taken) == 1 or not all(line.count(delimiter) + 1 == width > 1 for line in taken)
+            is_sound = len(taken) == 1 or not _are_rows([line.split(delimiter) for line in taken], width)
         except csv.Error:
             is_sound = False
         if not is_sound:
             cells, taken = _leniently(lines[at], delimiter, width), lines[at : at + 1]
         yield at + 1, cells, is_sound or len(cells) == width
         at += len(taken)
+
+
+def _are_rows(lines: Sequence[Sequence[str]], width: int) -> bool:
+    """Say whether the lines of one cell are whole rows with a column of figures, as between two stray marks."""
+    if not all(len(cells) == width > 1 for cells in lines):
+        return False
+    return any(all(cell.strip('" ')[:1].isdigit() for cell in column) for column in zip(*lines, strict=True))
 
 
 def _leniently(line: str, delimiter: str, width: int) -> list[str]:

@@ -50,11 +50,16 @@ def _later_starts(rows: Sequence[Row]) -> Iterator[int]:
         row = rows[at]
         gap = at if gap is None and row.number > rows[at - 1].number + 1 else gap
         if gap is not None and len(row.filled) > 1:
-            like, unlike = _votes(row, rows[at + 1 : at + 6])
-            has_values = any(_shape(text) and not _NAME.fullmatch(text) for text in row.filled)
-            if not like and not has_values and 2 * unlike >= max(len(row.filled) - 1, 1):
+            if _is_surely_head(rows, at):
                 yield gap
             gap = None
+
+
+def _is_surely_head(rows: Sequence[Row], at: int) -> bool:
+    """Say whether the row has only names, most of them over figures."""
+    names, (like, unlike) = rows[at].filled, _votes(rows[at], rows[at + 1 : at + 6])
+    has_values = any(_shape(text) and not _NAME.fullmatch(text) for text in names)
+    return not like and not has_values and 2 * unlike >= max(len(names) - 1, 1)
 
 
 def _with_groups(rows: Sequence[Row]) -> Sequence[Row]:
@@ -75,6 +80,11 @@ def _head_of(rows: Sequence[Row]) -> tuple[int, int]:
     widths = Counter(len(row.cells) for row in rows[: 10 * _SAMPLE] if len(row.filled) > 1)
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
     first = next((at for at, row in enumerate(rows[:_SAMPLE]) if _is_full(row, usual)), 0)
+    lower = (
+        at for at in range(first, min(first + 10, len(rows))) if _is_full(rows[at], usual) and _is_surely_head(rows, at)
+    )
+    if not _is_head(rows[first], rows[first + 1 : first + _SAMPLE]):
+        first = next(lower, first)  # the facts above it may be as wide as it is
     if not _is_head(rows[first], rows[first + 1 : first + _SAMPLE]):
         # Its last columns may have no name, and the first rows may lack their last cells.
         joined = (at for at in range(first) if rows[first].number - rows[at].number == first - at)
