@@ -87,6 +87,13 @@ def test_a_wrapped_label_is_one_row_and_a_sections_title_is_its_own(parse):
     assert page.text == markdown_table([*rows[:2], ["Depreciation of ships and of harbour works", "12", "11"], rows[4]])
 
 
+def test_a_long_title_stays_apart_from_the_indented_row_below_it(parse):
+    title, rows = "Adjustments to bring the earnings to cash", [["Fuel", "4", "3"], ["Oil", "2", "1"]]
+    indented = [(x + 9 * (x == 60), y, text) for x, y, text in placed(rows, 228)]
+    [page] = parse([*placed([["", "2031", "2030"], [title]]), *indented])
+    assert page.text == markdown_table([["", "2031", "2030"], [title], *rows])
+
+
 def test_an_amounts_highlight_is_its_own_place_and_a_heads_is_the_heads(parse):
     [page] = parse(
         [centred(398, 186, "Year ended"), *placed([["", "2031", "2030"], ["Fuel", "", "77"], ["Oil", "5", "6"]])]
@@ -144,6 +151,12 @@ def test_a_watermark_stays_out_of_the_cells(parse, turn):
 )
 def test_an_empty_column_and_a_row_of_years_keep_their_places(parse, rows):
     assert parse(list(placed(rows)))[0].text == markdown_table(rows)
+
+
+def test_a_head_above_the_rules_belongs_to_the_table(parse):
+    rows = [["", "Total", "Due"], ["Debt", "16", "1"], ["Leases", "13", "3"]]
+    rules = [(55, y, 445, y) for y in (204, 218, 232)] + [(x, 204, x, 232) for x in (55, 330, 385, 445)]
+    assert parse(list(placed(rows)), rules=rules)[0].text == markdown_table(rows)
 
 
 def test_a_totals_rule_is_no_fraction_and_no_strike(parse):

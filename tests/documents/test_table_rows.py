@@ -30,3 +30,8 @@ def test_a_header_is_not_carried_into_the_next_span_of_the_row_above():
         ("2018 Amount", "million"),
         ("2018 % of sales", ""),
     ]
+
+
+def test_a_table_right_behind_another_has_its_scale():
+    text = "Sales in millions:\n\n| | 2031 |\n|---|---|\n| Ships | 5 |\n\n| | 2030 |\n|---|---|\n| Ships | 4 |"
+    assert tables(text)[1].rows[0].statement == "Ships - 2030: 4 million."

@@ -1,7 +1,7 @@
 """A Markdown table's row is read as cells, each under its own header, with the table's scale."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from preread.text.deletions import without_deleted
@@ -82,11 +82,19 @@ def cells_in(line: str) -> list[str]:
 
 def lead_at(text: str, place: int) -> Lead | None:
     """Give the lead of the table whose rows this place lies in or ends."""
-    for match in _TABLE.finditer(text) if "|" in text else ():
+    for match, before in _with_captions(text):
         head = "".join(match[0].splitlines(keepends=True)[:2])
         if match.start() + len(head) <= place <= match.end():
-            return Lead(scale_note(text[: match.start()]), head)
+            return Lead(scale_note(before), head)
     return None
+
+
+def _with_captions(text: str) -> Iterator[tuple[re.Match[str], str]]:
+    """Give each table with the text before it. One right behind another shares that one's."""
+    before, end = "", 0
+    for match in _TABLE.finditer(text) if "|" in text else ():
+        before, end = text[end : match.start()].strip() or before, match.end()
+        yield match, before
 
 
 def closing_lead(text: str) -> Lead | None:
@@ -103,16 +111,16 @@ def scale_note(caption: str) -> str:
 
 
 def tables(text: str) -> list[Table]:
-    return [_table(text, match) for match in _TABLE.finditer(text)] if "|" in text else []
+    return [_table(match, before) for match, before in _with_captions(text)]
 
 
-def _table(text: str, match: re.Match[str]) -> Table:
+def _table(match: re.Match[str], before: str) -> Table:
     first, _, *others = re.finditer(r".+", match[0])
     lines = [first, *others]
     grid = [list(map(without_deleted, cells_in(line[0]))) for line in lines]
     has_figures = any(_is_figure(cell) for cells in grid[1:] for cell in cells[1:])
     depth = next((at for at, cells in enumerate(grid) if at and _is_body(cells)), 1) if has_figures else 1
-    caption = " ".join(text[: match.start()].rstrip().rpartition("\n\n")[2][-_CAPTION_CHARACTERS:].split())
+    caption = " ".join(before.rpartition("\n\n")[2][-_CAPTION_CHARACTERS:].split())
     width = max(map(len, grid))
     heads = [[*cells, *[""] * width][:width] for cells in grid[:depth]]
     spread = [_spread(cells, heads[:at]) for at, cells in enumerate(heads)]

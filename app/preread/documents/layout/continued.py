@@ -21,7 +21,7 @@ def continued(before: Sheet, body: Sheet) -> Sheet:
         return body
     scale = f"{lead.scale}\n\n" if lead.scale and lead.scale not in found["before"] else ""
     start, end = found.start("row"), found.end()
-    if first == head:
+    if _without_digits(first) == _without_digits(head):  # the same head, perhaps for another year
         return body.spliced(start, start, scale)
     if not any(first):
         return body.spliced(start, end, scale + lead.head)
@@ -32,6 +32,10 @@ def continued(before: Sheet, body: Sheet) -> Sheet:
     if _has_amounts(first) or (is_cut and is_text):
         return body.spliced(found.start("rule"), end, "").spliced(start, start, scale + lead.head)
     return body
+
+
+def _without_digits(cells: list[str]) -> list[str]:
+    return [re.sub(r"\d", "0", cell) for cell in cells]
 
 
 def _has_amounts(cells: list[str]) -> bool:

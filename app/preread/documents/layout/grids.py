@@ -64,7 +64,7 @@ def with_ruled_tables(fragments: list[Fragment], ruling: Ruling, like: Sheet) ->
     for grid in sorted(map(_Grid, (*meshes, *ruled_rows)), key=lambda grid: grid.ys[0] - grid.ys[-1]):
         grid.cut_titles()
         inside = list(filter(grid.holds, fragments))
-        if (cells := _cells(inside, grid)) and not _lacks_labels(cells, grid, fragments):
+        if (cells := _cells(inside, grid)) and not _is_part(cells, grid, fragments):
             add_table(block := like.fresh(), cells)
             place = Word("", grid.xs[0], grid.ys[0], grid.xs[-1], grid.ys[0] + inside[0].height)
             taken = set(inside)
@@ -102,8 +102,13 @@ def _ruled_rows(across: list[Rule], fragments: Sequence[Fragment]) -> Iterator[R
                     yield Ruling(rules, [Rule(x, rules[0].place, rules[-1].place) for x in xs])
 
 
-def _lacks_labels(cells: Cells, grid: _Grid, fragments: Sequence[Fragment]) -> bool:
-    """Say whether the rules hold only the amounts of rows that begin to their left."""
+def _is_part(cells: Cells, grid: _Grid, fragments: Sequence[Fragment]) -> bool:
+    """Say whether the rules hold only amounts, whose head stands above them or whose labels to the left."""
+    above = (each for each in fragments if 0 < grid.ys[0] - each.middle < 1.5 * each.height)
+    if has_amounts([each for cell in cells[0] for each in cell]) and any(
+        grid.xs[1] < f.left < grid.xs[-1] for f in above
+    ):
+        return True
     firsts = [row[0][0] for row in cells if row[0] and is_value(row[0][0].text)]
     outside = [each for each in fragments if each.right < grid.xs[0] and grid.is_beside(each)]
     labelled = sum(any(abs(label.middle - first.middle) < 0.2 * first.height for label in outside) for first in firsts)

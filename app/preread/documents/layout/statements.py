@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import median_high
 
 from preread.documents.layout.amounts import cells_of, has_amounts
 from preread.documents.layout.column_heads import Column, heads_above, with_empty_columns
@@ -10,6 +11,9 @@ from preread.documents.layout.fragments import Fragment, Row, is_right_to_left, 
 from preread.documents.layout.rules import Rule
 from preread.documents.layout.tables import Cells, columns_of
 from preread.text.cells import is_amount, is_value, is_year
+
+Line = list[list[Fragment]]
+"""A line has a cell for the label and one for each column."""
 
 _MOST_SPACE = 2.6  # line heights between two rows
 _MOST_LABELS = 6  # rows without an amount, one after another
@@ -143,7 +147,7 @@ def _columns(rows: Sequence[Row]) -> list[Column]:
     return [Column(*edges) for edges in found]
 
 
-def _is_table(filled: Sequence[Row], lines: Cells, heads: list[list[Fragment]]) -> bool:
+def _is_table(filled: Sequence[Row], lines: Cells, heads: Line) -> bool:
     """Rule out a matrix, a plot's axes, a table of contents, and prose that happens to end in figures."""
     has_heads = 2 * sum(any(f.has_words or is_year(f.text) for f in head) for head in heads[1:]) >= len(heads) - 1
     has_labels = sum(row[0].has_words or is_year(row[0].text) for row in filled) > 0.5 * len(filled)
@@ -156,8 +160,8 @@ def _is_table(filled: Sequence[Row], lines: Cells, heads: list[list[Fragment]]) 
     return count >= 2 if has_heads else has_labels and len(filled) > 1 and count > 2 and not is_contents
 
 
-def _placed(row: Row, columns: Sequence[Column]) -> list[list[Fragment]]:
-    cells: list[list[Fragment]] = [[] for _ in range(len(columns) + 1)]
+def _placed(row: Row, columns: Sequence[Column]) -> Line:
+    cells: Line = [[] for _ in range(len(columns) + 1)]
     for number, cell in enumerate(row):
         shares = [min(cell.right, column.right) - max(cell.left, column.left) for column in columns]
         is_label = cell.right < columns[0].left or (number == 0 and cell.left < columns[0].left - cell.height)
@@ -168,27 +172,24 @@ def _placed(row: Row, columns: Sequence[Column]) -> list[list[Fragment]]:
 def _unwrapped(lines: Cells, edge: float) -> Cells:
     """Join the lines of a label that wraps. Its amounts may stand on the first, on the last or between them."""
     edge = min(edge, max((each.right for line in lines for each in line[0]), default=edge) + 1)
-    rows: Cells = []
-    for line, before, after in zip(lines, [None, *lines[:-1]], [*lines[1:], None], strict=True):
-        is_free = bool(rows) and not (_has_values(line) and _has_values(rows[-1]))
-        if before and is_free and _goes_on(before, line, edge, _has_values(rows[-1]), after):
+    middles = [next(cell for cell in line if cell)[0].middle for line in lines]
+    pitch = median_high([lower - upper for upper, lower in pairwise(middles)] or [0])
+    rows = [lines[0]]
+    for before, line in pairwise(lines):
+        had_values = _has_values(rows[-1])
+        if not (had_values and _has_values(line)) and _goes_on(before, line, edge, pitch, had_values):
             rows[-1] = [upper + lower for upper, lower in zip(rows[-1], line, strict=True)]
         else:
             rows.append(line)
     return rows
 
 
-def _has_values(line: list[list[Fragment]]) -> bool:
+def _has_values(line: Line) -> bool:
     return any(is_value(each.text) or _MEASURE.fullmatch(each.text) for cell in line[1:] for each in cell)
 
 
-def _goes_on(
-    before: list[list[Fragment]],
-    line: list[list[Fragment]],
-    edge: float,
-    had_values: bool,
-    after: list[list[Fragment]] | None,
-) -> bool:
+def _goes_on(before: Line, line: Line, edge: float, pitch: float, had_values: bool) -> bool:
+    """`edge` is where the labels end, and `pitch` how far the rows usually stand apart."""
     upper, lower = (next(cell for cell in each if cell) for each in (before, line))
     step = (lower[0].middle - upper[0].middle) / lower[0].height
     if step < 0.8 or step > 1.6:
@@ -201,9 +202,9 @@ def _goes_on(
     is_full = upper[-1].right + (word.right - word.left) + 2 * lower[0].height > edge
     if word.text[0].islower() or upper[-1].text.endswith((",", " and", " of", " to", " for", " in")):
         return True
-    following = next(cell for cell in after if cell)[0] if after else None
-    is_tight = following is None or step * lower[0].height < 0.92 * (following.middle - lower[0].middle)
-    return is_full and not had_values and (is_tight or len(upper[-1].words) > 5)
+    is_tight = step * lower[0].height < 0.88 * pitch
+    is_flush = lower[0].left < upper[0].left + 1  # under a section's title the rows are indented
+    return is_full and not had_values and (is_tight or (is_flush and len(upper[-1].words) > 5))
 
 
 def _without_split_columns(cells: Cells) -> Cells:

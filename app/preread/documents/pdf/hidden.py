@@ -1,6 +1,6 @@
 """Find the characters that the page does not show. Geometry names the suspects, and rendering decides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from pypdfium2 import raw
@@ -57,23 +57,27 @@ def _hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: boo
     """Give what is to stand for each hidden character."""
     if not layer.samples:
         return {}
-    runs = {address: layer.run(address) for address in layer.samples}
-    unpainted = {address for address, run in runs.items() if not run.is_painted}
+
+    def may_be_faint(address: int) -> bool:
+        return (
+            has_layers or address in layer.drawings.masked or is_pale(layer.run(address).colour) or is_clipped(address)
+        )
+
+    def words_of(is_chosen: Callable[[int], bool]) -> set[int]:
+        return {number for address, numbers in layer.samples.items() if is_chosen(address) for number in numbers}
+
+    inkless, orders = words_of(lambda address: not layer.run(address).is_painted), layer.drawings.orders
     covered, faint = _suspects(layer, covers)
-    for address, run in runs.items():
-        if has_layers or address in layer.drawings.masked or is_pale(run.colour) or is_clipped(address):
-            faint.update(layer.samples[address])
-    inkless = {number for address in unpainted for number in layer.samples[address]}
-    hidden, orders = dict[int, str](), layer.drawings.orders
-    # Apart, since new text may lie in the place of the old, and would show for it.
-    below = (
-        at
+    below = [
+        index
         for number in covered.keys() - inkless
-        for at in layer.indices(words=[number])
-        if orders[layer.addresses[at]] < covered[number]
-    )
-    for indices in (list(below), layer.indices(words=faint - covered.keys() - inkless)):
-        hidden |= _unseen(layer, shown, indices)
+        for index in layer.indices(words=[number])
+        if orders[layer.addresses[index]] < covered[number]
+    ]
+    others = [at for at in layer.indices(words=words_of(may_be_faint) - inkless) if may_be_faint(layer.addresses[at])]
+    # Apart, since new text may lie in the place of the old, and would show for it.
+    hidden = _unseen(layer, shown, below)
+    hidden |= _unseen(layer, shown, sorted({*others, *layer.indices(words=faint - inkless)}.difference(below)))
     scans = [box for box in layer.drawings.pictures if _area(shown.box(*box)) > _SCAN]
     in_scans = overlaps(layer.boxes, np.array(scans).reshape(-1, 4))
     behind = {number for number in covered if in_scans[number].any() and layer.words[number][5] in hidden}

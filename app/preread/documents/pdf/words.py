@@ -47,7 +47,7 @@ def fragments_by_frame(
 
 
 def _is_kerned(layer: Layer, start: int, end: int) -> bool:
-    """Say whether PDFium has put in the spaces of this run of digits, on a page that has its own elsewhere. TeX has none."""
+    """Say whether PDFium has put in the spaces of these digits, though the page, unlike TeX's, has its own."""
 
     def is_put_in(space: re.Match[str]) -> bool:
         return bool(raw.FPDFText_IsGenerated(layer.handle, space.start()) == 1)
