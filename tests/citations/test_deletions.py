@@ -1,7 +1,9 @@
 """Struck text supports no claim."""
 
+import numpy as np
 import pytest
 
+from preread.answering import confirming
 from preread.citations.judge import Judge
 from preread.documents.text import Page
 from preread.library.evidence import Verdict
@@ -31,3 +33,9 @@ def test_no_passage_begins_inside_a_long_deletion():
 )
 def test_a_claim_is_checked_against_what_stands(entailment, claim, verdict):
     assert [each.verdict for each in verified(Judge(entailment), claim, pages=[REDLINE])] == [verdict]
+
+
+def test_a_struck_clause_is_not_quoted_for_a_yes_or_no():
+    text = "4. [deleted: The customer may sublet the space.] The space is for the customer alone."
+    index = PassageIndex((("a", (Page(1, "1", text),)),))
+    assert index.statement(confirming._clauses(index, np.array([1, 0.1], np.float32))) == text.partition("] ")[2]

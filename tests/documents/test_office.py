@@ -176,6 +176,11 @@ def test_html_forms_footers_and_tables(tmp_path, html, expected):
     assert whole(tmp_path / "a.html") == expected
 
 
+def test_markdowns_strike_is_a_deletion_outside_code(tmp_path):
+    (tmp_path / "a.md").write_text("Pay ~~640~~715, see `~~x~~`.\n\n```\n~~y~~\n```")
+    assert whole(tmp_path / "a.md") == "Pay [deleted: 640]715, see `~~x~~`.\n\n```\n~~y~~\n```"
+
+
 def test_each_section_of_a_long_table_has_its_scale(tmp_path):
     (tmp_path / "a.md").write_text("Costs, in millions:\n\n| Site | 2031 |\n|---|---|\n" + "| Plant | 100 |\n" * 600)
     pages = parse_file(tmp_path / "a.md").pages

@@ -14,7 +14,7 @@ def test_an_older_reading_says_so_and_is_replaced_after_its_cost_is_shown(user, 
     window.viewer.show_document(old)
     user.click("Read again…", window.viewer)
     user.wait(lambda: window.rereading.box is not None)
-    assert "The model must read it again" in window.rereading.box.text()
+    assert "The model must read the new text" in window.rereading.box.text()
     assert window.workspace.documents[0].has_older_reader
     user.click("Read again", window.rereading.box)
     user.wait(lambda: not window.workspace.documents[0].has_older_reader)

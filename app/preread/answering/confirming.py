@@ -68,8 +68,9 @@ def _is_dealt_with(index: PassageIndex, question: str) -> bool:
 
 
 def _clauses(index: PassageIndex, scores: Scores) -> list[int]:
-    """Give those that stand out, the best first. Headings say nothing."""
+    """Give those that stand out, the best first. Headings and struck clauses say nothing."""
     order = [int(at) for at in np.argsort(-scores, kind="stable")]
+    order = [at for at in order if not index.passages[at].is_struck] or order
     ranked = [at for at in order[: 3 * focus.MOST_PASSAGES] if not _is_heading(index, at)] or order
     chosen = ranked[:1]
     for at in ranked[1 : focus.MOST_PASSAGES]:

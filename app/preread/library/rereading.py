@@ -34,10 +34,10 @@ class Rereading:
             return "The text comes out as before, so the model reads nothing again."
         names, others = format_names([document.name for document in self.changed]), format_names(self.other_collections)
         where = f", also in {others}" if others else ""
-        work = "The model has not read it yet, so no work is lost."
+        work = "The model has not read the old text, so no work is lost."
         if self.seconds:
             work = (
-                "The model must read it again, with the documents behind it in its volume. "
+                "The model must read the new text, and the documents that follow it in a volume. "
                 f"That took about {format_duration(self.seconds)} before."
             )
         return f"The text of {names} changes{where}. {work} Chats and their citations stay."

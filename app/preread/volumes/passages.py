@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from preread.documents.text import Page
 from preread.library.library import Library
-from preread.text.deletions import without_deleted
+from preread.text.deletions import OPENING, without_deleted
 from preread.text.sentences import has_ended, runs_on, sentence_spans
 from preread.volumes.cutting import pages_of
 from preread.volumes.planning import Volume
@@ -43,6 +43,11 @@ class Passage:
     def standing_text(self) -> str:
         """Give the text without what is struck, which supports no claim."""
         return without_deleted(self.text)
+
+    @property
+    def is_struck(self) -> bool:
+        """Say whether no word of it stands, but for its number."""
+        return any(OPENING in part.text for part in self.parts) and not re.search(r"[^\W\d_]{2}", self.standing_text)
 
 
 def text_of(library: Library, volume: Volume) -> VolumeText:

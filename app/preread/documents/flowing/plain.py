@@ -1,5 +1,6 @@
 """Parse plain text and Markdown."""
 
+import re
 from itertools import groupby
 
 from markdown_it import MarkdownIt
@@ -9,7 +10,9 @@ from preread.documents.flowing.sections import in_sections
 from preread.documents.formats import MOST_MARKUP_BYTES, check_size
 from preread.documents.source import Source
 from preread.documents.text import DocumentText
+from preread.text.deletions import as_deleted
 
+_STRUCK = re.compile(r"`[^`]*`|~~(?=\S)([^~]+)(?<=\S)~~")  # and code, in which nothing is
 _MARKDOWN = MarkdownIt("zero").enable(["code", "fence", "heading"]).disable("inline")
 
 
@@ -20,7 +23,14 @@ def text_of(source: Source) -> tuple[str, list[str]]:
 
 def parse_text(source: Source) -> DocumentText:
     text, warnings = text_of(source)
-    return in_sections(_blocks(text), warnings=warnings)
+    blocks = _blocks(text)
+    if source.suffix in (".md", ".markdown"):
+        blocks = [block if re.search("```|~~~", block) else _STRUCK.sub(_marked, block) for block in blocks]
+    return in_sections(blocks, warnings=warnings)
+
+
+def _marked(found: re.Match[str]) -> str:
+    return as_deleted(found[1]) if found[1] else found[0]
 
 
 def _blocks(text: str) -> list[str]:

@@ -21,8 +21,11 @@ class SlideSight:
     def __init__(self, slide: Any, width: int | None, height: int | None) -> None:
         self._size = (width, height) if width and height else None
         layers = slide.slide_layout.slide_master, slide.slide_layout, slide
-        self._shapes = [shape for shape in slide.shapes if not _is_hidden(shape)]
-        self._template = [shape for layer in layers[:2] for shape in layer.shapes]
+        shown = [shape for shape in slide.shapes if not _is_hidden(shape)]
+        self._orders = {shape.element: order for order, shape in enumerate(shown)}
+        self._covers = [(order, _box(shape)) for order, shape in enumerate(shown) if _is_opaque(shape)]
+        self._paints = [(-1, _box(shape)) for layer in layers[:2] for shape in layer.shapes if _is_filled(shape)]
+        self._paints += [(order, _box(shape)) for order, shape in enumerate(shown) if _is_filled(shape)]
         self._is_animated = slide.element.find("{*}timing//{*}spTgt") is not None  # a cover may come and go
         self._paper = _paper(layers[0])
         grounds = [ground for layer in layers if (ground := layer.element.find("{*}cSld/{*}bg")) is not None]
@@ -32,21 +35,20 @@ class SlideSight:
     def shows(self, shape: Any) -> bool:
         if _is_hidden(shape):
             return False
-        if shape not in self._shapes or (box := _box(shape)) is None or self._is_animated:  # a group has its own scale
+        order = self._orders.get(shape.element)  # one in a group has none, and the group's scale
+        if order is None or (box := _box(shape)) is None or self._is_animated:
             return True
         if self._size and not _meet(box, (0, 0, *self._size)):
             return False
-        later = self._shapes[self._shapes.index(shape) + 1 :]
-        return not any(_is_opaque(other) and _holds(_box(other), box) for other in later)
+        return not any(later > order and _holds(cover, box) for later, cover in self._covers)
 
     def ground_of(self, shape: Any) -> str | None:
         """Give the colour behind the shape's text, if it is certain."""
         if _is_filled(shape):
             return colour_in(shape.element.find("{*}spPr"), self._paper)
-        if shape not in self._shapes or (box := _box(shape)) is None:
+        if (order := self._orders.get(shape.element)) is None or (box := _box(shape)) is None:
             return None
-        below = [*self._template, *self._shapes[: self._shapes.index(shape)]]
-        is_plain = not any(_is_filled(other) and _meet(_box(other) or box, box) for other in below)
+        is_plain = not any(earlier < order and _meet(paint or box, box) for earlier, paint in self._paints)
         return self._ground if is_plain else None
 
 
