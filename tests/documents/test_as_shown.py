@@ -119,6 +119,12 @@ def test_a_scans_layer_stays_but_not_where_the_scan_is_blacked_out(tmp_path, is_
     assert text.warnings == LEFT_OUT
 
 
+def test_ocr_does_not_read_under_a_black_annotation(tmp_path):
+    writer = scan_writer(picture_of([(20, 30, "The tenant is called"), (20, 70, "Annabel Smith")]))
+    writer.add_annotation(0, Rectangle((10, 30, 200, 55), interior_color="000000"))
+    assert parse_file(saved(writer, tmp_path / "a.pdf")).pages[0].text == "The tenant is called"
+
+
 @pytest.mark.parametrize("how", ["stroke", "thin box", "annotation"])
 def test_struck_words_are_marked_and_keep_their_places(parse, how):
     left, right = 60 + width_of("Pay within "), 60 + width_of("Pay within 30")

@@ -117,6 +117,7 @@ def test_limits_refuse_before_any_work(tmp_path, monkeypatch):
         ({"mimetype": "application/vnd.oasis.opendocument.presentation"}, r"\(ODP\); save it as PPTX"),
         ({"xl/workbook.bin": "a"}, r"\(XLSB\); save it as XLSX"),
         ({"a.txt": "a"}, "ZIP archive; unpack it"),
+        (b"From - Tue Mar 4 2031\nTo: a@example.org\n", r"\(mbox\); save its messages"),
         (b"!BDN\0\0", r"\(PST\); save its messages"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

@@ -106,7 +106,8 @@ def _by_content(source: Source, start: bytes, named: Format | None) -> Format:
         return _compound_format(source)
     if (bare := start.removeprefix(b"\xef\xbb\xbf").lstrip()).startswith(b"{\\rtf"):
         return Format.RTF
-    unsupported.refuse_by_start(start)
+    if named is not Format.MAIL or not start.startswith(b"From "):  # one message may open like a mailbox
+        unsupported.refuse_by_start(start)
     if _MIME.match(bare) and named in (None, Format.MAIL, Format.XLS, Format.MSG):
         return Format.MAIL
     if b"%PDF-" in start[: 8 if named in TEXTUAL else _PDF_HEADER_BYTES]:

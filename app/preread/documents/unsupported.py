@@ -21,7 +21,7 @@ _BY_START = {
     rb"\xffWPC": f"a WordPerfect document; {_AS_DOCUMENT}",
     rb"\xe4\x52\x5c\x7b": f"a OneNote section; {_AS_PDF}",
     rb"!BDN": f"an Outlook mailbox (PST); {_MESSAGES}",
-    rb"From \S+ +\w{3} \w{3} [^\n]*\n[\w-]+: .*\nFrom \S+ +\w{3} \w{3} ": f"a mailbox (mbox); {_MESSAGES}",
+    rb"From \S+ +\w{3} \w{3} [^\n]*\n[\w-]+: ": f"a mailbox (mbox); {_MESSAGES}",
     rb"x\x9f>\x22": "Outlook's winmail.dat; ask the sender for a message in HTML",
     rb"7z\xbc\xaf|Rar!\x1a|\x1f\x8b\x08|\xfd7zXZ|.{257}ustar[\0 ]": f"an archive; {_UNPACK}",
     rb"\W*<\?xml.{0,300}urn:schemas-microsoft-com:office:spreadsheet": f"an Excel 2003 XML workbook; {_AS_SHEET}",

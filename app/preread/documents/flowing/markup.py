@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import turbohtml
+from lxml import etree
 from turbohtml import Axis, Document, Element, Markdown, Text
 
 from preread.documents.cleaning import clean, one_line
@@ -12,7 +13,6 @@ from preread.documents.flowing.formulas import linear
 from preread.documents.flowing.grids import Cell, table_of, texts_of
 from preread.documents.flowing.looks import OBJECT_MARK, PICTURE_MARK, TRACKED_MARK, as_raised
 from preread.documents.flowing.numbering import written
-from preread.documents.flowing.packages import parse_xml
 from preread.documents.flowing.plain import text_of
 from preread.documents.flowing.sections import in_sections
 from preread.documents.flowing.styling import apply_styles, leave_out
@@ -116,7 +116,7 @@ def _standing_for(element: Element) -> str:
     kind = (element.attr("type") or "").lower()
     match element.tag:
         case "math":
-            return linear(parse_xml(re.sub(r' [\w:-]+="[^"]*"', "", element.html).replace("&nbsp;", " ")))
+            return linear(etree.fromstring(element.html.replace("&nbsp;", " "), etree.XMLParser(recover=True)))
         case "input" if kind in ("checkbox", "radio"):
             return "[ ] " if element.attr("checked") is None else "[x] "
         case "input" | "textarea":

@@ -16,7 +16,7 @@ from preread.documents.layout.sheet import Sheet
 from preread.documents.layout.statements import statement_in
 from preread.documents.text import Box
 
-LAYOUT_FAILED = "Preread failed to make out the layout, so columns and tables may be mixed up"
+LAYOUT_FAILED = "Preread failed to make out the layout, so columns may be mixed up, and hidden or struck text read"
 
 _MARGIN = 0.14  # of the page's height
 _LEAST_SPACE = 0.5  # line heights between a margin's text and the body

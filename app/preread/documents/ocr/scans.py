@@ -20,7 +20,7 @@ from preread.documents.text import Box
 
 UNREAD = (
     "some text could not be read, and is left out. If it is Cyrillic, Korean, Arabic, Greek, Hebrew, Hindi or Thai, "
-    "install Tesseract with that language (tesseract-ocr and tesseract-ocr-rus, say) and add the file anew"
+    "install Tesseract with that language (tesseract-ocr and tesseract-ocr-rus, say) and read the file again"
 )
 
 _SURE, _UNSURE = 0.85, 0.6  # confidence in a line

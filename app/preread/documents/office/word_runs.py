@@ -41,7 +41,7 @@ def apply_looks(part: Any, styles: Styles) -> None:
         if paragraph.find(".//{*}anchor[@behindDoc='1']") is not None or paragraph.find(f".//{W}pict") is not None:
             backdrop = number
         inherited = list(styles.chain(paragraph.find(f"{W}pPr/{W}pStyle")))
-        for run in paragraph.xpath("w:r | */w:r | */*/w:r", namespaces={"w": W[1:-1]}):
+        for run in [each for each in paragraph.iter(f"{W}r") if next(each.iterancestors(f"{W}p")) is paragraph]:
             holders = [run, *styles.chain(run.find(f"{W}rPr/{W}rStyle")), *inherited]
             look = {
                 each.tag[len(W) :]: each for holder in reversed(holders) for each in holder.iterfind(f"{W}rPr/{W}*")

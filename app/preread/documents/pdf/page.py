@@ -131,8 +131,8 @@ class PageParser:
         left, top, right, bottom = _within_page(area)
         width, height = self._page.get_size()
         crop = left * width, (1 - bottom) * height, (1 - right) * width, top * height
-        scale = min(_SCAN_PIXELS / max(width, height), 8)
-        with closing(self._page.render(scale, crop=crop, may_draw_forms=False, draw_annots=False)) as bitmap:
+        scale, has_covers = min(_SCAN_PIXELS / max(width, height), 8), bool(self._notes.covers)
+        with closing(self._page.render(scale, crop=crop, may_draw_forms=False, draw_annots=has_covers)) as bitmap:
             image = bitmap.to_pil().convert("RGB")
         return recognise_picture(image, Frame(right - left, 0, 0, bottom - top, left, top), whole_page)
 
