@@ -68,5 +68,9 @@ def without_marks(text: str) -> tuple[str, list[str]]:
     if not (causes := [cause for mark, cause in _CAUSES.items() if mark in text]):
         return text, []
     lines = ((line, _MARKS.sub(lambda found: found[1] or found[2], line)) for line in text.split("\n"))
-    kept = (rest if rest == line else rest.strip() for line, rest in lines if rest == line or rest.strip())
+    kept: list[str] = []
+    for line, rest in lines:
+        is_empty_row = bool(kept) and kept[-1].startswith("|") and not rest.strip("| ")
+        if rest == line or (rest.strip() and not is_empty_row):
+            kept.append(rest if rest == line else rest.strip())
     return "\n".join(kept).strip(), causes

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from preread.documents.flowing.grids import Cell, joined_heads, texts_of
@@ -68,8 +68,9 @@ def _with_groups(rows: Sequence[Row]) -> Sequence[Row]:
         names = lower.filled
         if len(set(names)) < len(names) and len(upper.filled) > 1 and _is_head(lower, rows[at + 2 : at + _SAMPLE]):
             cells = [*upper.cells, *[Cell()] * (len(lower.cells) - len(upper.cells))]
-            spread = accumulate(cells, lambda before, cell: cell if cell.text else before)
-            return [*rows[:at], Row(upper.number, list(spread)), *rows[at + 1 :]]
+            for column in range(1, len(cells)):
+                cells[column] = cells[column] if cells[column].text else cells[column - 1]
+            return [*rows[:at], Row(upper.number, cells), *rows[at + 1 :]]
         if any(_shape(text) == "amount" for text in names):
             break
     return rows
