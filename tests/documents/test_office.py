@@ -158,6 +158,7 @@ def test_rtf_changes_tables_notes_and_margins(tmp_path):
     [
         ("<input value=Keller><input type=hidden value=x><select><option>A<option selected>B</select>", "[Keller] [B]"),
         ("<table><tr><td>a<td>b<tr><td><img src=c><td><tr><td>d<td>e</table>", "| a | b |\n|---|---|\n| d | e |"),
+        ("<math><mn>2</mn><mfrac><mn>1</mn><mn>2</mn></mfrac><msup><mi>x</mi><mn>2</mn></msup></math>", "2 1/2 x^2"),
         ("<main><p>Total 950</main><footer>Pay by 1 June</footer>", "Total 950\n\nPay by 1 June"),
         ("<table><tr><td>Duty<td><ol><li>Sweep<li>Clear</ol></table>", "| Duty | 1. Sweep 2. Clear |\n|---|---|"),
         (

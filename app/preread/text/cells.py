@@ -7,7 +7,7 @@ _DIGITS = r"(?:\d{1,3}(?:[ '’\u00a0\u202f]\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|
 _NOTE = r"(?:\^\S+|\*+| ?\(\w\))?"
 _OPENING = rf"[(+\-−–<>~]? ?(?:{_CURRENCY} ?)?[(\-−–]? ?"
 _RANGE = rf"(?:{_DIGITS}%? ?[-–] ?(?={_DIGITS} ?%))?"  # of percentages
-_UNIT = rf"(?:{_CURRENCY}|[x¢pkmKM-]|bn|bps|pts?|pp)?"
+_UNIT = rf"(?:{_CURRENCY}|[x¢pkmKM-]|E[-+]\d+|bn|bps|pts?|pp)?"
 _AMOUNT = re.compile(rf"{_OPENING}{_RANGE}{_DIGITS}[ %)]{{0,4}}{_UNIT}\)?{_NOTE}")
 _NONE = re.compile(rf"(?:{_CURRENCY} ?)?(?:[-–—−]{{1,3}} ?%?|(?i:n[./]a\.?|n[./]?m\.?|nil))")
 _YEAR = re.compile(rf"(?:FY ?)?(?:19|20)\d\d(?: ?[-–/] ?\d{{1,4}})?{_NOTE}|FY ?\d\d|\d\d?[./]\d\d?[./]\d{{2,4}}")

@@ -1,6 +1,7 @@
 """A formula, in Office's markup or in MathML, is written on one line as people type it: (a+b)/2, x^2, √(y)."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from lxml import etree
@@ -38,7 +39,16 @@ def linear(element: Any) -> str:
         inside = _setting(element, "sepChr", ", ").join(parts)
         return _setting(element, "begChr", "(") + inside + _setting(element, "endChr", ")")
     accent = _setting(element, "chr", "\u0302") if name == "acc" else "\u0305" * (name == "bar")
-    return _SEPARATORS.get(name, "").join(parts) + accent
+    return (_SEPARATORS[name].join(parts) if name in _SEPARATORS else _side_by_side(parts)) + accent
+
+
+def _side_by_side(parts: list[str]) -> str:
+    """Keep a fraction or a power apart from its neighbour: two and a half is not 21/2."""
+    text = ""
+    for before, part in pairwise(["", *filter(None, parts)]):
+        is_compound = "/" in part or any(sign in before for sign in "/^_")
+        text += " " * (is_compound and before[-1:].isalnum() and part[0].isalnum()) + part
+    return text
 
 
 def _grouped(text: str) -> str:

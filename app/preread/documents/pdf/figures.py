@@ -6,10 +6,11 @@ from itertools import pairwise
 
 from preread.documents.layout.fragments import Fragment
 from preread.documents.layout.geometry import Frame
-from preread.documents.pdf.drawings import THIN, Drawings, Shape
+from preread.documents.pdf.drawings import THIN, Drawings, Shape, is_pale
 
 _LEAST_SIDE = 30.0  # points: smaller shapes are signs and ornaments
 _LEAST_BARS = 3
+_VIVID = 60  # between a colour's strongest and weakest part, of 255
 _MANY_SEGMENTS = 5000
 
 
@@ -17,6 +18,7 @@ def has_figure(drawings: Drawings, frame: Frame, fragments: Sequence[Fragment]) 
     if drawings.segments > _MANY_SEGMENTS and not drawings.rules:
         return True
     bars: dict[tuple[int, int, int], set[int]] = defaultdict(set)  # by direction, base and thickness
+    coloured: set[int] = set()  # the lengths of the bars in strong colours, of which two make a chart
     for shape in drawings.shapes:
         left, top, right, bottom = frame.box(*shape.box)
         sides = right - left, bottom - top
@@ -32,7 +34,10 @@ def has_figure(drawings: Drawings, frame: Frame, fragments: Sequence[Fragment]) 
         if shape.outline and not held and shape.fill != (255, 255, 255, 255):
             bars[0, round(bottom), round(sides[0])].add(round(sides[1]))
             bars[1, round(left), round(sides[1])].add(round(sides[0]))
-    return any(len(lengths) >= _LEAST_BARS and max(lengths) > _LEAST_SIDE for lengths in bars.values())
+            if shape.fill and not is_pale(shape.fill) and max(shape.fill[:3]) - min(shape.fill[:3]) > _VIVID:
+                coloured.add(round(max(sides)))
+    is_chart = any(len(lengths) >= _LEAST_BARS and max(lengths) > _LEAST_SIDE for lengths in bars.values())
+    return is_chart or sum(length > _LEAST_SIDE for length in coloured) > 1
 
 
 def _is_sloping(shape: Shape) -> bool:
