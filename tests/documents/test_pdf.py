@@ -1,5 +1,6 @@
 import pypdfium2
 import pytest
+from pypdf.generic import ByteStringObject, NameObject
 
 from preread.documents.dispatch import parse_file
 from preread.documents.parser import Parser
@@ -25,6 +26,17 @@ def test_pages_labels_outline_and_metadata(tmp_path):
     assert text.outline == (Heading("Chapter", 2, 0), Heading("Section", 3, 1))
     assert text.title == "A lease"
     assert text.warnings == ()
+
+
+def test_half_a_character_in_a_bookmark_or_an_attachments_name_costs_no_text(tmp_path):
+    writer, broken = pdf_writer(["text"]), ByteStringObject(b"\xfe\xff\0A\xd8\0" + ".txt".encode("utf-16-be"))
+    writer.add_outline_item(title="a", page_number=0).get_object()[NameObject("/Title")] = broken
+    writer.add_attachment("a.txt", b"more")
+    writer.root_object["/Names"]["/EmbeddedFiles"]["/Names"][1].get_object()[NameObject("/UF")] = broken
+    writer.write(tmp_path / "a.pdf")
+    text = parse_file(tmp_path / "a.pdf")
+    assert [page.text[-4:] for page in text.pages] == ["text", "more"]
+    assert text.outline[0] == Heading("A\ufffd.txt", 1, 0)
 
 
 def test_pages_without_text_are_named(tmp_path):

@@ -107,6 +107,13 @@ def test_each_shown_row_of_a_random_sheet_is_found_under_its_head_by_its_number(
     assert text.warnings == (f"Sheets Costs, Old: {HIDDEN}.",)
 
 
+def test_a_row_of_dashes_does_not_shift_the_numbers_of_the_rows_above_it(tmp_path):
+    rows = [["Item", "Sum"], ["Fuel", "5"], ["-", "-"], ["Oil", "7"]]
+    cells = {(row, column): words(text) for row, texts in enumerate(rows) for column, text in enumerate(texts)}
+    [page] = parse_file(write(tmp_path / "a.xlsx", cells)).pages
+    assert page.label_at(page.text.index("Fuel"), page.text.index("Fuel") + 4) == "Costs, row 2"
+
+
 def test_dates_from_1904_and_dates_out_of_range():
     assert as_formatted([(0, "yyyy-mm-dd")], 1462) == ["1904-01-01"]
     assert as_formatted([(-3, "d.m.yy"), (1e9, "d.m.yy"), (59, "d.m.yyyy")]) == ["-3", "1000000000", "28.2.1900"]
@@ -147,6 +154,10 @@ def test_large_sheets_are_refused_before_their_cells_are_made(tmp_path, monkeypa
     body = f'<table:table><table:table-row table:number-rows-repeated="1000000">{cell}</table:table-row></table:table>'
     with pytest.raises(UnreadableFile, match="more than 2,000,000 filled cells"):
         parse_file(write_open(tmp_path / "a.ods", "spreadsheet", body))
+    monkeypatch.setattr(workbook, "MOST_CELLS", 3)
+    monkeypatch.setattr(xlsx, "as_formatted", None)
+    with pytest.raises(UnreadableFile, match="more than 3 filled cells"):
+        parse_file(write(tmp_path / "a.xlsx", {(row, 0): words("a") for row in range(4)}))
     monkeypatch.setattr(xlsx, "MOST_SHEET_BYTES", 100)
     monkeypatch.delattr(xlsx.openpyxl, "load_workbook")
     with pytest.raises(UnreadableFile, match="its sheets unpack to"):

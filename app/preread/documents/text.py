@@ -17,6 +17,7 @@ READER = 2
 """This rises when files come to be parsed better, so that stored ones can offer to be read again."""
 
 _ROWS = re.compile(r"(.*), rows ([\d, -]+)")
+_NO_ROW = re.compile(r"[| ]+|\|(?:---\|)+")  # an empty head, and the rule below a head
 BOX = struct.Struct("<IIHHHH")  # a word's start and end in the text, and its box in parts of `BOX_SCALE`
 BOX_SCALE = 65535
 NO_TEXT = "no text found (blank, or only a picture)"
@@ -58,7 +59,7 @@ class Page:
             return self.label
         runs = ([int(edge) for edge in re.findall(r"\d+", run)] for run in found[2].split(", "))
         numbers = [number for run in runs if run for number in range(run[0], min(run[-1], run[0] + 9999) + 1)]
-        lines = [line for line in re.finditer(r".+", self.text) if line[0].strip("|- ")]
+        lines = [line for line in re.finditer(r".+", self.text) if not _NO_ROW.fullmatch(line[0])]
         rows = zip(reversed(lines), reversed(numbers), strict=False)
         held = sorted(number for line, number in rows if line.start() < end and start < line.end())
         return rows_label(found[1], held) if held else self.label

@@ -1,4 +1,4 @@
-"""These of PDFium's functions are called for every word or object. With plain addresses they take a third the time."""
+"""PDFium is called here more plainly than pypdfium2 does it: by addresses, where a call comes for every word."""
 
 import ctypes
 from collections.abc import Callable
@@ -6,6 +6,8 @@ from ctypes import c_int, c_void_p
 from typing import Any
 
 from pypdfium2 import raw
+
+from preread.documents.cleaning import one_line
 
 
 def address_of(pointer: Any) -> int:
@@ -15,6 +17,14 @@ def address_of(pointer: Any) -> int:
 def as_object(address: int) -> Any:
     """Give the page object at this address, as pypdfium2's own functions take it."""
     return ctypes.cast(address, raw.FPDF_PAGEOBJECT)
+
+
+def string_from(function: Any, *arguments: object) -> str:
+    """Give the text that the function writes. pypdfium2's own calls raise on half a character."""
+    size = function(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    function(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
+    return one_line(buffer.raw.decode("utf-16-le", "replace"))
 
 
 def _plain(function: Any, result: Any, *arguments: Any) -> Callable[..., Any]:

@@ -15,6 +15,7 @@ from preread.documents.formats import check_page_count
 from preread.documents.layout.margins import LAYOUT_FAILED, Draft
 from preread.documents.layout.running_heads import draft_warnings, finish_pages
 from preread.documents.layout.sheet import Sheet
+from preread.documents.pdf.calls import string_from
 from preread.documents.pdf.garbage import may_be_garbage
 from preread.documents.pdf.notes import attachment_of
 from preread.documents.pdf.page import PageParser
@@ -155,4 +156,4 @@ def _metadata(pdf: pypdf.PdfReader | None, field: str) -> str:
 def _headings(pdf: pypdfium2.PdfDocument) -> Iterator[Heading]:
     for mark in pdf.get_toc():
         if (place := mark.get_dest()) is not None and (index := place.get_index()) is not None:
-            yield Heading(one_line(mark.get_title()), index + 1, mark.level)
+            yield Heading(string_from(pypdfium2.raw.FPDFBookmark_GetTitle, mark), index + 1, mark.level)

@@ -1,6 +1,5 @@
 """Filled form fields, comments, strikes and stamps lie over a page, and are no part of its text layer."""
 
-import ctypes
 import re
 import sys
 from collections.abc import Iterator
@@ -11,8 +10,8 @@ import pypdfium2
 from pypdfium2 import raw
 
 from preread.documents.attachments import Attachment
-from preread.documents.cleaning import one_line
 from preread.documents.layout.geometry import Frame
+from preread.documents.pdf.calls import string_from
 from preread.documents.pdf.drawings import Cover
 from preread.documents.pdf.ticks import TICKED, UNTICKED
 from preread.documents.text import Box
@@ -82,7 +81,7 @@ def _add(found: Annotations, page: pypdfium2.PdfPage, annotation: Any, kind: int
 
 
 def attachment_of(file: pypdfium2.PdfAttachment) -> Attachment:
-    name = re.sub(r"^<\d+>", "", file.get_name())  # the number of a portfolio's folder
+    name = re.sub(r"^<\d+>", "", string_from(raw.FPDFAttachment_GetName, file))  # the number of a portfolio's folder
     try:
         return Attachment(name, bytes(file.get_data()))
     except pypdfium2.PdfiumError:
@@ -97,7 +96,7 @@ def _areas(annotation: Any) -> Iterator[Box]:
 
 
 def _comment(annotation: Any, kind: int) -> str:
-    text, author = (_string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"Contents", b"T"))
+    text, author = (string_from(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"Contents", b"T"))
     name = {raw.FPDF_ANNOT_CARET: "Insertion", raw.FPDF_ANNOT_STRIKEOUT: "Comment on a deletion"}.get(kind, "Comment")
     return text and f"[{name}{f' by {author}' if author else ''}: {text}]"
 
@@ -109,16 +108,9 @@ def _field(form: Any, annotation: Any) -> str:
     if kind in _FILLED:
         options = range(raw.FPDFAnnot_GetOptionCount(form, annotation))  # a list's value may be a code
         chosen = (at for at in options if raw.FPDFAnnot_IsOptionSelected(form, annotation, at))
-        value = ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, annotation, at) for at in chosen)
-        value = value or _string(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
-        name = _string(raw.FPDFAnnot_GetFormFieldName, form, annotation).rpartition(".")[2]
+        value = ", ".join(string_from(raw.FPDFAnnot_GetOptionLabel, form, annotation, at) for at in chosen)
+        value = value or string_from(raw.FPDFAnnot_GetFormFieldValue, form, annotation)
+        name = string_from(raw.FPDFAnnot_GetFormFieldName, form, annotation).rpartition(".")[2]
     else:  # a field that the form's own list has lost
-        value, name = (_string(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"V", b"T"))
+        value, name = (string_from(raw.FPDFAnnot_GetStringValue, annotation, key) for key in (b"V", b"T"))
     return value and (f"[{value}]" if _MADE_UP_NAME.fullmatch(name) else f"[{name}: {value}]")
-
-
-def _string(function: Any, *arguments: object) -> str:
-    size = function(*arguments, None, 0)
-    buffer = ctypes.create_string_buffer(size)
-    function(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
-    return one_line(buffer.raw.decode("utf-16-le", "replace"))

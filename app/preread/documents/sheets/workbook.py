@@ -65,7 +65,7 @@ def _rows(sheet: Worksheet, causes: list[str]) -> list[Row]:
     columns = sorted({column for row in cells.values() for column in row})
     for rows, spanned in sheet.merged:
         if (cell := cells.get(rows.start, {}).get(spanned.start)) is not None:
-            for row in (row for row in rows[: len(cells) + 1000] if row in cells):
+            for row in (row for row in min(rows, cells, key=len) if row in rows and row in cells):
                 cells[row].update((column, cell) for column in columns if column in spanned)
     places = {column: at for at, column in enumerate(columns)}
     return [

@@ -57,7 +57,7 @@ def parse_xlsx(source: Source, on_page: OnPage) -> DocumentText:
 
 def _outline(sheet: Worksheet, package: Package, part: str) -> bool:
     """Note what is hidden or merged, and the formulas without results. Say whether only its cells give it colours."""
-    is_plain, number = True, 0
+    is_plain, number, filled = True, 0, 0
     tags = [f"{{*}}{name}" for name in ("row", "col", "mergeCell", "tablePart", "conditionalFormatting")]
     with package.archive.open(part) as file:
         for _, element in etree.iterparse(file, tag=tags, resolve_entities=False):
@@ -66,6 +66,7 @@ def _outline(sheet: Worksheet, package: Package, part: str) -> bool:
             if kind == "row":
                 number = int(element.get("r", number + 1))
                 sheet.hidden_rows.update([number] if is_hidden else [])
+                check_cell_count(filled := filled + sum(1 for _ in element.iter("{*}v", "{*}is")))
                 for formula in element.iter("{*}f"):
                     cell = formula.getparent()
                     if not cell.findtext("{*}v") and cell.get("t") != "str" and cell.get("r"):
