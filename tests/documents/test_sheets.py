@@ -155,7 +155,7 @@ def test_large_sheets_are_refused_before_their_cells_are_made(tmp_path, monkeypa
     with pytest.raises(UnreadableFile, match="more than 2,000,000 filled cells"):
         parse_file(write_open(tmp_path / "a.ods", "spreadsheet", body))
     monkeypatch.setattr(workbook, "MOST_CELLS", 3)
-    monkeypatch.setattr(xlsx, "as_formatted", None)
+    monkeypatch.setattr(xlsx, "add_numbers", None)
     with pytest.raises(UnreadableFile, match="more than 3 filled cells"):
         parse_file(write(tmp_path / "a.xlsx", {(row, 0): words("a") for row in range(4)}))
     monkeypatch.setattr(xlsx, "MOST_SHEET_BYTES", 100)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from preread import Preread, PrereadError
 from preread.citations.relocating import place_of
 from preread.documents.text import DocumentText, Page, Unit
 from preread.importing.rereading import parse_again, take_texts
@@ -100,3 +101,14 @@ def test_an_old_citation_is_found_by_its_words(quote, expected):
     for cited in (citation, replace(citation, page=1, unit="section")):
         place = place_of(cited, pages)
         assert (place and (place[0], text[slice(*place[1])])) == (expected and (2, expected))
+
+
+def test_a_script_names_an_encoding_and_reads_again(tmp_path, tiny, parse_here):
+    (path := tmp_path / "a.txt").write_bytes(CZECH.encode("cp1250"))
+    with Preread(tmp_path / "data", tiny()) as app:
+        assert app.add("c", path, encoding="cp1250", lazy=True).documents[0].warnings == []
+        assert app.reread("c", "a.txt").unchanged == ["a.txt"]
+        assert app.reread("c", "a.txt", encoding="cp1252", dry_run=True).changed == ["a.txt"]
+        assert app.search("c", "měsíčně").hits[0].quote == CZECH
+        with pytest.raises(PrereadError, match="no encoding named"):
+            app.reread("c", "a.txt", encoding="czech")

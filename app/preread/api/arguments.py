@@ -41,6 +41,17 @@ def listed(name: str, given: object) -> list[object]:
     return values
 
 
+def names_in(name: str, given: object) -> list[str]:
+    """Give the documents that an option names, or none where it is not given."""
+    return [] if given is None else [name_or_path(name, each) for each in listed(name, given)]
+
+
+def encoding_of(given: object) -> str | None:
+    from preread.documents.decoding import check_encoding  # the command line's grammar imports this module
+
+    return None if given is None else check_encoding(filled("encoding", given))
+
+
 def count(name: str, given: object) -> int | None:
     """Take NumPy's integers too."""
     number = int(given) if isinstance(given, Integral) and not isinstance(given, bool) else None

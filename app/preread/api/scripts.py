@@ -1,11 +1,8 @@
 """`Preread` is the facade as a script or a notebook calls it. docs/python.md is its manual."""
 
-import logging
 import os
-import queue
 import weakref
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +11,17 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 import preread.events as events
 from preread.answering.question import Question
-from preread.api.arguments import SEARCH_LIMIT, count, filled, listed, name_or_path, path_of, require
+from preread.api.arguments import (
+    SEARCH_LIMIT,
+    count,
+    encoding_of,
+    filled,
+    listed,
+    name_or_path,
+    names_in,
+    path_of,
+    require,
+)
 from preread.api.results import (
     AddResult,
     Answer,
@@ -33,12 +40,10 @@ from preread.api.results import (
     result_of,
     row_of,
 )
+from preread.api.running import Runner, shut_down
 from preread.child import Child, ChildLost
-from preread.documents.decoding import check_encoding
 from preread.errors import PrereadError, describe
 from preread.export.chat import export_chat
-from preread.jobs import Ending, Job, Scheduler
-from preread.library.database import DamagedDatabase
 from preread.library.library import default_data_dir
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
@@ -52,7 +57,6 @@ T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 _PDF_TIMEOUT_S = 600
-_WAKING_S = 0.2  # on Windows an endless wait cannot be interrupted
 
 
 class Preread:
@@ -95,12 +99,11 @@ class Preread:
             "ignore_estimate": ignore_estimate,
         }
         folder = default_data_dir() if data_dir is None else path_of("data_dir", data_dir)
-        self._on_event, self._process = on_event or _log, os.getpid()
         facade = partial(Facade, folder.expanduser().absolute(), overrides=overrides)
-        self._jobs = Scheduler[Facade](lambda is_cancelled: _unloading(facade(is_cancelled)))
-        self._close = weakref.finalize(self, _shut_down, self._jobs)  # also at the interpreter's exit
+        self._runner = Runner(facade, on_event)
+        self._close = weakref.finalize(self, shut_down, self._runner.jobs)  # also at the interpreter's exit
         try:
-            self._call(Facade.start)
+            self._runner.call(Facade.start)
         except BaseException:
             self.close()
             raise
@@ -127,8 +130,8 @@ class Preread:
     ) -> AddResult:
         """Add files or folders, read them once and save the cache. A file that cannot be added is in `failed`."""
         name, given = filled("collection", collection), [path_of("paths", path) for path in listed("paths", paths)]
-        named = _encoding(encoding)
-        return self._call(lambda facade: facade.add(name, given, password, watch, lazy, named))
+        named = encoding_of(encoding)
+        return self._runner.call(lambda facade: facade.add(name, given, password, watch, lazy, named))
 
     def reread(
         self,
@@ -140,9 +143,9 @@ class Preread:
         dry_run: bool = False,
     ) -> RereadResult:
         """Parse these stored documents again, by default those of an older reader. `dry_run` only gives the cost."""
-        name, named = filled("collection", collection), _encoding(encoding)
-        names = [] if files is None else [name_or_path("files", each) for each in listed("files", files)]
-        return self._call(lambda facade: facade.reread(name, names, password, named, dry_run))
+        name, named = filled("collection", collection), encoding_of(encoding)
+        names = names_in("files", files)
+        return self._runner.call(lambda facade: facade.reread(name, names, password, named, dry_run))
 
     def ask(
         self,
@@ -161,7 +164,7 @@ class Preread:
     ) -> Answer:
         """Answer a question to a collection, or to a document's path. `chat` goes on with an earlier answer's chat."""
         asking = _Asking(collection, chat, only, all, widen, max_tokens, focus, think, cache, password)
-        return self._call(partial(asking.ask, filled("question", question)))
+        return self._runner.call(partial(asking.ask, filled("question", question)))
 
     def stream(
         self,
@@ -183,14 +186,7 @@ class Preread:
         return self._stream(partial(asking.ask, filled("question", question)))
 
     def _stream(self, work: "Callable[[Facade], Any]") -> Generator[Text | Notice | Progress | Answer, None, None]:
-        with closing(self._follow(work)) as happenings:
-            for event in happenings:
-                if isinstance(event, Ending):
-                    yield event.result
-                elif isinstance(event, events.TextArrived | events.TextReplaced):
-                    yield Text(event.text, replaces=isinstance(event, events.TextReplaced))
-                elif told := self._tell(event):
-                    yield told
+        yield from self._runner.stream(work)  # a method, so that a stream keeps this Preread open
 
     def ask_each(
         self,
@@ -220,7 +216,7 @@ class Preread:
             elif isinstance(event, events.CellFailed):
                 rows.append(FailedRow(event.document.name, event.question, event.reason))
 
-        self._call(partial(asking.ask_each, texts, path), note)
+        self._runner.call(partial(asking.ask_each, texts, path), note)
         return rows
 
     def check(
@@ -233,13 +229,13 @@ class Preread:
     ) -> CheckResult:
         """Find each sentence of the text supported by the documents, contradicted by them, or neither."""
         name, given = name_or_path("collection", collection), filled("text", text)
-        names = [] if only is None else [name_or_path("only", each) for each in listed("only", only)]
+        names = names_in("only", only)
 
         def work(facade: "Facade") -> events.Work[CheckResult]:
             where = yield from facade.address(name, names, password)
             return result_of((yield from facade.check(where.collection, given, where.only)))
 
-        return self._call(work)
+        return self._runner.call(work)
 
     def search(
         self,
@@ -253,18 +249,18 @@ class Preread:
     ) -> SearchResult:
         """List the best passages, without the language model. `wait` first indexes every page by meaning."""
         name, given = name_or_path("collection", collection), filled("query", query)
-        names = [] if only is None else [name_or_path("only", each) for each in listed("only", only)]
+        names = names_in("only", only)
         most = count("limit", limit) or SEARCH_LIMIT
-        return self._call(lambda facade: facade.search_named(name, given, most, names, password, wait))
+        return self._runner.call(lambda facade: facade.search_named(name, given, most, names, password, wait))
 
     def collections(self) -> list[CollectionInfo]:
         """List the collections, each with its documents and chats."""
-        return self._call(lambda facade: _at_once(facade.collections()))
+        return self._runner.call(lambda facade: _at_once(facade.collections()))
 
     def collection(self, name: str) -> CollectionInfo:
         """List one collection's documents and chats."""
         name = filled("name", name)
-        return self._call(lambda facade: _at_once(facade.collection(name)))
+        return self._runner.call(lambda facade: _at_once(facade.collection(name)))
 
     def remove(
         self,
@@ -284,7 +280,7 @@ class Preread:
         chat_id = None if chat is ... else well_formed(filled("chat", chat))
         if document and chat_id:
             raise PrereadError("Give either a file or a chat to remove, not both.")
-        return self._call(lambda facade: _at_once(facade.remove(name, document, chat_id, lambda *_: with_chats)))
+        return self._runner.call(lambda facade: _at_once(facade.remove(name, document, chat_id, lambda *_: with_chats)))
 
     def export(
         self,
@@ -299,7 +295,7 @@ class Preread:
         require(format in (None, "md", "pdf"), "format", format, "md or pdf")
         require(format != "pdf" or path is not None, "output", output, "a file for the PDF")
         chat_id = None if chat is None else well_formed(filled("chat", chat))
-        export = self._call(lambda facade: _at_once(facade.export(name, chat_id)))
+        export = self._runner.call(lambda facade: _at_once(facade.export(name, chat_id)))
         if path is None:
             return export
         try:
@@ -310,46 +306,6 @@ class Preread:
         except OSError as error:
             raise PrereadError(describe(error)) from error
         return replace(export, output=str(path))
-
-    def _call(self, work: "Callable[[Facade], events.Work[T]]", listen: Callable[[Any], object] = bool) -> T:
-        with closing(self._follow(work)) as happenings:
-            while not isinstance(event := next(happenings), Ending):
-                self._tell(event)
-                listen(event)
-        result: T = event.result
-        return result
-
-    def _follow(self, work: "Callable[[Facade], Any]") -> Generator[events.Event | Ending, None, None]:
-        """Yield a job's events, and its ending if it has finished. Closing this cancels the job."""
-        if os.getpid() != self._process:  # a fork has no scheduler's thread
-            raise PrereadError("This Preread belongs to another process. Open one in each process.")
-        happened: queue.SimpleQueue[events.Event | Ending] = queue.SimpleQueue()
-        job = self._jobs.submit(Job(partial(_then_snapshot, work), happened.put, happened.put))
-        try:
-            while not isinstance(event := _take(happened), Ending):
-                yield event
-        finally:
-            self._jobs.cancel(job)
-        if isinstance(event.exception, OSError):
-            raise PrereadError(describe(event.exception)) from event.exception
-        if event.exception is not None:
-            raise event.exception
-        if event.cancelled:
-            raise PrereadError("This Preread has been closed. Open another.")
-        yield event
-
-    def _tell(self, event: events.Event) -> Notice | Progress | None:
-        told: Notice | Progress
-        if isinstance(event, events.Notice):
-            told = Notice(event.text)
-        elif isinstance(event, events.Refused | events.CellFailed | events.LongJob):
-            told = Notice(str(event))
-        elif line := events.progress_line(event):
-            told = Progress(line)
-        else:
-            return None
-        self._on_event(told)
-        return told
 
 
 class _Asking:
@@ -369,7 +325,7 @@ class _Asking:
         password: str | None,
     ) -> None:
         self._collection, self._password = name_or_path("collection", collection), password
-        self._only = [] if only is None else [name_or_path("only", name) for name in listed("only", only)]
+        self._only = names_in("only", only)
         self._options: dict[str, Any] = {
             "chat": None if chat is None else well_formed(filled("chat", chat)),
             "everything": everything,
@@ -391,44 +347,6 @@ class _Asking:
         yield from facade.ask_each((yield from self._question(facade)), texts, output)
 
 
-def _then_snapshot(work: "Callable[[Facade], events.Work[T]]", facade: "Facade") -> events.Work[T]:
-    try:
-        result = yield from work(facade)
-    except (PrereadError, OSError) as error:
-        if not isinstance(error, DamagedDatabase):
-            yield from facade.keep_snapshot()
-        raise
-    yield from facade.keep_snapshot()
-    return result
-
-
 def _at_once(result: T) -> events.Work[T]:
     yield from ()
     return result
-
-
-def _take(happened: "queue.SimpleQueue[T]") -> T:
-    while True:
-        with suppress(queue.Empty):
-            return happened.get(timeout=_WAKING_S)
-
-
-@contextmanager
-def _unloading(facade: "Facade") -> Iterator["Facade"]:
-    """Free the model at the close: a script's process lives on, unlike a command's."""
-    with facade:
-        yield facade
-        facade.unload()
-
-
-def _shut_down(jobs: "Scheduler[Facade]") -> None:
-    jobs.close()
-    jobs.wait()
-
-
-def _encoding(name: str | None) -> str | None:
-    return None if name is None else check_encoding(filled("encoding", name))
-
-
-def _log(event: Notice | Progress) -> None:
-    logging.getLogger("preread").log(logging.WARNING if isinstance(event, Notice) else logging.INFO, event.message)

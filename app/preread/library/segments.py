@@ -16,6 +16,10 @@ from preread.library.settings import CACHE_FOLDER, Settings
 
 DOCUMENT_END_CHECKPOINTS = 3  # kept in a chain besides the one at its end
 
+_ENCODING = (  # the segments of the documents in a JSON list, and all that follow those
+    "WITH RECURSIVE encoding (key) AS (SELECT key FROM segment_uses WHERE document IN (SELECT value FROM json_each(?)) "
+    "UNION SELECT segments.key FROM segments JOIN encoding ON parent = encoding.key)"
+)
 _OF_COLLECTION = "key IN (SELECT key FROM segment_uses JOIN documents ON id = document WHERE collection = ?)"
 
 
@@ -142,21 +146,15 @@ class Segments:
 
     def seconds_from(self, documents: Sequence[Document]) -> float:
         """Give how long the prefill took of what `release_from` lets go for these, under the slowest model."""
-        statement = (
-            "WITH RECURSIVE encoding (key) AS (SELECT key FROM segment_uses WHERE document IN (SELECT value FROM "
-            "json_each(?)) UNION SELECT segments.key FROM segments JOIN encoding ON parent = encoding.key) "
-            "SELECT total(read_s) FROM segments WHERE key IN encoding GROUP BY fingerprint"
-        )
+        statement = f"{_ENCODING} SELECT total(read_s) FROM segments WHERE key IN encoding GROUP BY fingerprint"
         return float(max(self._database.column(statement, json.dumps([each.id for each in documents])), default=0))
 
     def release_from(self, document: Document) -> None:
         """Let go of the document's segments and, since they encode it too, of all that follow them in a volume."""
         self._database.run(
-            "WITH RECURSIVE encoding (key) AS (SELECT key FROM segment_uses WHERE document = ? "
-            "UNION SELECT segments.key FROM segments JOIN encoding ON parent = encoding.key) "
-            "DELETE FROM segment_uses WHERE key IN encoding "
+            f"{_ENCODING} DELETE FROM segment_uses WHERE key IN encoding "
             "AND document IN (SELECT id FROM documents WHERE collection = ?)",
-            *(document.id, document.collection),
+            *(json.dumps([document.id]), document.collection),
         )
 
     def drop_unused(self) -> list[str]:

@@ -30,6 +30,11 @@ def is_year(text: str) -> bool:
     return _YEAR.fullmatch(text) is not None
 
 
+def is_figure(text: str) -> bool:
+    """Say whether it is an amount that could not be a year, and so is no head."""
+    return is_amount(text) and not is_year(text)
+
+
 def is_currency(text: str) -> bool:
     return _CURRENCY_ALONE.fullmatch(text) is not None
 

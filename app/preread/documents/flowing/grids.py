@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from preread.documents.cleaning import one_line
-from preread.text.cells import is_amount, is_closing_sign, is_currency, is_year
+from preread.text.cells import is_closing_sign, is_currency, is_figure
 
 _MOST_HEAD_ROWS = 6
 
@@ -36,6 +36,10 @@ def texts_of(row: Sequence[Cell]) -> list[str]:
     return [cell.text if cell is not before else "" for before, cell in pairwise([None, *row]) if cell]
 
 
+def has_span(row: Sequence[Cell]) -> bool:
+    return any(one is other and one.text for one, other in pairwise(row))
+
+
 def joined_heads(rows: Grid) -> list[str]:
     """Give each column one head, of all the cells above it."""
     columns = range(max(map(len, rows)))
@@ -47,7 +51,7 @@ def table_of(grid: Grid) -> str:
     """Write the grid as Markdown. In a table of amounts each column gets its whole head, and each amount its signs."""
     width = max(map(len, grid), default=0)
     rows = [[*row, *(Cell() for _ in range(width - len(row)))] for row in grid if any(cell.text for cell in row)]
-    first = next((at for at, row in enumerate(rows) if any(map(_is_figure, texts_of(row)[1:]))), None)
+    first = next((at for at, row in enumerate(rows) if any(map(is_figure, texts_of(row)[1:]))), None)
     if first is None or first > _MOST_HEAD_ROWS or not _is_set_like_a_statement(rows, first):
         return markdown_table([texts_of(row) for row in rows] or [[""]])
     while first and not any(texts_of(rows[first - 1])[1:]):  # a section's title
@@ -59,13 +63,8 @@ def table_of(grid: Grid) -> str:
     return "\n\n".join([*(row[0].text for row in titles), markdown_table(list(zip(*columns, strict=True)))])
 
 
-def _is_figure(text: str) -> bool:
-    return is_amount(text) and not is_year(text)
-
-
 def _is_set_like_a_statement(rows: Grid, first: int) -> bool:
-    has_spans = any(one is other and one.text for row in rows[:first] for one, other in pairwise(row))
-    return has_spans or any(
+    return any(map(has_span, rows[:first])) or any(
         is_currency(cell.text) or is_closing_sign(cell.text) for row in rows[first:] for cell in row
     )
 

@@ -26,11 +26,11 @@ class Column(NamedTuple):
 
 def with_empty_columns(rows: Sequence[Row], body: range, columns: list[Column], rules: Sequence[Rule]) -> list[Column]:
     """Add the columns that have a head of their own but no amount."""
-    lines = _head_rows(rows, body.start, columns, min(rows[at][0].left for at in body), rules)
+    lines = _head_rows(rows, body, columns, rules)
     pieces = [piece for at in lines[-1:] for fragment in rows[at] for piece in _pieces(fragment, columns)]
     pieces = [piece for piece in pieces if not _is_stub(piece, columns) or is_year(piece.text)]
-    taken = {at for at, column in enumerate(columns) if any(_meets(piece, column) for piece in pieces)}
-    strays = [piece for piece in pieces if not any(_meets(piece, column) for column in columns)]
+    taken = {at for at, column in enumerate(columns) if any(meets(piece, column) for piece in pieces)}
+    strays = [piece for piece in pieces if not any(meets(piece, column) for column in columns)]
     labels = max((rows[at][0].right for at in body if rows[at][0].right < columns[0].left), default=0)
     empty = [piece for piece in strays if _nearest(piece, columns) in taken and piece.left > labels]
     return sorted([*columns, *(Column(piece.left, piece.right) for piece in empty)])
@@ -40,7 +40,7 @@ def heads_above(
     rows: Sequence[Row], body: range, columns: Sequence[Column], rules: Sequence[Rule]
 ) -> tuple[range, list[list[Fragment]]]:
     """Give the rows of the head above the body, and each column's head. The labels' head comes first."""
-    lines = _head_rows(rows, body.start, columns, min(rows[at][0].left for at in body), rules)
+    lines = _head_rows(rows, body, columns, rules)
     heads: list[list[Fragment]] = [[] for _ in range(len(columns) + 1)]
     spans: list[tuple[Fragment, range]] = []
     for at in reversed(lines):
@@ -67,7 +67,8 @@ def heads_above(
     return lines, heads
 
 
-def _head_rows(rows: Sequence[Row], first: int, columns: Sequence[Column], left: float, rules: Sequence[Rule]) -> range:
+def _head_rows(rows: Sequence[Row], body: range, columns: Sequence[Column], rules: Sequence[Rule]) -> range:
+    first, left = body.start, min(rows[at][0].left for at in body)
     borders = [rule.place for rule in rules if rule.start < left + 2 and columns[-1].middle < rule.end]
 
     def is_title(at: int) -> bool:
@@ -129,7 +130,7 @@ def _pieces(fragment: Fragment, columns: Sequence[Column]) -> list[Fragment]:
 
     gaps = [(after.left - before.right) / fragment.height for before, after in pairwise(fragment.words)]
     space = min(gaps) if len(gaps) > 1 else 0
-    met, ends = sum(_meets(fragment, each) for each in columns), sum(ends_column(w.right) for w in fragment.words)
+    met, ends = sum(meets(fragment, each) for each in columns), sum(ends_column(w.right) for w in fragment.words)
     is_flush = ends_column(fragment.right) and ends == met > 1
     runs = [[fragment.words[0]]]
     for (before, word), gap in zip(pairwise(fragment.words), gaps, strict=True):
@@ -142,8 +143,9 @@ def _pieces(fragment: Fragment, columns: Sequence[Column]) -> list[Fragment]:
     return [Fragment(run, fragment.line) for run in runs]
 
 
-def _meets(piece: Fragment, column: Column) -> bool:
-    return piece.left < column.right and column.left < piece.right
+def meets(one: Fragment, other: Fragment | Column) -> bool:
+    """Say whether one stands over the other, at least in part."""
+    return one.left < other.right and other.left < one.right
 
 
 def _ruled(
@@ -173,7 +175,7 @@ def _repeats(row: Row, columns: Sequence[Column], below: Sequence[str]) -> list[
 
 def _stacked(piece: Fragment, spans: Sequence[tuple[Fragment, range]]) -> range | None:
     """Give the columns of the shared head that the piece is an upper line of."""
-    met = [(lower, span) for lower, span in spans if lower.left < piece.right and piece.left < lower.right]
+    met = [(lower, span) for lower, span in spans if meets(piece, lower)]
     if len(met) != 1:
         return None
     [(lower, span)] = met
@@ -190,8 +192,8 @@ def _nearest(piece: Fragment, columns: Sequence[Column]) -> int:
 def _centred(piece: Fragment, row: Row, columns: Sequence[Column], below: Sequence[str]) -> range:
     """Give the piece's own column, or the widest run of columns that it is centred over."""
     own, middle = _nearest(piece, columns), (piece.left + piece.right) / 2
-    met = [at for at, column in enumerate(columns) if _meets(piece, column)] or [own]
-    is_between = bool(below[own]) and not _meets(piece, columns[own]) and own > 0 and bool(below[own - 1])
+    met = [at for at, column in enumerate(columns) if meets(piece, column)] or [own]
+    is_between = bool(below[own]) and not meets(piece, columns[own]) and own > 0 and bool(below[own - 1])
     is_over_years = is_year(below[own]) and len(row) < len(columns)
     if len(met) == 1 and not (is_between and len(row) <= len(columns) / 2) and not is_over_years:
         return range(own, own + 1)

@@ -4,7 +4,7 @@ import re
 
 from preread.documents.layout.sheet import Sheet
 from preread.documents.text import BOX, BOX_SCALE
-from preread.text.cells import is_amount, is_year
+from preread.text.cells import is_figure, is_year
 from preread.text.tables import cells_in, closing_lead
 
 _OPENING = re.compile(r"(?P<before>(?:[^|\n][^\n]{0,80}\n+){0,2})(?P<row>\|.*\n)(?P<rule>\|[-|]+\n?)")
@@ -39,4 +39,4 @@ def _without_digits(cells: list[str]) -> list[str]:
 
 
 def _has_amounts(cells: list[str]) -> bool:
-    return any(is_amount(cell) and not is_year(cell) for cell in cells[1:])
+    return any(is_figure(cell) for cell in cells[1:])

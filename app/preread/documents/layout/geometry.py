@@ -45,3 +45,7 @@ class Word(NamedTuple):
     right: float
     bottom: float
     is_struck: bool = False
+
+
+def area_of(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])

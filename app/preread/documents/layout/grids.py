@@ -10,7 +10,7 @@ from preread.documents.layout.geometry import Word
 from preread.documents.layout.rules import NEAR, Rule, Ruling, distinct
 from preread.documents.layout.sheet import Sheet
 from preread.documents.layout.tables import Cells, add_table, columns_of
-from preread.text.cells import is_amount, is_value, is_year
+from preread.text.cells import is_figure, is_value
 
 _MOST_CELL_LINES = 6  # where rules run across only
 _MOST_RULES = 400  # more are a drawing
@@ -152,7 +152,7 @@ def _has_unruled_columns(bands: Sequence[Band]) -> bool:
         columns = {fragment: column for column, fragment in band}
         for line in rows_of(columns):
             cells = [cells_of(list(cell)) for _, cell in groupby(line, columns.get)]
-            lines += any(is_amount(each.text) and not is_year(each.text) for cell in cells for each in cell)
+            lines += any(is_figure(each.text) for cell in cells for each in cell)
             crowded += any(map(has_amounts, cells))
     return crowded > 0.6 * lines
 
@@ -172,7 +172,7 @@ def _head(bands: Sequence[Band], grid: _Grid, used: list[int]) -> tuple[int, Cel
 
     depth = next((at + 1 for at in range(min(len(bands), _MOST_HEAD_ROWS)) if is_last(at)), 0)
     pieces = [piece for band in bands[:depth] for _, piece in band]
-    has_figures = any(is_amount(piece.text) and not is_year(piece.text) for piece in pieces)
+    has_figures = any(is_figure(piece.text) for piece in pieces)
     if depth == len(bands) or has_figures or not any(map(has_span, bands[:depth])):
         return 0, []
     return depth, [[[piece for piece in pieces if column in spanned(piece)] for column in used]]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median_high
 
 from preread.documents.layout.amounts import cells_of, has_amounts
-from preread.documents.layout.column_heads import Column, heads_above, with_empty_columns
+from preread.documents.layout.column_heads import Column, heads_above, meets, with_empty_columns
 from preread.documents.layout.fragments import Fragment, Row, is_right_to_left, space_between
 from preread.documents.layout.rules import Rule
 from preread.documents.layout.tables import Cells, columns_of
@@ -29,12 +29,13 @@ def statement_in(rows: Sequence[Row], rules: Sequence[Rule]) -> tuple[range, Cel
         return None
     parted[:-1] = map(_with_note_marks, parted, parted[1:])
     while start < len(rows):
-        stop = _end_of_body(parted, start) if has_amounts(parted[start]) else start + 1
-        if has_amounts(parted[start]) and (
-            found := _statement(parted, range(_start_of_body(parted, start), stop), rules)
-        ):
+        if not has_amounts(parted[start]):
+            start += 1
+            continue
+        body = range(_start_of_body(parted, start), _end_of_body(parted, start))
+        if found := _statement(parted, body, rules):
             return found
-        start = stop
+        start = body.stop
     return None
 
 
@@ -54,7 +55,7 @@ def _start_of_body(rows: Sequence[Row], start: int) -> int:
         if not _is_labelled(row, rows[at + 1]) or space_between(row, rows[at + 1]) > 1:
             return False
         is_like_a_row = (
-            len(above) >= len(row) and _meet(above[0], row[0]) and row[0].middle - above[0].middle > 0.95 * pitch
+            len(above) >= len(row) and meets(above[0], row[0]) and row[0].middle - above[0].middle > 0.95 * pitch
         )
         return all(_MEASURE.fullmatch(cell.text) for cell in row[1:]) or (is_like_a_row and row[0].text[0] != "(")
 
@@ -66,9 +67,9 @@ def _start_of_body(rows: Sequence[Row], start: int) -> int:
 def _is_labelled(row: Row, neighbour: Row) -> bool:
     """Say whether it has a label where its neighbour has, and behind that cells that are no dates and span nothing."""
     are_cells = not any(
-        _DATED.search(cell.text) or sum(_meet(cell, other) for other in neighbour) > 1 for cell in row[1:]
+        _DATED.search(cell.text) or sum(meets(cell, other) for other in neighbour) > 1 for cell in row[1:]
     )
-    return len(row) > 1 and row[0].has_words and _meet(row[0], neighbour[0]) and are_cells and not has_amounts(row)
+    return len(row) > 1 and row[0].has_words and meets(row[0], neighbour[0]) and are_cells and not has_amounts(row)
 
 
 def _end_of_body(rows: Sequence[Row], start: int) -> int:
@@ -82,7 +83,7 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
         has_years = is_next and row[0].has_words and row[0].text[0] != "(" and _values(row) == row[1:] != []
         if has_amounts(row) or has_years or (is_lone_total and not is_year(row[0].text)):
             values = _values(row) or row
-            is_aligned = any(_meet(value, other) for value in values for other in amounts)
+            is_aligned = any(meets(value, other) for value in values for other in amounts)
             if (at > end and not is_aligned) or (
                 row[0].has_words and row[0].left < edge < row[0].right - row[0].height
             ):
@@ -90,10 +91,11 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
             amounts, end = [*amounts[-40:], *values], at + 1
         elif is_next and _is_labelled(row, rows[at - 1]):
             end = at + 1
-        elif (at > end and sum(cell.has_words for cell in row) > 2) or (
-            row[-1].right > edge - row[0].height and not _is_within_body(row, rows[at - 1], amounts)
-        ):  # the next table's head
-            break
+        else:
+            is_next_head = at > end and sum(cell.has_words for cell in row) > 2
+            is_among_amounts = row[-1].right > edge - row[0].height
+            if is_next_head or (is_among_amounts and not _is_within_body(row, rows[at - 1], amounts)):
+                break
     last = rows[end - 1]
     while end < len(rows) and _ends_label(rows[end], rows[end - 1], last):
         end += 1
@@ -102,10 +104,6 @@ def _end_of_body(rows: Sequence[Row], start: int) -> int:
 
 def _values(row: Row) -> Row:
     return [cell for cell in row[1:] if is_value(cell.text)]
-
-
-def _meet(one: Fragment, other: Fragment) -> bool:
-    return one.left < other.right and other.left < one.right
 
 
 def _is_within_body(row: Row, before: Row, amounts: Sequence[Fragment]) -> bool:

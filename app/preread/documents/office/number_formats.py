@@ -12,6 +12,7 @@ LOCAL_DATE, LOCAL_TIME = "yyyy-mm-dd", "yyyy-mm-dd hh:mm"  # for the formats tha
 
 _LITERAL = r'"[^"]*"|\\.|[_*].|\[(?![hms]+\])[^\]]*\]'
 _DATE_PART = re.compile(rf"(?i){_LITERAL}|am/pm|\[[hms]+\]|y+|m+|d+|h+|s+(?:\.0+)?|.")
+_FIELD = re.compile(r"(?i)\[?[ymdhs]+(\]|\.0+)?$")
 _EPOCH = datetime(1899, 12, 30)
 _LAST_DAY = 2_958_465
 _BATCH = 20_000
@@ -44,8 +45,8 @@ def _kind(code: str) -> str:
 def _by_anydoc(numbers: Sequence[tuple[float, str]]) -> Iterator[str]:
     """anydoc applies Excel's formats, but only to a workbook, so it is given one."""
     with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        sheet, formats = book.add_worksheet(), {code: None for _, code in numbers}
-        formats = {code: book.add_format({"num_format": code}) for code in formats}
+        sheet = book.add_worksheet()
+        formats = {code: book.add_format({"num_format": code}) for code in {code for _, code in numbers}}
         for row, (value, code) in enumerate(numbers):
             sheet.write_row(row, 0, ["<", None, ">"])  # so that a number that is shown as nothing keeps its place
             sheet.write_number(row, 1, value, formats[code])
@@ -60,11 +61,11 @@ def _date(value: float, code: str, days_later: int) -> str:
     seconds = round(value * 86400)
     moment = _EPOCH + timedelta(days_later + (value < 60 and not days_later), seconds)  # Excel has a 29 February 1900
     parts = _DATE_PART.findall(code.partition(";")[0])
-    letters = [part.lower().strip("[]") for part in parts if re.match(r"(?i)\[?[ymdhs]+(\]|\.0+)?$", part)]
+    letters = [part.lower().strip("[]") for part in parts if _FIELD.match(part)]
     hour = (moment.hour - 1) % 12 + 1 if "am/pm" in code.lower() else moment.hour
     written, at = [], 0
     for part in parts:
-        if not re.match(r"(?i)\[?[ymdhs]+(\]|\.0+)?$", part):
+        if not _FIELD.match(part):
             literal = {'"': part[1:-1], "\\": part[1:], "_": " ", "*": "", "[": ""}.get(part[0], part)
             written.append(("AM", "PM")[moment.hour >= 12] if part.lower() == "am/pm" else literal)
             continue

@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from pypdfium2 import raw
 
-from preread.documents.layout.geometry import Frame
+from preread.documents.layout.geometry import Frame, area_of
 from preread.documents.pdf.calls import as_object
 from preread.documents.pdf.drawings import Cover, is_clipped, is_pale
 from preread.documents.pdf.layer import Layer, overlaps
 from preread.documents.pdf.lines import BLACKED_OUT
 from preread.documents.pdf.sight import CONTRAST, Sight
-from preread.documents.text import Box
 
 _INK = 48  # of a scan, whose paper is not even
 _LIKE = 48  # a colour that is so near to its ground is suspect
@@ -78,7 +77,7 @@ def _hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: boo
     # Apart, since new text may lie in the place of the old, and would show for it.
     hidden = _unseen(layer, shown, below)
     hidden |= _unseen(layer, shown, sorted({*others, *layer.indices(words=faint - inkless)}.difference(below)))
-    scans = [box for box in layer.drawings.pictures if _area(shown.box(*box)) > _SCAN]
+    scans = [box for box in layer.drawings.pictures if area_of(shown.box(*box)) > _SCAN]
     in_scans = overlaps(layer.boxes, np.array(scans).reshape(-1, 4))
     behind = {number for number in covered if in_scans[number].any() and layer.words[number][5] in hidden}
     if inkless or behind:
@@ -87,10 +86,6 @@ def _hidden(layer: Layer, shown: Frame, covers: Sequence[Cover], has_layers: boo
             for index in range(*layer.words[number][5:]):
                 hidden[index] = stand_in
     return {index: stand_in for index, stand_in in hidden.items() if stand_in}
-
-
-def _area(box: Box) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[dict[int, float], set[int]]:
@@ -119,7 +114,7 @@ def _suspects(layer: Layer, covers: Sequence[Cover]) -> tuple[dict[int, float], 
 
 def _unseen(layer: Layer, shown: Frame, indices: list[int]) -> dict[int, str]:
     """Give the characters without which the page looks the same."""
-    boxes = {index: box for index in indices if _area(box := layer.box(index)) > 0}
+    boxes = {index: box for index in indices if area_of(box := layer.box(index)) > 0}
     left, bottom, right, top = layer.page.get_bbox()
     hidden = {
         at: " " for at, box in boxes.items() if box[2] < left or box[0] > right or box[3] < bottom or box[1] > top

@@ -6,7 +6,7 @@ from contextlib import closing
 import pypdfium2
 
 from preread.documents.layout.fragments import Fragment
-from preread.documents.layout.geometry import Frame, Word
+from preread.documents.layout.geometry import Frame, Word, area_of
 from preread.documents.layout.grids import with_ruled_tables
 from preread.documents.layout.margins import Draft, draft_page
 from preread.documents.layout.order import add_in_order
@@ -89,7 +89,7 @@ class PageParser:
         sheet, blocks, fields = self._sheet(frame), [], self._notes.fields
         problems = [FIGURE_UNREAD] if has_figure(self._drawings, frame, fragments) else []
         for picture in self._bare_pictures(frame, fragments, _SPARSE_LAYER if layer.is_of_scan else _LAYER):
-            scan, area = Draft(Sheet()), _area(_within_page(self._shown.box(*picture)))
+            scan, area = Draft(Sheet()), area_of(_within_page(self._shown.box(*picture)))
             if area > (_SMALL_PICTURE if length < _LITTLE_TEXT else _LARGE_PICTURE):
                 scan = self._scan(self._shown.box(*picture), whole_page=False)
             problems += scan.problems
@@ -121,7 +121,9 @@ class PageParser:
             left, top, right, bottom = box = frame.box(*picture)
             over = [f for f in fragments if left < (f.left + f.right) / 2 < right and top < f.middle < bottom]
             covered = sum((each.right - each.left) * each.height for each in over)
-            if _area(_within_page(self._shown.box(*picture))) > _LEAST_PICTURE and covered < least_text * _area(box):
+            if area_of(_within_page(self._shown.box(*picture))) > _LEAST_PICTURE and covered < least_text * area_of(
+                box
+            ):
                 yield picture
 
     def _scan(self, area: Box, whole_page: bool = True) -> Draft:
@@ -156,7 +158,3 @@ def _first_line(text: str, box: Box) -> Word:
 def _within_page(box: Box) -> Box:
     left, top, right, bottom = (min(max(edge, 0), 1) for edge in box)
     return left, top, right, bottom
-
-
-def _area(box: Box) -> float:
-    return (box[2] - box[0]) * (box[3] - box[1])

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from preread.documents.flowing.grids import Cell, joined_heads, texts_of
-from preread.text.cells import is_amount, is_value, is_year
+from preread.documents.flowing.grids import Cell, has_span, joined_heads, texts_of
+from preread.text.cells import is_figure, is_value, is_year
 
 _SAMPLE = 30  # rows
 _MOST_HEAD_ROWS = 4
@@ -66,7 +66,7 @@ def _with_groups(rows: Sequence[Row]) -> Sequence[Row]:
     """Spread a head's upper row over the names that repeat below it. A CSV file has no merged cells to say so."""
     for at, (upper, lower) in enumerate(pairwise(rows[:_SAMPLE])):
         names = lower.filled
-        if len(set(names)) < len(names) and len(upper.filled) > 1 and _is_head(lower, rows[at + 2 : at + _SAMPLE]):
+        if len(set(names)) < len(names) and len(upper.filled) > 1 and _is_head(rows[: at + _SAMPLE], at + 1):
             cells = [*upper.cells, *[Cell()] * (len(lower.cells) - len(upper.cells))]
             for column in range(1, len(cells)):
                 cells[column] = cells[column] if cells[column].text else cells[column - 1]
@@ -84,21 +84,21 @@ def _head_of(rows: Sequence[Row]) -> tuple[int, int]:
     lower = (
         at for at in range(first, min(first + 10, len(rows))) if _is_full(rows[at], usual) and _is_surely_head(rows, at)
     )
-    if not _is_head(rows[first], rows[first + 1 : first + _SAMPLE]):
+    if not _is_head(rows, first):
         first = next(lower, first)  # the facts above it may be as wide as it is
-    if not _is_head(rows[first], rows[first + 1 : first + _SAMPLE]):
+    if not _is_head(rows, first):
         # Its last columns may have no name, and the first rows may lack their last cells.
         joined = (at for at in range(first) if rows[first].number - rows[at].number == first - at)
         earlier = (at for at in joined if len(rows[at].filled) > 1 and not _is_fact(rows[at]))
         first = next(earlier, first)
-        if not _is_head(rows[first], rows[first + 1 : first + _SAMPLE]):
+        if not _is_head(rows, first):
             return first, first
     end = first + 1
-    while end < min(len(rows) - 1, first + _MOST_HEAD_ROWS) and _has_span(rows[end - 1]):
-        if not _is_head(rows[end], rows[end + 1 : end + _SAMPLE]):
+    while end < min(len(rows) - 1, first + _MOST_HEAD_ROWS) and has_span(rows[end - 1].cells):
+        if not _is_head(rows, end):
             break
         end += 1
-    while first and _has_span(rows[first - 1]) and _is_over_columns(rows[first - 1], rows[first]):
+    while first and has_span(rows[first - 1].cells) and _is_over_columns(rows[first - 1], rows[first]):
         first -= 1
     return first, end
 
@@ -112,15 +112,12 @@ def _is_fact(row: Row) -> bool:
     return len(row.filled) == 2 and row.filled[0].endswith(":") and not row.filled[1].endswith(":")
 
 
-def _has_span(row: Row) -> bool:
-    return any(one is other and one.text for one, other in pairwise(row.cells))
-
-
 def _is_over_columns(row: Row, below: Row) -> bool:
     return row.number + 1 == below.number and (len(row.filled) > 1 or not row.cells[0].text)
 
 
-def _is_head(row: Row, below: Sequence[Row]) -> bool:
+def _is_head(rows: Sequence[Row], at: int) -> bool:
+    row, below = rows[at], rows[at + 1 : at + _SAMPLE]
     like, unlike = _votes(row, below)
     if like or unlike:
         return unlike > like
@@ -128,7 +125,7 @@ def _is_head(row: Row, below: Sequence[Row]) -> bool:
     repeats = any(
         text and text == other for each in below for text, other in zip(texts, texts_of(each.cells), strict=False)
     )
-    return not repeats and not any(is_amount(text) and not is_year(text) for text in texts)
+    return not repeats and not any(is_figure(text) for text in texts)
 
 
 def _votes(row: Row, below: Sequence[Row]) -> tuple[int, int]:

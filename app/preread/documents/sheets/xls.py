@@ -7,8 +7,9 @@ from typing import Any
 
 import xlrd
 
-from preread.documents.flowing.looks import HIDDEN_MARK, WHITE, Look, are_alike, as_comment, as_shown
-from preread.documents.office.number_formats import LOCAL_DATE, LOCAL_TIME, as_formatted
+from preread.documents.flowing.looks import HIDDEN_MARK, WHITE, Look, are_alike, as_shown
+from preread.documents.office.number_formats import LOCAL_DATE, LOCAL_TIME
+from preread.documents.sheets.excel import add_comment, add_numbers
 from preread.documents.sheets.workbook import Worksheet, check_cell_count, workbook_text
 from preread.documents.source import Source
 from preread.documents.text import DocumentText, UnreadableFile
@@ -59,11 +60,9 @@ def _sheet(book: Any, cells: Any) -> Worksheet:
             changes = [(0, style.font_index), *cells.rich_text_runlist_map.get((row, column), ()), (len(text), 0)]
             runs = ((text[start:end], _look(book, style, font)) for (start, font), (end, _) in pairwise(changes))
             sheet.texts[place] = HIDDEN_MARK if code == ";;;" else as_shown(runs)
-    shown = as_formatted([number[:2] for number in numbers.values()], 1462 * book.datemode)
-    for (place, (value, _, look)), text in zip(numbers.items(), shown, strict=True):
-        sheet.texts[place] = as_shown([(text, look)]) or HIDDEN_MARK * bool(value)
+    add_numbers(sheet, numbers, is_1904=book.datemode == 1)
     for (row, column), note in cells.cell_note_map.items():
-        sheet.texts[row + 1, column + 1] = sheet.texts.get((row + 1, column + 1), "") + as_comment(None, note.text)
+        add_comment(sheet, (row + 1, column + 1), note.text)
     return sheet
 
 

@@ -19,13 +19,13 @@ from preread.documents.flowing.looks import (
     WHITE,
     Look,
     are_alike,
-    as_comment,
     as_shown,
 )
 from preread.documents.flowing.packages import Package, attribute, package_of
 from preread.documents.formats import check_size
 from preread.documents.office.charts import chart_blocks
-from preread.documents.office.number_formats import LOCAL_DATE, LOCAL_TIME, as_formatted
+from preread.documents.office.number_formats import LOCAL_DATE, LOCAL_TIME
+from preread.documents.sheets.excel import add_comment, add_numbers
 from preread.documents.sheets.workbook import Worksheet, check_cell_count, workbook_text
 from preread.documents.source import Source
 from preread.documents.text import DocumentText, OnPage, UnreadableFile
@@ -96,9 +96,7 @@ def _fill(sheet: Worksheet, cells: Any, is_plain: bool) -> None:
                 _LOCAL_FORMATS.get(cell.number_format, cell.number_format),
                 _look(cell.font, ground),
             )
-    shown = as_formatted([number[:2] for number in numbers.values()], 1462 * (epoch == CALENDAR_MAC_1904))
-    for (place, (value, _, look)), text in zip(numbers.items(), shown, strict=True):
-        sheet.texts[place] = as_shown([(text, look)]) or HIDDEN_MARK * bool(value)
+    add_numbers(sheet, numbers, is_1904=epoch == CALENDAR_MAC_1904)
 
 
 def _runs(value: Any, font: Any, ground: str | None) -> Iterator[tuple[str, Look]]:
@@ -129,11 +127,8 @@ def _add_overlays(sheet: Worksheet, package: Package, part: str) -> None:
     for kind, name in package.relations(part).values():
         if kind == "comments":
             for comment in package.xml(name).iter("{*}comment"):
-                place, text = (
-                    coordinate_to_tuple(comment.get("ref")),
-                    "".join(comment.itertext("{*}t", with_tail=False)),
-                )
-                sheet.texts[place] = sheet.texts.get(place, "") + as_comment(None, text)
+                text = "".join(comment.itertext("{*}t", with_tail=False))
+                add_comment(sheet, coordinate_to_tuple(comment.get("ref")), text)
         elif kind == "drawing":
             for shape in package.xml(name).iter("{*}sp"):
                 text = "\n".join("".join(line.itertext("{*}t", with_tail=False)) for line in shape.iter("{*}p")).strip()
