@@ -109,19 +109,16 @@ def _loaded():
 @pytest.fixture
 def smol(smol_folder, _loaded, monkeypatch):
     """Give the real model's id. Its weights are loaded once at each precision, however often the app starts."""
-    from preread.engine import engine, loading
-    from preread.engine.weights import RandomWeights
+    from preread.backends.local import starting
+    from preread.engine.loading import load_parts
 
-    def load_once(weights, config, placement, check_cancelled):
-        if isinstance(weights, RandomWeights):  # a probe's
-            return loading.load_model(weights, config, placement, check_cancelled)
-        if placement not in _loaded:
-            _loaded[placement] = loading.load_model(weights, config, placement, check_cancelled)
-        for block in _loaded[placement].model.layers:
-            block._forward_pre_hooks.clear()  # the last engine's
-        return _loaded[placement]
+    def load_once(weights, shape, placement, folder, is_cancelled):
+        key = weights.name, placement.device, placement.weights
+        if key not in _loaded:
+            _loaded[key] = yield from load_parts(weights, shape, placement, None, is_cancelled)
+        return _loaded[key]
 
-    monkeypatch.setattr(engine, "load_model", load_once)
+    monkeypatch.setattr(starting, "load_parts", load_once)
     return SMOL
 
 

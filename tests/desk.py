@@ -28,9 +28,11 @@ class InProcessParser:
         return parse_file(path, password, encoding=encoding)
 
 
-def profile_of(model, **options):
+def profile_of(model, library=None, **options):
     """Take 16-bit weights unless told otherwise, since those can be compared closely with stock transformers."""
-    return describe_model(Options(**{"weights": "16"} | options), fetch_description(str(model)), detect_hardware("cpu"))
+    return describe_model(
+        Options(**{"weights": "16"} | options), fetch_description(str(model)), detect_hardware("cpu"), library
+    )
 
 
 finish = run_out
@@ -47,7 +49,7 @@ class Desk:
 
     def restart(self, model=None, **options):
         self.stop = threading.Event()
-        self.profile = self.profile if model is None else profile_of(model, **options)
+        self.profile = self.profile if model is None else profile_of(model, self.library, **options)
         if self.profile is None:
             self.backend = ScriptedBackend(self.library, **options)
         else:

@@ -126,7 +126,9 @@ def reset(name):
 
 
 def cache_files():
-    return [path for root in ("data", "drive") for path in Path(root).rglob("*.safetensors")]
+    return [
+        path for root in ("data", "drive") for path in Path(root).rglob("*.safetensors") if "prepared" not in path.parts
+    ]
 
 
 def contents():
@@ -139,6 +141,7 @@ def contents():
         for kind in ("segments", "checkpoints"):
             keys = library.database.column(f"SELECT key FROM {kind}")
             expected |= {library.storage.folder / kind / f"{key}.safetensors" for key in keys}
+        expected |= {Path("data", *path.parts[1:]) for path in Path("before/prepared").rglob("*.safetensors")}
         found = {path.resolve() for root in ("data", "drive") for path in Path(root).rglob("*") if path.is_file()}
         found = {path for path in found if path.suffix not in (".lock", ".sqlite3", ".json")}
         strays = found ^ {path.resolve() for path in expected}

@@ -1,7 +1,7 @@
 """Each model is probed and calibrated once a process, and not once for each test's new library."""
 
 from preread.backends.local import heads
-from preread.engine import paths
+from preread.engine import first_use, paths
 
 _RESULTS = {}
 
@@ -22,6 +22,14 @@ def remember_checks(patch):
         return _RESULTS[key]
 
     patch(heads, "_calibrate", lambda engine, *given: once(_identity(engine, *given), calibrate, engine, *given))
+    examine = first_use._examine
+    patch(
+        first_use,
+        "_examine",
+        lambda engine, ids: once(
+            ("first use", engine.shape, engine.placement.weights, engine.paths), examine, engine, ids
+        ),
+    )
     patch(paths, "check_kernels", lambda *given: once(("kernels", *given), check_kernels, *given))
     patch(
         paths,

@@ -62,6 +62,7 @@ class Embedding:
 @dataclass(frozen=True)
 class Loading:
     model: str
+    prepared_share: float | None = None  # 0 to 1, while its weights are prepared, which happens once
 
 
 @dataclass(frozen=True)
@@ -211,6 +212,8 @@ Work = Generator[Event, None, Result]
 def progress_line(event: Event) -> str | None:
     """Say in one line what is being done, if the event tells of that."""
     match event:
+        case Loading(model, float(share)):
+            return f"Preparing {model} for quick starts, once: {share:.0%}"
         case Loading(model):
             return f"Loading {model}"
         case Parsing(name, number, count, pages):

@@ -8,10 +8,11 @@ from preread.errors import PrereadError
 
 DATABASE = "library.sqlite3"
 EVALUATION = "evaluation.jsonl"
+REPORT = "doctor.json"
 
 _IN_A_DATA_DIRECTORY = re.compile(
-    r"library\.sqlite3(-\w+)?|\w+\.lock|cache-folders\.json|evaluation\.jsonl"
-    r"|documents|names|segments|checkpoints|snapshots|backups|set-aside|recovered|engines|inbox"
+    r"library\.sqlite3(-\w+)?|\w+\.lock|cache-folders\.json|evaluation\.jsonl|doctor\.json"
+    r"|documents|names|segments|checkpoints|prepared|snapshots|backups|set-aside|recovered|engines|inbox"
 )
 _ANYWHERE = re.compile(r"preread-cache-[0-9a-f]{8}|models--.+--.+")  # caches that were moved, and downloaded models
 

@@ -18,6 +18,7 @@ _ENVIRONMENT = {
     "HF_HUB_VERBOSITY": "error",
     "TRANSFORMERS_VERBOSITY": "error",
     "USE_HUB_KERNELS": "NO",  # transformers would fetch kernels from the hub
+    "TORCH_DISABLE_NATIVE_JIT": "1",  # torch would send some products to Triton, which needs a compiler
     "TOKENIZERS_PARALLELISM": "false",
 }
 _SHOWN_CHARACTERS = 1500

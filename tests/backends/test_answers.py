@@ -29,12 +29,12 @@ def turns(desk):
 
 def test_the_figures_count_what_went_through_the_model(desk, monkeypatch):
     desk.engine().drafts = False
-    fed, forward, prompter = [], Engine.forward, desk.profile.prompter
+    fed, forward, prompter = [], Engine._forward, desk.profile.prompter
     resting = [*prompter.opening, *prompter.tokenizer.text_ids(EMPTY_QUESTION)]  # calibration, which is not counted
     monkeypatch.setattr(
         Engine,
-        "forward",
-        lambda engine, cache, ids, *rest: fed.extend(ids.tolist()) or forward(engine, cache, ids, *rest),
+        "_forward",
+        lambda engine, cache, ids, *rest, **more: fed.extend(ids) or forward(engine, cache, ids, *rest, **more),
     )
     first = desk.ask("Who built the mill?", max_tokens=5, focus=False)
     documents = desk.tokens()
@@ -87,7 +87,7 @@ def test_an_answer_that_ends_early_is_kept_and_leaves_the_cache_as_it_was(open_d
     elif ending == "abandoned":
         work.close()
     else:
-        desk.engine()._model.model.layers[-1].register_forward_hook(lambda *_: 1 / 0)
+        desk.engine().parts.modules["model.layers.1.mlp.down_proj"].register_forward_hook(lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             finish(work)
     assert [(len(turn.answer_ids) >= 3, turn.finish) for turn in turns(desk)] == [(True, "stopped")]

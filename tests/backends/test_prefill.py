@@ -10,6 +10,7 @@ from safetensors import safe_open
 
 from preread.engine.engine import Engine
 from preread.engine.files import DamagedCache, Label, load_tensors
+from preread.engine.memory import memory_explained
 from preread.errors import Cancelled, PrereadError
 from preread.events import Prefilling
 from preread.models import fingerprint
@@ -113,20 +114,66 @@ def test_a_bad_checkpoint_is_rebuilt_from_the_one_before(open_desk, tiny, family
 
 
 def test_checkpoints_are_few_and_another_collections_last_one_stays(open_desk, tiny):
-    desk = open_desk(tiny("qwen3.5"))
+    desk = open_desk(tiny("qwen3.5"), reserve=64)
     desk.add("0.pdf", filler(220))
     desk.prepare()
     assert len(desk.files("checkpoints")) == 1
     short, desk.collection = desk.collection, desk.library.collections.create("long")
     desk.add_paths(desk.folder / "0.pdf")
-    for number in range(1, 8):
-        desk.add(f"{number}.pdf", filler(10, number))
+    for number in range(1, 6):
+        desk.add(f"{number}.pdf", filler(220, number))
     desk.prepare()
     assert len(desk.files("checkpoints")) == 5
     desk.library.remove_document(desk.plan().documents[-1])
     assert desk.prepare().prefilled_tokens == 0
     desk.collection = short
     assert desk.prepare().prefilled_tokens == 0
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """List the folder of each file that a prefill writes."""
+    from preread.backends.local import prefill
+
+    kinds, save = [], prefill.save_tensors
+    monkeypatch.setattr(
+        prefill, "save_tensors", lambda path, *rest: kinds.append(path.parent.name) or save(path, *rest)
+    )
+    return kinds
+
+
+@pytest.mark.parametrize("one_by_one", [False, True])
+@pytest.mark.parametrize("family", ["gemma4", "qwen3.5"])
+def test_twenty_short_notes_leave_few_checkpoints_which_the_estimate_counts(
+    open_desk, tiny, written, family, one_by_one
+):
+    desk = open_desk(tiny(family))
+    for number in range(20):
+        desk.add(f"{number}.pdf", filler(45, number))
+        if one_by_one:
+            assert desk.prepare().prefilled_tokens == len(desk.chain().pieces[-1].ids)
+    desk.prepare()
+    assert written.count("segments") == 20
+    assert len(desk.files("checkpoints")) == 4
+    assert written.count("checkpoints") == (20 if one_by_one else 5)
+    size = desk.library.segments.disk_bytes(desk.collection.id)
+    assert desk.profile.estimate(desk.tokens(), documents=20).disk_bytes == pytest.approx(size, rel=0.01)
+
+
+def test_large_checkpoints_are_spaced_by_tokens_and_by_time(open_desk, tiny, written, monkeypatch):
+    from preread.backends.local import prefill
+
+    monkeypatch.setattr(prefill, "checkpoint_interval", lambda shape, placement: 2048)
+    desk = open_desk(tiny("qwen3.5"))
+    desk.add("a.pdf", filler(900))
+    desk.prepare()
+    assert "".join(kind[0] for kind in written) == "sscsscsc"
+    assert len(desk.files("checkpoints")) == 1
+    desk.library.storage.clear()
+    written.clear()
+    monkeypatch.setattr(prefill, "_MOST_UNSAVED_S", 0)
+    desk.prepare()
+    assert "".join(kind[0] for kind in written) == "sc" * 5
 
 
 @pytest.mark.parametrize("family", KINDS)
@@ -157,7 +204,9 @@ def test_removing_a_document_deletes_what_encodes_it_under_every_model(open_desk
     assert len(desk.files()) == 6
     desk.library.remove_document(middle)
     assert len(desk.files()) == 2
-    assert desk.prepare().prefilled_tokens == len(desk.chain().pieces[-1].ids)
+    has_no_checkpoint = desk.profile.shape.has_fixed_state  # so near the start
+    again = desk.tokens() if has_no_checkpoint else len(desk.chain().pieces[-1].ids)
+    assert desk.prepare().prefilled_tokens == again
     assert desk.ask("Who?").turn.answer_ids == desk.ask("Who?", afresh=True).turn.answer_ids
 
 
@@ -273,18 +322,19 @@ def test_too_little_disk_is_said_before_the_prefill(desk, monkeypatch):
 
 @pytest.mark.parametrize("family", KINDS)
 def test_running_out_of_memory_retries_in_smaller_chunks_then_explains(open_desk, tiny, monkeypatch, family):
-    desk, forward, most = open_desk(tiny(family)), Engine.forward, 0
+    desk, forward, most = open_desk(tiny(family)), Engine._forward, 0
     desk.add("a.pdf", filler(300))
     desk.engine()
 
-    def short_of_memory(engine, cache, ids, *rest):
-        logits = forward(engine, cache, ids, *rest)  # the fixed state has moved by the time it fails
+    def short_of_memory(engine, cache, ids, *rest, **more):
+        logits = forward(engine, cache, ids, *rest, **more)  # the fixed state has moved by the time it fails
         if cache.cursor.segments and len(ids) > most:
-            raise torch.OutOfMemoryError("CUDA out of memory")
+            with memory_explained("reading"):
+                raise torch.OutOfMemoryError("CUDA out of memory")
         return logits
 
     with monkeypatch.context() as patch:
-        patch.setattr(Engine, "forward", short_of_memory)
+        patch.setattr(Engine, "_forward", short_of_memory)
         with pytest.raises(PrereadError, match=r"Memory ran out.*fewer cache bits"):
             desk.prepare()
         assert len(desk.files()) == 1

@@ -1,4 +1,6 @@
 import json
+import shutil
+from itertools import count
 
 import pytest
 from transformers import AutoTokenizer
@@ -9,6 +11,7 @@ from preread.documents.text import Page
 from preread.errors import PrereadError
 from preread.library.collections import DEFAULT_INSTRUCTIONS
 from preread.models.folder import ModelFolder
+from preread.models.prepared import PreparedFiles
 from preread.models.tokenizer import Tokenizer
 from tests.tiny import CHATML, save_tokenizer
 
@@ -104,3 +107,30 @@ def test_a_character_of_several_tokens_arrives_whole(smol_folder):
     stream, ids = tokenizer.stream(), tokenizer.text_ids("合同 🦆")
     assert len(ids) > 4
     assert "".join(map(stream.add, ids)) == "合同 🦆"
+
+
+def test_a_remembered_tokenizer_encodes_and_decodes_as_the_stock_one(smol_folder, tmp_path, monkeypatch):
+    stock, prepared = AutoTokenizer.from_pretrained(smol_folder.path), PreparedFiles(tmp_path, "m")
+    first = Prompter(Tokenizer(smol_folder, prepared), "m")
+    expected = whole_prompt(first), first.identity, first.end_ids
+    monkeypatch.setattr(AutoTokenizer, "from_pretrained", None)
+    later = Prompter(Tokenizer(smol_folder, prepared), "m")
+    assert (whole_prompt(later), later.identity, later.end_ids) == expected
+    ids = stock.encode("<|im_start|>Größe: 5 m² , 日本 😀<|im_end|>\n")
+    for special in (False, True):
+        assert later.tokenizer.decode(ids, special) == stock.backend_tokenizer.decode(ids, not special)
+    assert "".join(map(later.tokenizer.stream().add, ids)) == later.tokenizer.decode(ids)
+
+
+def test_what_is_remembered_is_made_again_when_it_is_damaged_or_its_source_changes(tiny, tmp_path):
+    folder, made = ModelFolder("m", shutil.copytree(tiny(), tmp_path / "model")), count()
+    prepared = PreparedFiles(tmp_path / "prepared", "m")
+
+    def remembered():
+        return prepared.remembered("fact", folder, ["config.json"], lambda: next(made))
+
+    assert [remembered(), remembered()] == [0, 0]
+    (prepared.path / "fact.json").write_bytes((prepared.path / "fact.json").read_bytes()[:-1] + b"7")
+    assert [remembered(), remembered()] == [1, 1]
+    (folder.path / "config.json").write_text("{}")
+    assert remembered() == 2

@@ -168,14 +168,24 @@ def test_models_are_listed_downloaded_chosen_and_deleted(run, hub_server, tiny, 
     assert listed["in_use"] is None
     assert listed["models"][-1]["downloaded"] is True
     assert [row["id"] for row in listed["models"] if row["run_with_real_weights"]] == [
-        f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("1.7B", "360M", "135M")
+        "HuggingFaceTB/SmolLM3-3B",
+        *(f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("1.7B", "360M", "135M")),
     ]
     run("models", "use", "some/model", "--kv-bits", 8)
     found = run("estimate", "--tokens", 1, "--json").json
     assert found["model"] == "some/model"
     assert found["kv_bits"] == 8
     assert "32k of 128k" in run("models").out
-    assert run("models", "delete", "some/model", "--json").json["freed_bytes"] > 0
+    assert "costs speed" in run("estimate", "--tokens", 1).out
+    run("add", "c", "a.pdf")
+    row = run("models", "--json").json["models"][-1]
+    assert row["prepared_bytes"] == run("storage", "--json").json["prepared_bytes"]
+    assert found["prepared_bytes"] < row["prepared_bytes"] < 1.3 * found["prepared_bytes"]  # so small a model's headers
+    assert run("storage", "clear-prepared", "--json").json["freed_bytes"] == row["prepared_bytes"]
+    run("ask", "c", "Who?", "--max-tokens", 1)
+    freed = run("models", "delete", "some/model", "--json").json["freed_bytes"]
+    assert freed == row["disk_bytes"] + row["prepared_bytes"]
+    assert run("storage", "--json").json["prepared_bytes"] == 0
     assert run("models", "--json").json["in_use"] is None
 
 

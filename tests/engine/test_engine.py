@@ -7,23 +7,20 @@ from preread.engine.engine import KERNELS, FastPaths
 from preread.engine.files import Label, save_tensors
 from preread.engine.probes import check_whole, prefill_segments, random_ids
 from preread.errors import PrereadError
-from tests.tiny import KINDS
 
 
 class Watch(TorchDispatchMode):
-    """It notes each operator, and the largest tensor that any of them allocates."""
+    """It notes the largest tensor that any operator allocates."""
 
     def __init__(self):
         super().__init__()
-        self.largest, self.calls = 0, []
+        self.largest = 0
 
     def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
         result = operator(*arguments, **(keywords or {}))
         given = {a.untyped_storage().data_ptr() for a in arguments if isinstance(a, torch.Tensor)}
         if isinstance(result, torch.Tensor) and result.untyped_storage().data_ptr() not in given:
             self.largest = max(self.largest, result.numel())
-        plain = [tuple(a.shape) if isinstance(a, torch.Tensor) else a for a in arguments]
-        self.calls.append((str(operator), [a for a in plain if isinstance(a, int | float | tuple)]))
         return result
 
 
@@ -39,10 +36,8 @@ def test_decoding_neither_copies_nor_moves_the_cache(desk):
 
 def test_prefill_goes_in_chunks_and_keeps_one_row_of_logits(desk):
     engine, seen = desk.engine(), []
-    engine._model.register_forward_hook(
-        lambda module, inputs, named, output: seen.append((named["input_ids"].shape[1], output.logits.shape[1])),
-        with_kwargs=True,
-    )
+    run = engine.fused_step.run
+    engine.fused_step.run = lambda *given: seen.append((len(given[1][0]), len((ran := run(*given))[0]))) or ran
     prefill_segments(engine, random_ids(desk.profile.config, 600), 1024, 8)
     assert seen == [(256, 1), (256, 1), (88, 1)]
 
@@ -50,7 +45,7 @@ def test_prefill_goes_in_chunks_and_keeps_one_row_of_logits(desk):
 @pytest.mark.parametrize("kernel", ["compiled", "plain"])
 def test_prefills_working_memory_does_not_grow_with_the_text(desk, kernel):
     engine, largest = desk.engine(), []
-    engine.paths = FastPaths(kernel)
+    engine.paths = FastPaths(kernel, fused=True)
     for segments in (8, 32):
         cache = engine.new_cache([1024] * segments, 8)
         for index in range(segments):
@@ -61,27 +56,6 @@ def test_prefills_working_memory_does_not_grow_with_the_text(desk, kernel):
             engine.step(cache, [9] * 256)
         largest.append(watch.largest)
     assert largest[0] == largest[1]
-
-
-@pytest.mark.parametrize("bits", [16, 8])
-@pytest.mark.parametrize("family", KINDS)
-def test_a_static_step_could_be_replayed(open_desk, tiny, family, bits):
-    """A graph replays operators with the shapes and numbers that they had, and cannot read a value back."""
-    desk = open_desk(tiny(family), kv_bits=bits)
-    engine = desk.engine()
-    engine.paths = FastPaths("plain", graph=True)
-    cache = prefill_segments(engine, random_ids(desk.profile.config, 40), 1024, 64)
-    runs = []
-    for token in range(9, 21):  # across the end of the sliding window
-        engine.step(cache, [token])
-        with Watch() as watch:
-            mark = cache.mark()
-            watch.calls.clear()
-            cache.static_step._run(cache)
-        runs.append(list(watch.calls))
-        cache.rewind(mark)
-    assert all(run == runs[0] for run in runs)
-    assert not [name for name, _ in runs[0] if any(sign in name for sign in ("item", "local_scalar", "nonzero"))]
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3, 8, 70])

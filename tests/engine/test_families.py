@@ -10,9 +10,10 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModelForImageTextToText
 
+from preread.engine.bnb import avoid_unfit_repacking, import_bitsandbytes
 from preread.engine.cpu import packing
 from preread.engine.engine import FastPaths
-from preread.engine.loading import avoid_unfit_repacking, quantisation
+from preread.engine.stock import quantisation
 from preread.errors import PrereadError
 from tests.pdfs import filler
 from tests.tiny import (
@@ -82,11 +83,13 @@ def test_every_family_restores_in_another_process(open_desk, tiny, tmp_path):
 
 
 @pytest.mark.parametrize("family", [*KINDS, "mistral-sliding"])
-@pytest.mark.parametrize("paths", [FastPaths("plain"), FastPaths("compiled", graph=True)], ids=["plain", "static"])
+@pytest.mark.parametrize(
+    "paths", [FastPaths("plain"), FastPaths("compiled", graph=True, fused=True)], ids=["plain", "static"]
+)
 def test_the_fallback_and_the_step_that_a_graph_captures(open_desk, tiny, family, paths):
     desk = open_desk(tiny(family), context=1024)
     engine = desk.engine()
-    engine.paths, engine.drafts = paths, False
+    engine.paths = paths
     desk.add("a.pdf", filler(40))
     first = desk.ask("Who?", max_tokens=60)
     longer = desk.ask("Why? " * 60, chat=first.chat, max_tokens=40)  # the room grows, so the step is made anew
@@ -98,7 +101,9 @@ def test_the_fallback_and_the_step_that_a_graph_captures(open_desk, tiny, family
 @pytest.mark.parametrize(
     ("family", "wrapper"), [("gemma3", "gemma3"), ("gemma4-unified", "gemma4_unified"), ("qwen3.5", "qwen3_5")]
 )
-def test_the_text_part_of_a_multimodal_checkpoint(open_desk, tmp_path, family, wrapper, weights):
+def test_the_text_part_of_a_multimodal_checkpoint(open_desk, tmp_path, monkeypatch, family, wrapper, weights):
+    # With AVX512-BF16 bitsandbytes rounds each product's input to bf16, and no two runs round alike.
+    monkeypatch.setattr(import_bitsandbytes().nn.modules, "has_avx512bf16", lambda: False)
     vision = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "depth": 1}
     text = tiny_config(family, initializer_range=0.03, pad_token_id=0)
     config = AutoConfig.for_model(wrapper, text_config=text.to_dict(), vision_config=vision, tie_word_embeddings=False)

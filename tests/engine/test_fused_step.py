@@ -1,4 +1,4 @@
-"""Neither the CPU's fused step nor drafting may change what the model says."""
+"""Neither a fused step nor drafting may change what the model says."""
 
 from dataclasses import replace
 from itertools import islice
@@ -6,14 +6,15 @@ from itertools import islice
 import pytest
 import torch
 
-from preread.engine.cpu import fused_step
+from preread.engine import mixers
+from preread.engine.cpu import compiled_step
 from preread.engine.drafting import Drafter
-from preread.engine.engine import Engine
+from preread.engine.engine import Engine, has_compiled_step
 from preread.engine.probes import prefill_segments, random_ids
 from tests.pdfs import filler
 from tests.tiny import FAMILIES, stock_logits, stock_model
 
-FUSED = ["llama", "mistral", "mistral-sliding", "qwen2", "qwen3", "smollm3"]
+COMPILED = ["llama", "mistral", "mistral-sliding", "qwen2", "qwen3", "smollm3"]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -21,7 +22,8 @@ def test_the_fused_step_is_transformers_forward_on_the_same_weights(open_desk, t
     desk = open_desk(tiny(family), weights="auto")
     engine, ids = desk.engine(), random_ids(desk.profile.config, 300)
     assert desk.profile.placement.weights == "8"
-    assert engine.paths.fused == (family in FUSED)
+    assert engine.paths.fused
+    assert has_compiled_step(engine.shape, engine.placement) == (family in COMPILED)
 
     def logits():
         cache = prefill_segments(engine, ids[:290], 200, 16)
@@ -34,9 +36,11 @@ def test_the_fused_step_is_transformers_forward_on_the_same_weights(open_desk, t
 
 
 @pytest.mark.real_checks
-def test_a_fused_step_that_disagrees_gives_way_with_a_notice(open_desk, tiny, monkeypatch):
-    monkeypatch.setattr(fused_step, "_rotate", lambda *arguments: None)
-    desk = open_desk(tiny(), weights="8")
+@pytest.mark.parametrize("weights", ["16", "8"])
+def test_a_fused_step_that_disagrees_gives_way_with_a_notice(open_desk, tiny, monkeypatch, weights):
+    monkeypatch.setattr(compiled_step, "_rotate", lambda *arguments: None)
+    monkeypatch.setattr(mixers.Rope, "__call__", lambda rope, cache, heads, rows: heads)
+    desk = open_desk(tiny(), weights=weights)
     desk.add("a.pdf", filler(10))
     desk.ask("Who?")
     assert "fused step is not used" in desk.notices[0]
@@ -44,21 +48,22 @@ def test_a_fused_step_that_disagrees_gives_way_with_a_notice(open_desk, tiny, mo
 
 
 def test_a_tied_heads_likeliest_tokens_are_scored_at_16_bits(open_desk, tiny):
-    model = open_desk(tiny("qwen2"), weights="8").engine()._model
+    model = open_desk(tiny("qwen2"), weights="8").engine().parts.modules
     hidden = torch.randn(3, 64, generator=torch.Generator().manual_seed(0))
-    found, exact = model.lm_head(hidden), hidden @ model.model.embed_tokens.weight.float().T
+    found, exact = model["lm_head"](hidden), hidden @ model["model.embed_tokens"].rows.float().T
     torch.testing.assert_close(found.topk(4).values, exact.topk(4).values, atol=1e-5, rtol=0)
     assert (found - exact).abs().max() > 1e-3
 
 
-@pytest.mark.parametrize("weights", ["16", "8"])
-@pytest.mark.parametrize("family", ["llama", "mistral-sliding", "qwen3.5"])
-def test_drafting_gives_the_greedy_answer_in_fewer_steps_or_stays_off(open_desk, tiny, monkeypatch, family, weights):
-    desk, steps, step = open_desk(tiny(family), weights=weights), [], Engine.step
+@pytest.mark.parametrize("way", ["16", "8", "graph", "stock"])
+@pytest.mark.parametrize("family", ["llama", "mistral-sliding", "gemma4", "qwen3.5"])
+def test_drafting_gives_the_greedy_answer_in_fewer_steps(open_desk, tiny, monkeypatch, family, way):
+    desk, steps, guess = open_desk(tiny(family), weights="8" if way == "8" else "16"), [], Engine.guess
     engine, ids = desk.engine(), random_ids(desk.profile.config, 200)
+    engine.paths = replace(engine.paths, graph=way == "graph", fused=way != "stock")
     cache = prefill_segments(engine, ids[:190], 1024, 70)
     end = cache.mark()
-    monkeypatch.setattr(Engine, "step", lambda *given: steps.append(1) or step(*given))
+    monkeypatch.setattr(Engine, "guess", lambda *given: steps.append(1) or guess(*given))
 
     def answer(source):
         cache.rewind(end)
@@ -69,10 +74,10 @@ def test_drafting_gives_the_greedy_answer_in_fewer_steps_or_stays_off(open_desk,
     half_right = [token if at % 7 else 5 for at, token in enumerate(greedy)]
     for source in (ids, half_right, greedy):
         assert answer(source) == greedy
-    if family == "llama":
-        assert len(steps) < 30
+    if (family, way) == ("qwen3.5", "stock"):
+        assert len(steps) == 59
     else:
-        assert len(steps) == 60
+        assert len(steps) < 30
 
 
 def test_a_drafter_follows_the_longest_match_and_backs_off():

@@ -1,20 +1,23 @@
 """Quantised weights and caches run on the real kernels."""
 
+from dataclasses import replace
+
 import pytest
 import torch
-from accelerate.hooks import AlignDevicesHook, add_hook_to_module
 from llvmlite import binding
 from transformers import AutoModelForCausalLM
 
+from preread.engine.bnb import avoid_unfit_repacking, import_bitsandbytes
 from preread.engine.cpu import tile_product, vectors
-from preread.engine.cpu.packing import IntegerLinear
-from preread.engine.loading import avoid_unfit_repacking, import_bitsandbytes, quantisation, spread
+from preread.engine.cpu.packing import IntegerLinear, pack_integers
+from preread.engine.loading import spread
+from preread.engine.stock import quantisation
 from preread.engine.stores import QuantisedStore
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Layer
 from tests.desk import finish
 from tests.pdfs import filler
-from tests.tiny import KINDS, assert_greedy, stock_model, tiny_config
+from tests.tiny import KINDS, assert_greedy, stock_model
 
 
 @pytest.mark.parametrize("family", KINDS)
@@ -67,10 +70,10 @@ def test_the_8_bit_product_loses_only_the_rounding_of_its_weights(monkeypatch, b
     codes[:, 0], codes[1] = 127, 127
     weight, bias, inputs = codes * torch.rand(69, 1), torch.randn(69), torch.randn(1, 34, 2049)
     inputs[0, 0], inputs[0, 1], inputs[0, 2, 7] = 0, 1000, 300  # nothing, the greatest sum, an outlying channel
-    found, expected = IntegerLinear(weight, bias)(inputs), inputs @ weight.T + bias
+    found, expected = IntegerLinear(pack_integers(weight), bias)(inputs), inputs @ weight.T + bias
     assert ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max() < 1e-3
     inputs[0, 5, 5] = torch.inf
-    assert not IntegerLinear(weight, bias)(inputs)[0, 5].isfinite().any()
+    assert not IntegerLinear(pack_integers(weight), bias)(inputs)[0, 5].isfinite().any()
 
 
 @pytest.mark.parametrize("rows", [12, 16, 35])
@@ -80,7 +83,7 @@ def test_matrix_tiles_give_the_very_same_product(monkeypatch, rows):
     torch.manual_seed(0)
     weight, inputs = torch.randn(90, 192), torch.randn(rows, 192)
     weight[1], inputs[0], inputs[1], inputs[2, 7] = 1, 0, -1000, 300  # the greatest sum, nothing, an outlying channel
-    linear = IntegerLinear(weight, torch.randn(90))
+    linear = IntegerLinear(pack_integers(weight), torch.randn(90))
     assert tile_product.tiles_for(rows, 192, 6) is not None
     found = linear(inputs)
     inputs[5, 5] = torch.inf
@@ -140,16 +143,17 @@ def test_outlying_channels_and_first_tokens_cost_the_rest_nothing(bits):
 
 
 def test_layers_are_spread_over_cards_by_their_shares():
-    places = spread(tiny_config("llama", num_hidden_layers=8), [("cuda:0", 100), ("cuda:1", 300)])
-    assert [places.pop(f"model.layers.{index}") for index in range(8)] == ["cuda:0"] * 2 + ["cuda:1"] * 6
-    assert places == dict.fromkeys(["lm_head", "model.embed_tokens", "model.norm", "model.rotary_emb"], "cuda:0")
+    assert spread(8, [("cuda:0", 100), ("cuda:1", 300)]) == ["cuda:0"] * 2 + ["cuda:1"] * 6
+    assert spread(4, [("cuda:0", 1), ("cuda:1", 300)]) == ["cuda:0"] + ["cuda:1"] * 3
 
 
 @pytest.mark.parametrize("family", KINDS)
-def test_the_cache_passes_through_the_hooks_of_a_device_map(open_desk, tiny, family):
+def test_the_cache_passes_through_the_hooks_of_several_cards(open_desk, tiny, family):
     desk = open_desk(tiny(family))
-    for block in desk.engine()._model.model.layers:
-        add_hook_to_module(block, AlignDevicesHook(execution_device="cpu"))
+    engine = desk.engine()
+    engine.placement = replace(engine.placement, shares=(("cpu", 1), ("cpu", 1)))
+    engine.paths = replace(engine.paths, fused=False)
     desk.add("a.pdf", filler(40))
     answered = desk.ask("Who?")
+    assert all(hasattr(block, "_hf_hook") for block in engine.stock_step.model.model.layers)
     assert_greedy(stock_model(tiny(family)), answered)

@@ -21,14 +21,14 @@ def test_every_figure_is_measured_at_each_length_and_nothing_is_left(tiny, capsy
     for run in runs:
         run.pop("questions_to_pay_off")  # on so small a model the cache may gain nothing
         assert min(run.values()) > 0
-    assert not list((tmp_path / "data").rglob("*.safetensors"))
+    assert not [path for path in (tmp_path / "data").rglob("*.safetensors") if "prepared" not in path.parts]
 
 
 def test_random_weights_need_no_model(capsys, monkeypatch):
     monkeypatch.setattr(workload, "named_config", lambda size, name: named_config("tiny", "qwen3.5"))
     found = bench(capsys, "--shape", "qwen3.5-4b", "--tokens", 300)
     assert found["model"] == "qwen3.5-4b (random weights)"
-    assert found["runs"][0]["decode_drafting_tokens_per_s"] is None
+    assert found["runs"][0]["decode_drafting_tokens_per_s"] > 0
     assert found["runs"][0]["step_tokens_per_s"] > 0
 
 

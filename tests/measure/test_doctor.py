@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 from preread.child import Child
 from preread.cli.main import main
@@ -45,6 +46,28 @@ def test_a_failed_probe_fails_the_command_and_the_others_still_run(monkeypatch, 
     assert "ok       qwen3.5: save and restore" in out
     assert "preread: nf4 product: no kernel image" in err
     assert "peak 1 TiB" in err
+
+
+def test_the_report_holds_the_checks_and_nothing_of_the_users(run, monkeypatch, tmp_path):
+    run("add", "Smith v Jones", "a.pdf")
+    run("ask", "Smith v Jones", "Who owes what?", "--max-tokens", 1)
+
+    def call(child, function, *arguments):
+        if function is probes.check_nf4:
+            raise PrereadError(f"cannot open {tmp_path / 'library.so'}")
+        return (Timings(1, 1, 1), 1 << 30) if function.__name__ == "run_ours" else 0.0
+
+    monkeypatch.setattr(Child, "call", call)
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    told = run("doctor", "--json", status=1).json
+    text = Path(told["report"]).read_text()
+    assert json.loads(text)["checks"][1:] == told["checks"][1:]
+    assert any(start["check"].startswith("first use") for start in json.loads(text)["starts"])
+    assert "cannot open ~" in text
+    assert not [word for word in ("Smith", "a.pdf", "owes", "page two", tmp_path.parent.name) if word in text]
+    run("doctor", "--report", "mine.json", status=1)
+    assert json.loads((tmp_path / "mine.json").read_text())["ok"] is False
+    assert "folder that exists" in run("doctor", "--report", "absent/mine.json", status=1).err
 
 
 def test_stock_transformers_is_timed_on_the_same_random_model():

@@ -4,7 +4,15 @@ from transformers import AutoConfig
 from preread.errors import PrereadError
 from preread.measure.shapes import named_config
 from preread.models.catalogue import catalogue, recommendations
-from preread.models.estimate import estimate, fixed_state_bytes, formula, kv_bytes_per_token, nearest_fit, place
+from preread.models.estimate import (
+    checkpoint_interval,
+    estimate,
+    fixed_state_bytes,
+    formula,
+    kv_bytes_per_token,
+    nearest_fit,
+    place,
+)
 from preread.models.hardware import Hardware
 from preread.models.placement import Options
 from preread.models.shape import shape_of
@@ -29,22 +37,14 @@ def llama():
 
 
 @pytest.fixture(scope="module")
-def shapes(llama):
-    gemma = {"head_dim": 256, "global_head_dim": 512, "num_global_key_value_heads": 1, "attention_k_eq_v": True}
-    small_qwen = {"linear_num_value_heads": 16, "tie_word_embeddings": True}
-    return {
-        "meta-llama/Llama-3.1-8B-Instruct": llama,
-        "llama-70b": shape("llama", 80, 8192, 28672, 64, 8),
-        "Qwen/Qwen3-4B-Instruct-2507": shape("qwen3", 36, 2560, 9728, 32, 8, head_dim=128, tie_word_embeddings=True),
-        "Qwen/Qwen3.5-2B": shape("qwen3_5_text", 24, 2048, 6144, 8, 2, **small_qwen),
-        "Qwen/Qwen3.5-4B": shape_of(named_config("full", "qwen3.5-4b")),
-        "Qwen/Qwen3.5-9B": shape("qwen3_5_text", 32, 4096, 12288, 16, 4),
-        "google/gemma-4-12B-it": shape("gemma4_unified_text", 48, 3840, 15360, 16, 8, **gemma),
-    }
+def shapes():
+    named = {entry.id: shape_of(named_config("full", entry.shape)) for entry in catalogue()}
+    return named | {"llama-70b": shape("llama", 80, 8192, 28672, 64, 8)}
 
 
 def test_kib_a_token_of_real_shapes(shapes):
-    assert [kv_bytes_per_token(found, 16) / 1024 for found in shapes.values()] == [128, 320, 144, 12, 32, 32, 16]
+    kib = [16, 32, 32, 72, 12, 144, 128, 192, 40, 22.5, 320]
+    assert [kv_bytes_per_token(found, 16) / 1024 for found in shapes.values()] == kib
 
 
 def test_the_formula_shows_the_models_numbers(llama):
@@ -57,12 +57,12 @@ def test_fixed_state_of_real_shapes(shapes):
         assert fixed_state_bytes(shapes[name], place(shapes[name], gpu(24), Options())) == mib * (1 << 20)
 
 
-def test_nf4_leaves_embeddings_and_head_as_they_are(llama):
+def test_the_embeddings_stay_off_the_card_and_nf4_takes_the_head_too(llama):
     def weights(kind):
         return estimate(llama, place(llama, gpu(80), Options(weights=kind)), gpu(80), 0).weights_bytes
 
-    assert weights("16") == 2 * 8_030_261_248
-    assert weights("nf4") == pytest.approx(2 * 2 * 128256 * 4096 + 6_979_321_856 * 4.127 / 8, rel=1e-3)
+    assert weights("16") == 2 * (8_030_261_248 - 128256 * 4096)
+    assert weights("nf4") == pytest.approx((128256 * 4096 + 6_979_321_856) * 4.127 / 8, rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_the_reserve_is_a_quarter_of_the_context_up_to_4096(llama):
         place(llama, gpu(24), Options(context=2048, reserve=2048))
 
 
-@pytest.mark.parametrize(("free", "weights", "bits"), [(24, "16", 8), (20, "nf4", 16), (14, "nf4", 8), (11, "nf4", 4)])
+@pytest.mark.parametrize(("free", "weights", "bits"), [(24, "16", 8), (20, "nf4", 16), (12, "nf4", 8), (9, "nf4", 4)])
 def test_the_nearest_setting_that_fits(llama, free, weights, bits):
     options = Options(weights="16")
     assert not estimate(llama, place(llama, gpu(free), options), gpu(free), 80_000).fits
@@ -104,7 +104,7 @@ def test_the_nearest_setting_that_fits(llama, free, weights, bits):
 
 @pytest.mark.parametrize(
     ("free", "model"),
-    [(3.3, "Qwen3.5-2B"), (5.2, "Qwen3.5-4B"), (7.2, "Qwen3.5-4B"), (11, "Qwen3.5-9B"), (15, "gemma-4")],
+    [(3.3, "Qwen3.5-2B"), (5.2, "Qwen3.5-4B"), (4.7, "SmolLM3"), (7.2, "Qwen3.5-9B"), (11, "gemma-4")],
 )
 def test_recommendations_follow_free_memory_down_to_smollm2(free, model):
     names = [entry.id for entry in recommendations(gpu(free))]
@@ -114,7 +114,25 @@ def test_recommendations_follow_free_memory_down_to_smollm2(free, model):
 
 def test_a_recommended_model_has_room_for_a_document(shapes):
     entries = [entry for entry in catalogue() if entry.id in shapes and entry.gpu_gib]
-    assert len(entries) == 5
+    assert len(entries) == 8
     for entry in entries:
         hardware, found = gpu(entry.gpu_gib), shapes[entry.id]
-        assert estimate(found, place(found, hardware, Options()), hardware, 16_000).fits, entry.id
+        assert estimate(found, place(found, hardware, Options()), hardware, min(16_000, entry.context // 2)).fits, (
+            entry.id
+        )
+
+
+def test_a_threshold_asks_for_no_more_than_65536_tokens_need(shapes):
+    for entry in (entry for entry in catalogue() if entry.gpu_gib and shapes[entry.id].has_fixed_state):
+        found = shapes[entry.id]
+        needed = estimate(found, place(found, gpu(80), Options(weights="nf4")), gpu(80), 65_536).total_bytes / GIB
+        assert needed <= entry.gpu_gib <= 1.05 * needed, entry.id
+
+
+def test_llm_int8_is_never_the_automatic_choice(llama):
+    assert {place(llama, gpu(free), Options()).weights for free in range(1, 30)} == {"16", "nf4"}
+
+
+def test_a_checkpoint_is_written_for_no_less_than_its_own_size_of_segments(shapes):
+    for name, tokens in (("google/gemma-4-12B-it", 20_480), ("Qwen/Qwen3.5-4B", 2048)):
+        assert checkpoint_interval(shapes[name], place(shapes[name], gpu(24), Options())) == tokens

@@ -232,9 +232,10 @@ def test_a_refused_recommendation_gives_way_to_the_next_but_a_named_model_does_n
     free_memory(16 << 30)
     hub_server.models["HuggingFaceTB/SmolLM2-135M-Instruct"] = tiny()
     notices = [event.text for event in open_model(Options(device="cpu"), True) if isinstance(event, Notice)]
-    assert "will not serve Qwen/Qwen3.5-2B (HTTP 403: it is gated, or blocked on this network)." in notices[1]
-    assert notices[1].endswith("Taking HuggingFaceTB/SmolLM2-360M-Instruct instead.")
-    assert notices[2].endswith("Taking HuggingFaceTB/SmolLM2-135M-Instruct instead.")
+    assert notices[1].endswith("Taking Qwen/Qwen3.5-2B instead.")
+    assert "will not serve Qwen/Qwen3.5-2B (HTTP 403: it is gated, or blocked on this network)." in notices[2]
+    assert notices[2].endswith("Taking HuggingFaceTB/SmolLM2-360M-Instruct instead.")
+    assert notices[3].endswith("Taking HuggingFaceTB/SmolLM2-135M-Instruct instead.")
     with pytest.raises(hub.ModelUnavailable, match="HTTP 403"):
         download("Qwen/Qwen3.5-2B")
 
@@ -245,3 +246,22 @@ def test_deleting_reaches_nothing_but_a_cached_model(hub_server, tiny, name):
         delete_model(name)
     with pytest.raises(PrereadError, match="folder of yours"):
         delete_model(str(tiny()))
+
+
+def test_chat_models_that_other_programs_downloaded_are_listed(hub_server, tiny):
+    from shutil import copytree
+
+    from preread.models.hub_files import repository
+    from preread.models.installed import list_models
+
+    def put(name):
+        (repository(name) / "refs").mkdir(parents=True)
+        (repository(name) / "refs" / "main").write_text("abc")
+        return copytree(tiny(), repository(name) / "snapshots" / "abc")
+
+    put("other/chat")
+    (put("other/base") / "chat_template.jinja").unlink()
+    (put("other/unfinished") / "model.safetensors").unlink()
+    (put("other/encoder") / "config.json").write_text('{"model_type": "bert"}')
+    (put("other/broken") / "config.json").write_text("{")
+    assert [(each.name, each.downloaded) for each in list_models([]) if each.entry is None] == [("other/chat", True)]

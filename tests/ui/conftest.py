@@ -108,16 +108,20 @@ def brake(monkeypatch):
         after = None
         holding = threading.Event()
 
-    step = Engine.step
-
-    def held_step(engine, *arguments):
+    def wait(engine):
         while Brake.after == 0:
             Brake.holding.set()
             engine.check_cancelled()
             threading.Event().wait(0.01)
         Brake.holding.clear()
         Brake.after = Brake.after and Brake.after - 1
-        return step(engine, *arguments)
 
-    monkeypatch.setattr(Engine, "step", held_step)
+    forward = Engine._forward
+
+    def held_step(engine, cache, ids, keep, last_layer=None):
+        if last_layer is None:
+            wait(engine)
+        return forward(engine, cache, ids, keep, last_layer)
+
+    monkeypatch.setattr(Engine, "_forward", held_step)
     return Brake

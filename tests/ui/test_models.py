@@ -25,7 +25,10 @@ def test_first_run(user, hub_server, tiny, free_memory):
     window = user.start()
     page = window.chat.setup
     assert window.chat.pages.currentWidget() == page
-    assert page.offer.text() == "Recommended: Qwen3.5-2B"
+    assert page.offer.text() == "Recommended: SmolLM3-3B"
+    user.click("Download 5.7 GiB")
+    user.settle()
+    assert page.offer.text() == "Next best: Qwen3.5-2B"
     user.click("Download 4.2 GiB")
     user.settle()
     assert "will not serve Qwen/Qwen3.5-2B" in page.problem.text()
@@ -113,7 +116,7 @@ def test_the_panel_warns_between_the_useful_and_the_advertised_context(user, win
     from preread.models.catalogue import Entry
 
     assert not window.memory.warning.isVisible()
-    monkeypatch.setattr(profile, "entry_for", lambda name: Entry(name, 1, 8192, 1024, False))
+    monkeypatch.setattr(profile, "entry_for", lambda name: Entry(name, "", 1, 8192, 1024, False))
     window = user.start()
     user.settle()
     assert window.memory.volumes.isVisible()
@@ -126,7 +129,7 @@ def test_the_panel_warns_between_the_useful_and_the_advertised_context(user, win
 def test_an_unloaded_model_is_freed_and_comes_back_for_a_question(user, window, by_hand):
     import weakref
 
-    loaded = weakref.ref(window.model._backend._engine._model)
+    loaded = weakref.ref(window.model._backend._engine.parts.modules["lm_head"])
     if by_hand:
         window.menus.unload_action.trigger()
     else:
@@ -176,3 +179,42 @@ def test_what_if_uses_the_network_only_when_its_button_is_pressed(user, window, 
     assert boxes.shown()[0].folder.name == SMALL
     assert boxes.apply_button.text() == "Download and apply"
     assert hub_server.transfers == []
+
+
+def test_the_first_preparation_shows_its_progress_and_can_be_cancelled(user, tiny, tmp_path, monkeypatch):
+    import threading
+
+    from preread.engine import loading
+    from tests.pdfs import write_pdf
+
+    gate, pack = threading.Event(), loading._Loader.pack
+
+    def held(loader, group, names):
+        if group == "layer-0" and loader.parts.source.name == str(tiny()):
+            gate.wait(60)
+        return pack(loader, group, names)
+
+    monkeypatch.setattr(loading._Loader, "pack", held)
+    window = user.start(model=str(tiny()))
+    window.workspace.add([write_pdf(tmp_path / "a.pdf", "Some text.")])
+    card = window.chat.activity
+    user.wait(lambda: card.text.text().startswith("Preparing llama") and card.bar.value() > 50)
+    user.wait(lambda: window.workspace.prefills._jobs)
+    user.click("Cancel", within=card)
+    gate.set()
+    user.settle()
+    assert window.model.state is State.UNLOADED
+    user.click("Resume", within=card)
+    user.settle()
+    assert user.rows()["a.pdf"].startswith("Ready")
+    assert user.problems() == []
+
+
+def test_the_panel_counts_the_prepared_weights_and_says_what_a_small_cache_costs(user, window):
+    panel = window.memory
+    assert "prepared weights take another" in panel.prepared.text()
+    assert not panel.speed.isVisible()
+    panel.what_if.bits_box.setCurrentIndex(2)
+    panel.what_if.bits_box.activated.emit(2)
+    assert panel.speed.isVisible()
+    assert "The 4-bit cache saves memory and costs speed" in panel.speed.text()

@@ -169,6 +169,11 @@ def test_the_storage_page_moves_and_clears(user, window, tmp_path):
     user.click("Clear")
     user.settle()
     assert page.table.topLevelItemCount() == 0
+    assert page.prepared.text().startswith("The models' prepared weights take another")
+    page.prepared_button.click()
+    user.click("Delete")
+    user.settle()
+    assert not page.prepared.isVisible()
     assert list(tmp_path.rglob("*.safetensors")) == []
     assert user.rows()["crane.pdf"].startswith("Not read yet")
 

@@ -80,6 +80,10 @@ class Session:
         if volumes:
             with (yield from self.backend.open(max(volumes, key=lambda volume: volume.tokens))) as opened:
                 self.indexes.of(opened.text)
+        self.prime(volumes)
+
+    def prime(self, volumes: Sequence[Volume]) -> None:
+        """Prefill the primers with which a question about these volumes begins."""
         if len(volumes) > 1:
             self.backend.prime(primer("reach"))
         if volumes and self.takes_steps:

@@ -83,7 +83,7 @@ class Facade(LibraryFacade):
     def fetch_model(self, with_weights: bool) -> Work[Profile]:
         """Download what is missing. The first model that a data directory is used with becomes its default."""
         settings = self.library.settings
-        profile = yield from open_model(saved_options(settings, **self._overrides), with_weights)
+        profile = yield from open_model(saved_options(settings, **self._overrides), with_weights, self.library)
         if with_weights and (saved := saved_options(settings)).model is None and profile.folder.has_weights():
             save_options(settings, replace(saved, model=profile.folder.name))
         if with_weights:
@@ -143,6 +143,8 @@ class Facade(LibraryFacade):
                 yield from self._ask_if_long(plan.volumes)
             yield from map(Notice, (yield from self._session.retriever.embed(plan.documents, however_long=not lazy)))
             prefilled = 0 if lazy else (yield from prefill_ahead(self.backend, plan))
+            if self.backend.is_loaded and self.backend.takes_steps:
+                self._session.prime(plan.volumes)
         else:
             plan = self._session.planner(collection.id).whole()
         if existing is None:
@@ -191,7 +193,8 @@ class Facade(LibraryFacade):
 
     def _forecast(self, profile: Profile, collection_id: int, fingerprint: str, volumes: Sequence[Volume]) -> Forecast:
         saved = self.library.segments.saved_excerpts(collection_id, fingerprint)
-        return forecast(profile, self.library.settings, unsaved_spans(volumes, saved))
+        documents = max((len(volume.excerpts) for volume in volumes), default=1)
+        return forecast(profile, self.library.settings, unsaved_spans(volumes, saved), documents)
 
     def _announce(self, plans: Sequence[Plan], lead: str) -> Iterator[Notice]:
         """Say the plan before the work, where there are several volumes."""

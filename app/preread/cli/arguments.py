@@ -52,8 +52,15 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
         parser.error("--each asks each document on its own, so it cannot go on with a --chat")
     if word == "ask" and arguments.output and not (arguments.each and arguments.output.suffix.lower() in _TABLES):
         parser.error("--output takes a .csv or .xlsx file, and needs --each")
-    if word == "storage" and arguments.action != "clear" and (arguments.action == "list") != (arguments.value is None):
-        parser.error("the forms are: storage, storage clear [COLLECTION], storage limit SIZE, storage move FOLDER")
+    if (
+        word == "storage"
+        and arguments.action != "clear"
+        and (arguments.action in ("limit", "move")) == (arguments.value is None)
+    ):
+        parser.error(
+            "the forms are: storage, storage clear [COLLECTION], storage limit SIZE, storage move FOLDER, "
+            "storage clear-prepared"
+        )
     if word == "remove" and arguments.chat and arguments.file:
         parser.error("give either a document or --chat ID")
     if word == "remove" and arguments.with_chats is False and not (arguments.file or arguments.chat):
@@ -175,7 +182,9 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--format", choices=("md", "pdf"), help="default: by the file's ending")
 
     parser = command("storage", "storage.run", "Show, limit, clear or move the caches on disk.")
-    parser.add_argument("action", nargs="?", choices=("list", "clear", "limit", "move"), default="list")
+    parser.add_argument(
+        "action", nargs="?", choices=("list", "clear", "limit", "move", "clear-prepared"), default="list"
+    )
     parser.add_argument(
         "value", metavar="VALUE", nargs="?", help='a collection; a size such as 20GB, or "auto"; a folder, or "home"'
     )
@@ -198,6 +207,7 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser = command("doctor", "doctor.run", "Check this machine on random weights, without network.", uses_model=True)
     parser.add_argument("--shape", choices=shape_names("full"), help="check at this size, and time stock transformers")
     parser.add_argument("--tokens", metavar="N", type=_at_least(1), help="default: 4,096 on a GPU, 512 on the CPU")
+    parser.add_argument("--report", metavar="FILE", type=Path, help="default: doctor.json in the data directory")
 
     parser = command("bench", "bench.run", "Time reading, restoring and answering.", uses_model=True)
     parser.add_argument("--tokens", metavar="N,N", type=_lengths, default=(1024, 4096), help="default: 1024,4096")

@@ -17,6 +17,7 @@ from preread.events import (
     Checking,
     Embedding,
     Event,
+    Loading,
     LongJob,
     Notice,
     Parsing,
@@ -40,6 +41,8 @@ def _inert(text: str) -> str:
 
 def _is_under_way(event: Event) -> bool:
     """Say whether it is of work that is mostly over at once, and this time is not."""
+    if isinstance(event, Loading):
+        return bool(event.prepared_share)
     return bool((isinstance(event, Parsing) and event.pages) or (isinstance(event, Embedding) and event.done_pages))
 
 

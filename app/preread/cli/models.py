@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             save_token(getpass.getpass("Hugging Face access token: ") if sys.stdin.isatty() else sys.stdin.readline())
             console.result({"saved": True}, "The token is saved where Hugging Face's programs look for it.")
         elif arguments.action == "delete":
-            freed = delete_model(arguments.name)
+            freed = delete_model(arguments.name, library.directory.prepared)
             saved = saved_options(library.settings)
             if saved.model == arguments.name:  # or the next question would download it again
                 save_options(library.settings, replace(saved, model=None, context=None, reserve=None))
@@ -40,7 +40,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
             console.result({"model": folder.name, "folder": str(folder.path)}, f"{folder.name} is on this computer.")
         else:
             options = saved_options(library.settings, **given_options(arguments) | {"model": arguments.name})
-            profile = console.follow(open_model(options, with_weights=True))
+            profile = console.follow(open_model(options, with_weights=True, library=library))
             profile.folder.weight_files()  # a folder without them is refused now, not at the next question
             console.follow(companions.fetch_beside(profile.folder.name, library.settings))
             remember_model(library.settings, name := profile.folder.name)
@@ -58,7 +58,7 @@ def _companions() -> dict[str | None, companions.Companion]:
 def _list(arguments: argparse.Namespace, console: Console, library: Library) -> None:
     options = saved_options(library.settings, **given_options(arguments))
     recommended = recommendations(detect_hardware(options.device))[0].id
-    models = list_models([*other_models(library.settings), *filter(None, [options.model])])
+    models = list_models([*other_models(library.settings), *filter(None, [options.model])], library.directory.prepared)
     rows = [_row(listed, options.model, recommended) for listed in models]
     width = max(len(row["id"]) for row in rows) + 2
     lines = [f"{'Model':<{width}}{'Size':<10}{'Handles well':<16}{'Tested with':<16}State"]
@@ -86,4 +86,5 @@ def _row(listed: Listed, in_use: str | None, recommended: str) -> dict[str, Any]
         "downloaded": listed.downloaded,
         "partly_downloaded": listed.partly_downloaded,
         "disk_bytes": listed.disk_bytes,
+        "prepared_bytes": listed.prepared_bytes,
     } | {name: getattr(listed.entry, name, None) for name in facts}

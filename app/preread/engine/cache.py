@@ -1,7 +1,7 @@
 """A volume's cache holds sealed segments of documents, and behind them the open tokens of a chat."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from preread.engine.attention_scores import Head, QueryRecorder
+from preread.engine.cursor import Cursor
 from preread.engine.kernels import Kernels
-from preread.engine.layers import AttentionLayer, Cursor, FullLayer, LinearLayer, SlidingLayer
+from preread.engine.layers import AttentionLayer, FullLayer, LinearLayer, SlidingLayer
 from preread.engine.stores import ExactStore, QuantisedStore, Store
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Shape
@@ -38,13 +39,16 @@ class Cache:
         self.cursor = Cursor()
         self.watched: tuple[Head, ...] = ()
         self._heads = shape.heads
-        self.static_step: Callable[[Cache, int], Tensor] | None = None  # void once the segments or the room change
+        self.static_steps: dict[tuple[int, int], Any] = {}  # by rows and open slots; void once an address changes
         self.segment_lengths = tuple(segment_lengths)
         self.room = max([room, *segment_lengths])  # a segment is prefilled in the open tokens too
         self._full: dict[int, FullLayer] = {}
         self._sliding: dict[int, SlidingLayer] = {}
         self._linear: dict[int, LinearLayer] = {}
         dtype = getattr(torch, placement.cache_dtype)
+        shared = {
+            index: shape.source_of(index) for index, layer in enumerate(shape.layers) if layer.kind is Kind.SHARED
+        }
         for index, (layer, device) in enumerate(zip(shape.layers, devices, strict=True)):
             like = torch.empty(0, dtype=dtype, device=device)
             if layer.kind is Kind.FULL:
@@ -55,16 +59,18 @@ class Cache:
                 )
                 self._full[index] = FullLayer(layer, self.cursor, store, kernels, like, self.room)
             elif layer.kind is Kind.SLIDING:
-                self._sliding[index] = SlidingLayer(layer, self.cursor, like)
+                self._sliding[index] = SlidingLayer(layer, self.cursor, kernels, like, index in shared.values())
             elif layer.kind is Kind.LINEAR:
                 self._linear[index] = LinearLayer(layer, getattr(torch, placement.compute), device)
         self._attention: dict[int, AttentionLayer] = {**self._full, **self._sliding}
+        self._attention |= {index: self._attention[source] for index, source in shared.items()}
 
     def advance(self, tokens: int) -> None:
-        """Move the cursor, once a step has passed through every layer."""
+        """Move the cursor behind a step that has passed through every layer, or behind its right guesses."""
+        for commit in self.cursor.commits:
+            commit(tokens)
         self.cursor.open += tokens
-        for layer in self._sliding.values():
-            layer.end_step()
+        self.cursor.end_step()
 
     def seal(self) -> None:
         """Make the open tokens the next segment."""
@@ -77,7 +83,8 @@ class Cache:
     def seek(self, segments: int) -> None:
         """Stand behind this many segments, whose bytes, and the fixed state there, the caller has put in place."""
         if segments != self.cursor.segments:
-            self.static_step = None
+            self.static_steps = {}
+        self.cursor.end_step()
         self.cursor.segments = segments
         self.cursor.sealed = sum(self.segment_lengths[:segments])
         self.cursor.open = 0
@@ -86,11 +93,11 @@ class Cache:
         if room > self.room:
             for layer in self._full.values():
                 layer.grow(room)
-            self.room, self.static_step = room, None
+            self.room, self.static_steps = room, {}
 
     def watch(self, heads: Sequence[Head]) -> None:
         """Keep these attention heads' queries from now on, for `attention`."""
-        self.watched, self.static_step = tuple(sorted(heads)), None
+        self.watched, self.static_steps = tuple(sorted(heads)), {}
         for index, layer in self._full.items():
             chosen, keys = [head for at, head in self.watched if at == index], layer.keys
             _, kv_heads, size = keys.shape
@@ -102,7 +109,8 @@ class Cache:
         return torch.cat([torch.zeros((0, self.cursor.sealed)), *found]).numpy()
 
     def mark(self) -> Mark:
-        return Mark(replace(self.cursor), {name: tensor.to("cpu", copy=True) for name, tensor in self.state().items()})
+        place = Cursor(self.cursor.segments, self.cursor.sealed, self.cursor.open)
+        return Mark(place, {name: tensor.to("cpu", copy=True) for name, tensor in self.state().items()})
 
     def rewind(self, mark: Mark) -> None:
         self.seek(mark.cursor.segments)
@@ -118,6 +126,14 @@ class Cache:
         """Give the fixed state at the cursor, which is what a checkpoint holds."""
         layers: dict[int, SlidingLayer | LinearLayer] = {**self._sliding, **self._linear}
         return {f"{n}.{name}": tensor for n, layer in layers.items() for name, tensor in layer.state().items()}
+
+    def opened(self, tokens: int) -> dict[str, Tensor]:
+        """Give the first open tokens and the fixed state, which is all that a cache without segments holds."""
+        buffers = ((n, name, getattr(layer, name)) for n, layer in self._full.items() for name in ("keys", "values"))
+        return {f"{n}.{name}": buffer[:tokens] for n, name, buffer in buffers} | self.state()
+
+    def linear_layer(self, index: int) -> LinearLayer:
+        return self._linear[index]
 
     def attention_layer(self, index: int) -> AttentionLayer:
         return self._attention[index]

@@ -1,9 +1,10 @@
 """A loaded model prefills and decodes greedily over a cache."""
 
 from collections.abc import Container, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import takewhile
+from typing import Protocol
 
 import numpy as np
 import psutil
@@ -14,29 +15,41 @@ from torch import Tensor
 from preread.engine.cache import Cache
 from preread.engine.cpu.kernels import COMPILED
 from preread.engine.cuda.attention import EFFICIENT, FLASH
-from preread.engine.cuda.graph import StaticStep
+from preread.engine.cuda.graph import GUESSING_ROWS, StaticStep
 from preread.engine.drafting import Drafter
+from preread.engine.fused_step import FusedStep
 from preread.engine.kernels import PLAIN
-from preread.engine.loading import load_model, weights_in_memory
-from preread.engine.memory import memory_explained, release_memory
-from preread.engine.weights import Weights
+from preread.engine.memory import OutOfMemory, memory_explained, release_memory
+from preread.engine.parts import Parts
+from preread.engine.stock import StockStep
 from preread.errors import Cancelled, IsCancelled, PrereadError
 from preread.models.placement import Placement
-from preread.models.shape import Shape
+from preread.models.shape import Kind, Shape
 
 KERNELS = {"flash": FLASH, "efficient": EFFICIENT, "compiled": COMPILED, "plain": PLAIN}
+_COMPILED_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
 
 
 @dataclass(frozen=True)
 class FastPaths:
     kernel: str = "plain"  # a name in KERNELS
-    graph: bool = False  # decode by a static step, which a GPU replays as a graph
+    graph: bool = False  # decode by the fused step in its static form, which a GPU replays as a graph
     pinned: bool = False  # restore through pinned memory
     fused: bool = False  # step without transformers' forward
 
 
-class _LastLayerReached(Exception):
-    """The layers behind the last watched attention head do not change its scores."""
+class Step(Protocol):
+    def __call__(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
+        """Give the logits [keep, vocabulary]. With `last_layer`, end behind that layer's attention and give none."""
+
+
+def has_compiled_step(shape: Shape, placement: Placement) -> bool:
+    """Tell whether it is Llama's block or its near kin, with matrices of whole panels to join."""
+    is_kin = (
+        shape.family in _COMPILED_FAMILIES and shape.wiring.activation == "silu" and len(shape.wiring.rotations) == 1
+    )
+    is_whole = not any(size % 16 for size in (shape.intermediate, shape.layers[0].head_size))
+    return is_kin and is_whole and placement.on_cpu and placement.weights == "8"
 
 
 class Engine:
@@ -44,35 +57,42 @@ class Engine:
 
     def __init__(
         self,
-        weights: Weights,
-        config: Any,
+        parts: Parts,
         shape: Shape,
         placement: Placement,
         paths: FastPaths,
         is_cancelled: IsCancelled,
+        suppressed: Sequence[int] = (),
     ) -> None:
-        self.shape, self.placement, self.paths = shape, placement, paths
-        self.chunk_tokens = placement.chunk_tokens
-        # Fixed state cannot be cut back to a wrong guess, and a graph replays one token faster than several run.
-        self.drafts = not shape.has_fixed_state and not paths.graph
+        self.parts, self.shape, self.placement, self.paths = parts, shape, placement, paths
+        self.chunk_tokens, self.drafts = placement.chunk_tokens, True
+        self.notices: list[str] = []  # that are still to be shown
+        self._devices = parts.devices
+        suppressed = [token for token in suppressed if token < shape.vocabulary]
+        self._suppressed = torch.tensor(suppressed, device=self._devices[0]) if suppressed else None
+        self.is_cancelled = is_cancelled
 
-        def check_cancelled(*_: object) -> None:
+        def check_cancelled() -> None:  # no method: the steps keep it, and a cycle would keep the weights
             if is_cancelled():
                 raise Cancelled
 
         self.check_cancelled = check_cancelled
-        with memory_explained(f"loading {weights.name}"):
-            self._model = load_model(weights, config, placement, check_cancelled)
-            self._fused = None
-            if paths.fused:
-                from preread.engine.cpu.fused_step import FusedStep  # only the CPU needs Numba
 
-                self._fused = FusedStep(self._model, check_cancelled)
-        release_memory()
-        self._devices = [next(block.parameters()).device for block in self._model.model.layers]
-        for block in self._model.model.layers:
-            block.register_forward_pre_hook(check_cancelled)
-        self.weights_bytes = weights_in_memory(self._model)
+    @cached_property
+    def fused_step(self) -> FusedStep:
+        return FusedStep(self.parts, self.shape, self.check_cancelled)
+
+    @cached_property
+    def stock_step(self) -> StockStep:
+        return StockStep(self.parts, self.placement, self.check_cancelled)
+
+    @cached_property
+    def _fastest_step(self) -> Step:
+        if not has_compiled_step(self.shape, self.placement):
+            return self.fused_step
+        from preread.engine.cpu.compiled_step import CompiledStep  # only the CPU needs Numba
+
+        return CompiledStep(self.parts, self.shape, self.check_cancelled)
 
     def new_cache(self, segment_lengths: Sequence[int], room: int) -> Cache:
         with memory_explained("making room for the cache"):
@@ -84,40 +104,40 @@ class Engine:
 
     def step(self, cache: Cache, ids: Sequence[int], keep: int = 1) -> Tensor:
         """Feed `ids`, and give the logits [keep, vocabulary] of the last. After an error, rewind the cache."""
-        if cache.cursor.open + len(ids) > cache.room:
-            raise ValueError(f"{len(ids)} more tokens do not fit a room of {cache.room}")
-        if self.paths.graph and len(ids) == 1:
-            self.check_cancelled()  # a replay passes no hook
-            with memory_explained("answering"):
-                cache.static_step = cache.static_step or StaticStep(self.forward, cache, self._devices[0])
-                return cache.static_step(cache, ids[0])
-        logits = self._forward_ids(cache, ids, keep)
+        logits = self.guess(cache, ids) if len(ids) == 1 else self._forward(cache, ids, keep)
         cache.advance(len(ids))
         return logits
 
-    def _forward_ids(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
-        """Run the layers. With `last_layer`, end behind that layer's attention and give no logits."""
+    def guess(self, cache: Cache, ids: Sequence[int]) -> Tensor:
+        """Give the logits behind each of `ids`. The cache must then be advanced, by as many as are to stay."""
+        if self.paths.graph and self.paths.fused and (static := self._static_step(cache, len(ids))) is not None:
+            with memory_explained("answering"), torch.no_grad():
+                return static(cache, ids)
+        cache.cursor.is_guessing = len(ids) > 1
+        return self._forward(cache, ids, len(ids))
 
-        def end_step(*_: object) -> None:
-            raise _LastLayerReached
-
-        start, device = cache.cursor.length, self._devices[0]
-        with memory_explained("reading"), ExitStack() as hooks, suppress(_LastLayerReached):
-            if self.paths.fused and self._fused is not None:
-                return self._fused(cache, ids, keep, last_layer)
-            if last_layer is not None:
-                hooks.enter_context(self._model.model.layers[last_layer].self_attn.register_forward_hook(end_step))
-            positions = torch.arange(start, start + len(ids), device=device)
-            return self.forward(cache, torch.tensor(ids, device=device), positions, keep)
-        return torch.empty(0)
-
-    @torch.inference_mode()
-    def forward(self, cache: Cache, ids: Tensor, positions: Tensor, keep: int = 1) -> Tensor:
-        output = self._model(
-            input_ids=ids[None], position_ids=positions[None], cache=cache, use_cache=True, logits_to_keep=keep
+    @torch.no_grad()
+    def _static_step(self, cache: Cache, tokens: int) -> StaticStep | None:
+        self.check_cancelled()  # a replay does not
+        try:
+            with memory_explained("answering"):
+                if (static := StaticStep.of(self.fused_step, cache, tokens)) is not None:
+                    static.capture_if_due(cache)
+                return static
+        except OutOfMemory:
+            self.paths = replace(self.paths, graph=False)
+        self.notices.append(
+            "Memory ran short for the CUDA graph. Until the model is loaded again, answers come slower."
         )
-        logits: Tensor = output.logits[0]
-        return logits
+        release_memory()
+        return None
+
+    @torch.no_grad()
+    def _forward(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
+        if cache.cursor.open + len(ids) > cache.room:
+            raise ValueError(f"{len(ids)} more tokens do not fit a room of {cache.room}")
+        with memory_explained("reading"):
+            return (self._fastest_step if self.paths.fused else self.stock_step)(cache, ids, keep, last_layer)
 
     def prefill(self, cache: Cache, ids: Sequence[int]) -> Iterator[Tensor]:
         """Feed `ids` a chunk at a time, and after each give its last token's logits."""
@@ -136,7 +156,7 @@ class Engine:
         try:
             for start in range(0, len(ids), self.chunk_tokens):
                 chunk = ids[start : start + self.chunk_tokens]
-                self._forward_ids(cache, chunk, 1, last_layer=cache.watched[-1][0])
+                self._forward(cache, chunk, 1, last_layer=cache.watched[-1][0])
                 cache.advance(len(chunk))
             with memory_explained("looking for the answer"):
                 return cache.attention(range(before.cursor.open + len(prefix), cache.cursor.open))
@@ -151,21 +171,42 @@ class Engine:
         With `source`, the cache's own tokens, each step also checks tokens that are guessed from them and the prompt.
         """
         *_, logits = self.prefill(cache, prompt)
-        drafter = Drafter(source, prompt) if source is not None and self.drafts else None
-        guessed: list[int] = []  # in the cache already; `later` holds the logits behind each
-        later: list[Tensor] = []
-        while (token := _likeliest(logits)) not in end_ids:
-            yield token
-            if drafter is not None:
-                drafter.add(token)
-            if guessed and guessed[0] == token:
-                logits, guessed, later = later[0], guessed[1:], later[1:]
-                continue
-            cache.cursor.open -= len(guessed)
-            guessed = drafter.guess(cache.room - cache.cursor.open - 1) if drafter is not None else []
-            logits, *later = self.step(cache, [token, *guessed], 1 + len(guessed))
+        drafter = Drafter(source, prompt) if source is not None and self.drafts and self.can_guess else None
+        most = GUESSING_ROWS - 1 if self.placement.on_cuda or self.paths.graph else cache.room
+        tokens = self._likeliest(logits[None])  # all but the last are in the cache
+        while True:
+            for token in tokens:
+                if token < 0:
+                    raise PrereadError(
+                        "The model overflowed its 16-bit numbers on this question. Choose another model."
+                    )
+                if token in end_ids:
+                    return
+                yield token
+                if drafter is not None:
+                    drafter.add(token)
+            guessed = drafter.guess(min(most, cache.room - cache.cursor.open - 1)) if drafter is not None else []
+            chosen = self._likeliest(self.guess(cache, [tokens[-1], *guessed]))
+            right = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(guessed, chosen, strict=False)))
+            cache.advance(1 + right)
+            tokens = chosen[: 1 + right]
             if drafter is not None and guessed:
-                drafter.note(hit=_likeliest(logits) == guessed[0])
+                drafter.note(hit=right > 0)
+
+    @property
+    def can_guess(self) -> bool:
+        """transformers' forward cannot keep a guess out of a linear layer's state."""
+        return self.paths.fused or all(layer.kind is not Kind.LINEAR for layer in self.shape.layers)
+
+    def _likeliest(self, logits: Tensor) -> list[int]:
+        """Give each row's token, or -1 where its numbers have overflowed."""
+        if self._suppressed is not None:
+            logits = logits.index_fill(1, self._suppressed, -torch.inf)
+        if logits.is_cpu:  # NumPy's is far faster
+            rows = logits.numpy()
+            return [int(at) if np.isfinite(row[at]) else -1 for row, at in zip(rows, rows.argmax(1), strict=True)]
+        best, tokens = logits.max(1)
+        return tokens.where(best.isfinite(), -1).tolist()
 
     def wait(self) -> None:
         """Wait until the device has done what it was given, so that a time means something."""
@@ -178,10 +219,3 @@ class Engine:
         if not self.placement.on_cuda:
             return torch.mps.driver_allocated_memory()
         return sum(torch.cuda.memory_reserved(device) for device in set(self._devices))
-
-
-def _likeliest(logits: Tensor) -> int:
-    token = int(logits.numpy().argmax() if logits.is_cpu and logits.dtype == torch.float32 else logits.argmax())
-    if not logits[token].isfinite():
-        raise PrereadError("The model overflowed its 16-bit numbers on this question. Choose another model.")
-    return token

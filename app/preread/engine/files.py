@@ -36,7 +36,7 @@ def save_tensors(path: Path, label: Label, tensors: dict[str, Tensor]) -> None:
     metadata = {"format": CACHE_FORMAT, "fingerprint": label.fingerprint, "key": label.key}
     checksum = xxhash.xxh3_128()
     for name in sorted(on_cpu):
-        checksum.update(_bytes_of(on_cpu[name]))
+        checksum.update(bytes_of(on_cpu[name]))
     try:
         with atomic_path(path, private=True) as temporary:
             save_file(on_cpu, temporary, metadata | {"xxh3_128": checksum.hexdigest()})
@@ -60,7 +60,7 @@ def load_tensors(path: Path, label: Label, into: dict[str, Tensor], pinned: bool
                 saved = file.get_tensor(name)
                 if (saved.shape, saved.dtype) != (place.shape, place.dtype):
                     raise DamagedCache("is damaged (a tensor has the wrong shape)")
-                checksum.update(_bytes_of(saved))
+                checksum.update(bytes_of(saved))
                 # From pinned memory a copy to the card runs beside the next tensor's checksum.
                 place.copy_(saved.pin_memory() if pinned else saved, non_blocking=pinned)
     except FileNotFoundError:
@@ -71,7 +71,7 @@ def load_tensors(path: Path, label: Label, into: dict[str, Tensor], pinned: bool
         raise DamagedCache("is damaged (its checksum is wrong)")
 
 
-def _bytes_of(tensor: Tensor) -> memoryview:
+def bytes_of(tensor: Tensor) -> memoryview:
     return memoryview(tensor.flatten().view(torch.uint8).numpy())  # type: ignore[arg-type]
 
 

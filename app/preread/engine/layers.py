@@ -1,31 +1,19 @@
 """Each kind of layer state has a class. An attention layer also attends, so its keys never leave it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Self
 
 import torch
 from torch import Tensor
 
 from preread.engine.attention_scores import QueryRecorder
-from preread.engine.kernels import Kernels, Partial, heads_first, masked, merge
+from preread.engine.cursor import Cursor
+from preread.engine.kernels import Kernels, Mask, Partial, combined, merge
 from preread.engine.stores import Block, ExactStore, Store
 from preread.models.shape import Layer
 
-
-@dataclass
-class Cursor:
-    """The cursor says how far the cache is filled before the current step; all its layers share one."""
-
-    segments: int = 0
-    sealed: int = 0  # tokens in those segments
-    open: int = 0  # tokens behind them
-    position: Tensor | None = None  # [1]; in a static step it stands for `length`, so that no shape depends on it
-
-    @property
-    def length(self) -> int:
-        return self.sealed + self.open
+_FEW_ROWS = 8
 
 
 class AttentionLayer:
@@ -74,21 +62,25 @@ class FullLayer(AttentionLayer):
         cursor = self._cursor
         self._new, self._is_own_turn = len(keys), True
         for buffer, new in ((self.keys, keys), (self.values, values)):
-            if cursor.position is None:
+            if cursor.static_positions is None:
                 buffer[cursor.open : cursor.open + len(new)] = new
             else:
-                buffer.index_copy_(0, cursor.position - cursor.sealed, new.to(buffer.dtype))
+                buffer.index_copy_(0, cursor.open_slots(len(new), buffer.device), new.to(buffer.dtype))
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
         cursor, whole = self._cursor, self._kernels.whole
+        is_static = cursor.static_positions is not None
         if self.recorder is not None and self._is_own_turn:
             self._is_own_turn = False
-            at = cursor.open if cursor.position is None else cursor.position - cursor.sealed
-            self.recorder.record(query, scale, at)
-        if whole is not None and cursor.position is None and isinstance(self.store, ExactStore):
+            self.recorder.record(query, scale, cursor.open_slots(self._new, query.device) if is_static else cursor.open)
+        if whole is not None and not is_static and isinstance(self.store, ExactStore) and query.dtype == torch.float32:
             end = cursor.open + self._new
             return whole(query, self.store.whole(cursor.segments), (self.keys[:end], self.values[:end]), scale)
-        return reduce(merge, self._partials(query, scale))[0].reshape(query.shape).to(query.dtype)
+        if self._new <= _FEW_ROWS:
+            output = combined(self._parts(query, scale), self.keys.shape[1])
+        else:
+            output = reduce(merge, self._partials(query, scale))[0]
+        return output.to(query.dtype).reshape(query.shape)
 
     def attention(self, rows: range) -> Tensor:
         """Give the watched heads' attention scores over the documents."""
@@ -99,15 +91,27 @@ class FullLayer(AttentionLayer):
         assert self.recorder is not None
         return self.recorder.attention(keys, self._cursor.sealed, rows)
 
+    def _parts(self, query: Tensor, scale: float) -> list[Partial]:
+        cursor, folded, rows = self._cursor, self._folded(query).contiguous(), query.shape[1]
+        parts = []
+        for block in self.store.blocks(cursor.segments, query.dtype):
+            parts += self._kernels.parts(folded, *block, scale, None)
+            del block  # before the next is unpacked
+        is_static = cursor.static_positions is not None
+        end = cursor.static_slots if is_static else cursor.open + self._new
+
+        def later() -> Mask:
+            own = cursor.open_slots(self._new, query.device)[-rows:, None]
+            return Mask(torch.arange(end, device=query.device) > own)
+
+        mask = cursor.once(("later", rows, query.device), later) if is_static or rows > 1 else None
+        return parts + self._kernels.parts(folded, self.keys[:end], self.values[:end], scale, mask)
+
     def _partials(self, query: Tensor, scale: float) -> Iterator[Partial]:
-        cursor, folded, rows = self._cursor, self._folded(query), query.shape[1]
-        kernel = self._kernels.token if rows == 1 else self._kernels.chunk
+        cursor, folded, rows, kernel = self._cursor, self._folded(query), query.shape[1], self._kernels.chunk
         for block in self.store.blocks(cursor.segments, query.dtype):
             yield kernel(folded, *block, scale, False)
-        if cursor.position is not None:
-            unwritten = torch.arange(len(self.keys), device=query.device) > cursor.position - cursor.sealed
-            yield masked(folded, self.keys, self.values, scale, unwritten)
-            return
+            del block
         end = cursor.open + self._new
         seen = end if rows == 1 else end - rows  # by every row
         if seen:
@@ -122,45 +126,65 @@ class FullLayer(AttentionLayer):
 class SlidingLayer(AttentionLayer):
     """The keys form a ring: the token at position p lies in slot p % window."""
 
-    def __init__(self, layer: Layer, cursor: Cursor, like: Tensor) -> None:
-        self._cursor, self._window = cursor, layer.window
+    def __init__(self, layer: Layer, cursor: Cursor, kernels: Kernels, like: Tensor, is_shared: bool) -> None:
+        self._cursor, self._kernels, self._window, self._is_shared = cursor, kernels, layer.window, is_shared
         self.keys = like.new_zeros((layer.window, layer.kv_heads, layer.head_size))
         self.values = torch.zeros_like(self.keys)
-        self._in_order: Block | None = None  # during a step of several tokens: the window before it, then the step
+        self._waiting: Block | None = None  # a step of several tokens, whose first still sees what its last replaces
 
     def state(self) -> dict[str, Tensor]:
         return {"keys": self.keys, "values": self.values}
 
     def write(self, keys: Tensor, values: Tensor) -> None:
-        keys, values = keys.to(self.keys.dtype), values.to(self.keys.dtype)
-        start, count = self._cursor.length, len(keys)
-        self._in_order = None
-        if count > 1:
-            before = torch.arange(max(0, start - self._window + 1), start, device=keys.device) % self._window
-            self._in_order = torch.cat([self.keys[before], keys]), torch.cat([self.values[before], values])
-        slots = (self._position() + torch.arange(count, device=keys.device))[-self._window :] % self._window
-        self.keys.index_copy_(0, slots, keys[-self._window :])
-        self.values.index_copy_(0, slots, values[-self._window :])
+        self._waiting = block = keys.to(self.keys.dtype), values.to(self.keys.dtype)
+        if len(keys) == 1:
+            self._put(block, self._slots(1), 1)
+        elif self._waits_for_the_steps_end:
+            self._cursor.commits.append(partial(self._put, block, self._slots(len(keys))))
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
-        folded, rows = self._folded(query), query.shape[1]
-        keys, values = (heads_first(buffer, query) for buffer in self._in_order or (self.keys, self.values))
-        columns = torch.arange(keys.shape[1], device=query.device)
-        if self._in_order is None:
-            visible = (columns <= self._position())[None]
-        else:
-            back = columns[-rows:, None] - columns  # [rows, tokens]: how far behind a row each key lies
-            visible = ((back >= 0) & (back < self._window)).repeat(len(query) // len(folded), 1)
-        output = torch.nn.functional.scaled_dot_product_attention(
-            folded[None], keys[None], values[None], attn_mask=visible, scale=scale
-        )
-        return output.reshape(query.shape)
+        cursor, folded, rows, device = self._cursor, self._folded(query).contiguous(), query.shape[1], query.device
+        new = 0 if self._waiting is None else len(self._waiting[0])
+        filled = self._window if cursor.static_positions is not None else min(self._window, cursor.length + (not new))
+        parts = []
+        if filled:
+            mask = cursor.once(("ring", rows, device), lambda: self._ring_mask(filled, new, rows))
+            parts += self._kernels.parts(folded, self.keys[:filled], self.values[:filled], scale, mask)
+        if self._waiting is not None:
+            mask = cursor.once(("band", rows, device), lambda: self._band_mask(new, rows))
+            parts += self._kernels.parts(folded, *self._waiting, scale, mask)
+            if not self._waits_for_the_steps_end:
+                self._put(self._waiting, self._slots(new), new)
+        return combined(parts, len(folded)).to(query.dtype).reshape(query.shape)
 
-    def end_step(self) -> None:
-        self._in_order = None
+    @property
+    def _waits_for_the_steps_end(self) -> bool:
+        return self._is_shared or self._cursor.is_guessing
 
-    def _position(self) -> Tensor | int:
-        return self._cursor.length if self._cursor.position is None else self._cursor.position
+    def _slots(self, rows: int) -> Tensor:
+        device = self.keys.device
+        return self._cursor.once(("ring slots", device), lambda: self._cursor.positions(rows, device) % self._window)
+
+    def _put(self, block: Block, slots: Tensor, count: int) -> None:
+        kept = slice(max(0, count - self._window), count)
+        self.keys.index_copy_(0, slots[kept], block[0][kept])
+        self.values.index_copy_(0, slots[kept], block[1][kept])
+        self._waiting = None
+
+    def _ring_mask(self, filled: int, new: int, rows: int) -> Mask:
+        """Hide the slots that are empty, or that have left a row's window."""
+        device = self.keys.device
+        slots, positions = torch.arange(filled, device=device), self._cursor.positions(max(new, 1), device)
+        if not new:
+            return Mask(slots > positions[:, None])
+        latest = positions[:1] - 1
+        held = latest - (latest - slots) % self._window  # the position of each slot's token
+        return Mask(held < (positions[-rows:, None] - self._window + 1).clamp_(min=0))
+
+    def _band_mask(self, new: int, rows: int) -> Mask:
+        columns = torch.arange(new, device=self.keys.device)
+        own = columns[-rows:, None]
+        return Mask((columns > own) | (columns <= own - self._window))
 
 
 class LinearLayer:

@@ -1,109 +1,128 @@
-"""A model's weights become a transformers model on its devices, at its precision."""
+"""Weights become a model's parts on their devices, a layer at a time: the 16-bit model is never in memory."""
 
-import copy
-import importlib
-import logging
-import sys
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from itertools import accumulate
-from typing import Any
+from math import prod
+from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
-from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, AttentionInterface, BitsAndBytesConfig
+from torch import Tensor
 
-from preread.engine.cache import attention
-from preread.engine.cpu.packing import load_packed
-from preread.engine.weights import Weights, lacking
-from preread.errors import PrereadError
-from preread.models.building import BUILDING
+from preread.engine.memory import memory_explained, release_memory
+from preread.engine.parts import EMBEDDING, HEAD, Dense, Embedding, Packed, Parts, in_16_bits
+from preread.engine.precisions import precision_of
+from preread.engine.weight_files import WeightFiles
+from preread.engine.weights import Weights
+from preread.errors import Cancelled, IsCancelled, PrereadError
 from preread.models.placement import Placement
-from preread.models.shape import empty_model
+from preread.models.shape import Shape
 
-ATTENTION = "preread"
-
-
-def load_model(weights: Weights, config: Any, placement: Placement, check_cancelled: Callable[[], None]) -> Any:
-    AttentionInterface.register(ATTENTION, attention)
-    try:
-        with BUILDING:
-            if placement.on_cpu and not placement.uses_bitsandbytes:
-                model = load_packed(weights, copy.deepcopy(config), placement.weights, ATTENTION, check_cancelled)
-            else:
-                model = load_stock(weights, config, placement, ATTENTION)
-    except SafetensorError as error:
-        raise PrereadError(f"The weights of {weights.name} are damaged ({error}). Download the model again.") from error
-    return model.eval().requires_grad_(False)
+_PACKING_THREADS = 4
+_LAYERS = "model.layers."
 
 
-def load_stock(weights: Weights, config: Any, placement: Placement, attention_name: str) -> Any:
-    model_class: Any = MODEL_FOR_CAUSAL_LM_MAPPING[type(config)]
-    model, report = model_class.from_pretrained(
-        **weights.stock_arguments(),
-        config=copy.deepcopy(config),  # transformers writes into it
-        dtype=getattr(torch, placement.compute),
-        device_map=spread(config, placement.shares) if placement.shares else {"": placement.device},
-        quantization_config=quantisation(placement),
-        attn_implementation=attention_name,
-        output_loading_info=True,
-    )
-    if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
-        raise lacking(weights, missing[0])
-    return avoid_unfit_repacking(model)
+def load_parts(
+    weights: Weights, shape: Shape, placement: Placement, folder: Path | None, is_cancelled: IsCancelled
+) -> Generator[float, None, Parts]:
+    """Take what is prepared in `folder`, and prepare the rest into it. Meanwhile, yield the share that is done."""
+    files, sizes = WeightFiles(folder), {name: prod(size) for name, (_, size) in weights.inventory.items()}
+    threads, done = min(torch.get_num_threads(), _PACKING_THREADS) if placement.on_cpu else 1, 0
+    with ThreadPoolExecutor(threads) as pool:
+        loader = _Loader(weights, shape, placement, pool)
+        for group, names in loader.groups().items():
+            if is_cancelled():
+                raise Cancelled
+            with memory_explained(f"loading {weights.name}"):
+                if (tensors := files.read(group)) is None:
+                    if folder is not None:
+                        yield done / sum(sizes.values())
+                    tensors = files.keep(group, loader.pack(group, names))
+                loader.place(group, tensors)
+            done += sum(sizes[name] for name in names)
+            del tensors
+    if files.was_damaged:
+        loader.parts.notices.append(f"The prepared weights of {weights.name} were damaged, and have been made again.")
+    if files.why_unsaved:
+        loader.parts.notices.append(
+            f"The prepared weights of {weights.name} were not saved: {files.why_unsaved}. Each start makes them anew."
+        )
+    release_memory()
+    return loader.parts
 
 
-def avoid_unfit_repacking(model: Any) -> Any:
-    """On AVX512-BF16 processors bitsandbytes repacks nf4 in blocks of 32 by 64, and fails on other sizes."""
-    for module in model.modules():
-        if hasattr(module, "support_avx512bf16_for_cpu") and (module.out_features % 32 or module.in_features % 64):
-            module.support_avx512bf16_for_cpu = False
-    return model
-
-
-def spread(config: Any, shares: Sequence[tuple[str, int]]) -> dict[str, str]:
-    """Give accelerate's device map: runs of layers in proportion to `shares`, and all else on the first card."""
-    body = empty_model(config).model
+def spread(layers: int, shares: Sequence[tuple[str, int]]) -> list[str]:
+    """Give each layer's card: runs of layers in proportion to `shares`, the first on the first card."""
     ends = list(accumulate(share for _, share in shares))
-    names = ["lm_head", *(f"model.{name}" for name, _ in body.named_children() if name != "layers")]
-    return dict.fromkeys(names, shares[0][0]) | {
-        f"model.layers.{index}": shares[bisect_left(ends, ends[-1] * (index + 0.5) / len(body.layers))][0]
-        for index in range(len(body.layers))
-    }
+    return [shares[bisect_left(ends, ends[-1] * (index + 0.5) / layers) if index else 0][0] for index in range(layers)]
 
 
-def quantisation(placement: Placement) -> BitsAndBytesConfig | None:
-    if not placement.uses_bitsandbytes:
-        return None
-    import_bitsandbytes()
-    if placement.weights == "8":
-        return BitsAndBytesConfig(load_in_8bit=True)
-    return BitsAndBytesConfig(
-        load_in_4bit=True,
-        bnb_4bit_quant_type="nf4",
-        bnb_4bit_use_double_quant=True,
-        bnb_4bit_compute_dtype=getattr(torch, placement.compute),
-    )
+class _Loader:
+    """A group's tensors are named as in the model where they are small, and otherwise "module:piece"."""
 
+    def __init__(self, weights: Weights, shape: Shape, placement: Placement, pool: Executor) -> None:
+        self._weights, self._shape, self._placement, self._pool = weights, shape, placement, pool
+        self._precision = precision_of(shape, placement)
+        cards = spread(len(shape.layers), placement.shares or [(placement.device, 1)])
+        self.parts = Parts(weights, [torch.device(card) for card in cards])
 
-def import_bitsandbytes() -> Any:
-    """Import it with `kernels` hidden: on AVX512-BF16 processors it would otherwise ask the hub for a kernel."""
-    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
-    hidden = sys.modules.get("kernels")
-    sys.modules["kernels"] = None  # type: ignore[assignment]
-    try:
-        return importlib.import_module("bitsandbytes")
-    finally:
-        if hidden is None:
-            del sys.modules["kernels"]
-        else:
-            sys.modules["kernels"] = hidden
+    def groups(self) -> dict[str, list[str]]:
+        """The largest come first, while memory is still empty."""
+        groups: dict[str, list[str]] = defaultdict(list, embeddings=[], head=[])
+        for name, (role, _) in self._weights.inventory.items():
+            layer = f"layer-{name.split('.')[2]}" if name.startswith(_LAYERS) else "head"
+            groups["embeddings" if role == "embedding" else layer].append(name)
+        if self._precision.head_is_the_embedding:
+            groups["head"].remove(f"{HEAD}.weight")
+        return groups
 
+    def pack(self, group: str, names: Sequence[str]) -> dict[str, Tensor]:
+        def packed(name: str) -> Packed:
+            weight = self._read(f"{name}.weight")
+            if group == "embeddings":
+                return {"rows": in_16_bits(weight)}
+            return self._precision.pack(name, weight, self._device(group))
 
-def weights_in_memory(model: Any) -> int:
-    size = sum(getattr(module, "weight_bytes", 0) for module in model.modules())
-    for tensor in (*model.parameters(), *model.buffers()):
-        size += tensor.nbytes
-        if (state := getattr(tensor, "quant_state", None)) is not None:
-            size += state.absmax.nbytes + (state.state2.absmax.nbytes if state.nested else 0)
-    return int(size)
+        small = [name for name in names if self._weights.inventory[name][0] == "small"]
+        large = [name.removesuffix(".weight") for name in names if name not in small]
+        matrices = dict(zip(large, self._pool.map(packed, large), strict=True))
+        self._precision.join(matrices)
+        pieces = {f"{name}:{piece}": tensor for name, each in matrices.items() for piece, tensor in each.items()}
+        return pieces | {name: self._read(name) for name in small}
+
+    def place(self, group: str, tensors: dict[str, Tensor]) -> None:
+        parts, precision, device = self.parts, self._precision, self._device(group)
+        matrices: dict[str, Packed] = defaultdict(dict)
+        for key, tensor in tensors.items():
+            name, _, piece = key.partition(":")
+            if piece:
+                matrices[name][piece] = tensor
+            else:
+                parts.tensors[name] = tensor.to(device, precision.dtype, copy=True)
+        if group == "embeddings":
+            for name, packed in matrices.items():
+                self._place_embedding(name, packed["rows"], device)
+            return
+        biases = {name: parts.tensors.pop(f"{name}.bias") for name in matrices if f"{name}.bias" in parts.tensors}
+        parts.joined |= precision.split(matrices, biases)
+        made = self._pool.map(lambda at: precision.product(at, matrices[at], biases.get(at), device, parts), matrices)
+        parts.modules |= dict(zip(matrices, made, strict=True))
+
+    def _place_embedding(self, name: str, rows: Tensor, device: torch.device) -> None:
+        dtype, is_head = self._precision.dtype, name == EMBEDDING and self._precision.head_is_the_embedding
+        if is_head:
+            self.parts.modules[HEAD] = Dense(rows := rows.to(device, dtype), None)
+        scale, is_counted = dict(self._shape.wiring.embedding_scales)[name], self._placement.computes_in_ram
+        self.parts.modules[name] = Embedding(rows, scale, device, dtype, is_counted and not is_head)
+
+    def _device(self, group: str) -> torch.device:
+        return self.parts.devices[int(group.partition("-")[2] or 0)]
+
+    def _read(self, name: str) -> Tensor:
+        weights, is_tied = self._weights, name == f"{HEAD}.weight" and self._shape.tied_head
+        tensor = weights.tensor(f"{EMBEDDING}.weight" if is_tied else name)
+        if list(tensor.shape) != weights.inventory[name][1]:
+            raise PrereadError(f"{weights.name} is damaged: {name} does not have the shape that config.json gives.")
+        return tensor

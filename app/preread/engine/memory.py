@@ -14,14 +14,18 @@ class OutOfMemory(PrereadError):
     pass
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """The CPU's allocator and cuBLAS raise plain RuntimeErrors, and from a child process only the text comes."""
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED", "bad_alloc", "MemoryError")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError | OutOfMemory) or any(s in str(error) for s in signs)
+
+
 @contextmanager
 def memory_explained(activity: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        # The CPU's allocator and cuBLAS raise plain RuntimeErrors.
-        signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED", "bad_alloc")
-        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and not any(s in str(error) for s in signs):
+        if not is_out_of_memory(error):
             raise
         raise OutOfMemory(
             f"Memory ran out while {activity}. What was read so far is saved. Close other programs, "

@@ -7,7 +7,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from preread.models.placement import EXACT_FIRST_TOKENS, QUANTISATION_GROUP, value_group
+from preread.models.placement import EXACT_FIRST_TOKENS, QUANTISATION_GROUP, unpacked_tokens, value_group
 from preread.models.shape import Layer
 
 Block = tuple[Tensor, Tensor]
@@ -56,7 +56,7 @@ class QuantisedStore:
         self._group = QUANTISATION_GROUP[bits]
         self._value_group = value_group(layer.head_size, bits)
         self._lengths = list(lengths)
-        self._block_tokens = 512 if device.type == "cpu" else 8192  # unpacked at a time; whole groups
+        self._block_tokens = unpacked_tokens(layer.kv_heads * layer.head_size, on_cpu=device.type == "cpu")
         # A group of keys never spans two segments, so each segment starts at a whole group.
         self._starts = [0, *accumulate(self._padded(length) for length in lengths)]
         slots, heads, size = self._starts[-1], layer.kv_heads, layer.head_size
@@ -103,16 +103,16 @@ class QuantisedStore:
 
     def _block(self, start: int, length: int, dtype: torch.dtype) -> Block:
         end = start + self._padded(length)
-        scales = self._key_scales[start // self._group : end // self._group].float()
-        keys = self._unpack(self._keys[start:end]).unflatten(0, (-1, self._group))
-        keys = keys.mul_(scales[:, :1]).add_(scales[:, 1:]).flatten(0, 1)[:length]
-        scales = self._value_scales[start : start + length, ..., None].float()
-        values = self._unpack(self._values[start : start + length]).unflatten(2, (-1, self._value_group))
-        values = values.mul_(scales[:, 0]).add_(scales[:, 1]).flatten(2)
+        scales = self._key_scales[start // self._group : end // self._group]
+        codes = self._unpack(self._keys[start:end]).unflatten(0, (-1, self._group))
+        keys = _scaled(codes, scales[:, :1], scales[:, 1:], dtype).flatten(0, 1)[:length]
+        scales = self._value_scales[start : start + length, ..., None]
+        codes = self._unpack(self._values[start : start + length]).unflatten(2, (-1, self._value_group))
+        values = _scaled(codes, scales[:, 0], scales[:, 1], dtype).flatten(2)
         if start == 0:
             exact = self._first.shape[1]
             keys[:exact], values[:exact] = self._first[0], self._first[1]
-        return keys.to(dtype), values.to(dtype)
+        return keys, values
 
     def _padded(self, length: int) -> int:
         return -(-length // self._group) * self._group
@@ -131,4 +131,16 @@ class QuantisedStore:
         return low | (high << 4)
 
     def _unpack(self, packed: Tensor) -> Tensor:
-        return (packed if self._bits == 8 else torch.cat([packed & 15, packed >> 4], -1)).float()
+        if self._bits == 8:
+            return packed
+        codes = packed.new_empty((*packed.shape[:2], 2, packed.shape[2]))
+        torch.bitwise_and(packed, 15, out=codes[:, :, 0])
+        torch.bitwise_right_shift(packed, 4, out=codes[:, :, 1])
+        return codes.flatten(2)
+
+
+def _scaled(codes: Tensor, step: Tensor, offset: Tensor, dtype: torch.dtype) -> Tensor:
+    """A card reads the bytes and writes 16 bits in one pass, and computes in fp32 between."""
+    if dtype == torch.float32:
+        return codes.float().mul_(step.float()).add_(offset.float())
+    return torch.addcmul(offset, codes, step, out=torch.empty_like(codes, dtype=dtype))

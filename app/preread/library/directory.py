@@ -30,6 +30,7 @@ class Directory:
         self.database, self.journal = path / DATABASE, path / f"{DATABASE}-journal"
         self.snapshot = path / "snapshots" / DATABASE
         self.documents, self.names = path / "documents", path / "names"
+        self.prepared = path / "prepared"  # what is kept of each model for a quick start
         self.backups, self.set_aside, self.recovered = path / "backups", path / "set-aside", path / "recovered"
         self._is_cancelled = is_cancelled
         self._write_lock = FileLock(path / "write.lock", mode=0o600)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -13,8 +13,6 @@ from preread.library.database import Database
 from preread.library.directory import Directory
 from preread.library.documents import Document
 from preread.library.settings import CACHE_FOLDER, Settings
-
-DOCUMENT_END_CHECKPOINTS = 3  # kept in a chain besides the one at its end
 
 _ENCODING = (  # the segments of the documents in a JSON list, and all that follow those
     "WITH RECURSIVE encoding (key) AS (SELECT key FROM segment_uses WHERE document IN (SELECT value FROM json_each(?)) "
@@ -100,12 +98,11 @@ class Segments:
                     *(link.document, link.key, int(link.scope)),
                 )
 
-    def thin_checkpoints(self, chain: Sequence[Link]) -> None:
-        """Keep the one at the end of `chain`, the last few at documents' ends, and those that end any volume."""
-        keep = {link.key for link in [link for link in chain[:-1] if link.ends_excerpt][-DOCUMENT_END_CHECKPOINTS:]}
-        keep.update(self._database.column("SELECT key FROM segment_uses WHERE ends_volumes"))
+    def thin_checkpoints(self, links: Iterable[Link], kept: Set[str]) -> None:
+        """Delete those of `links`, but for the `kept` keys and for those that end any volume."""
+        ends = set(self._database.column("SELECT key FROM segment_uses WHERE ends_volumes"))
         saved = set(self._database.column("SELECT key FROM checkpoints"))
-        for key in saved.intersection(link.key for link in chain[:-1]) - keep:
+        for key in saved.intersection(link.key for link in links) - kept - ends:
             self._database.run("DELETE FROM checkpoints WHERE key = ?", key)
             self.checkpoint_path(key).unlink(missing_ok=True)
 

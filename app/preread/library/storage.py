@@ -15,6 +15,7 @@ from preread.library.database import Database
 from preread.library.directory import CACHE_KINDS, Directory
 from preread.library.segments import Segments
 from preread.library.settings import CACHE_FOLDER, Settings
+from preread.models.prepared import delete_prepared, size_of
 from preread.units import format_bytes
 
 DEFAULT_SHARE = 0.5  # of the space that would be free without the caches
@@ -60,6 +61,13 @@ class Storage:
 
     def used_bytes(self) -> int:
         return int(self._database.column(f"SELECT total(size) FROM ({_SIZES})")[0])
+
+    def prepared_bytes(self) -> int:
+        """Give what the models' prepared files take. They stay in the data directory, and outside the limit."""
+        return size_of(self._directory.prepared)
+
+    def clear_prepared(self) -> int:
+        return delete_prepared(self._directory.prepared)
 
     def free_bytes(self) -> int:
         """Give the free space, which is 0 while the caches' drive is not there."""

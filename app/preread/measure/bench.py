@@ -58,7 +58,7 @@ def bench(backend: LocalBackend, article: Article, question_count: int) -> Work[
             f"One cache holds up to {backend.profile.volume_limit:,} tokens here. Give a shorter length."
         )
     pool = yield from backend.pool()
-    engine, drafts = pool.engine, pool.engine.drafts
+    engine, drafts = pool.engine, pool.engine.can_guess
     with sampled(engine.memory_in_use) as samples:
         [afresh] = yield from _answers(session, volume, questions[:1], max_tokens=1, afresh=True, focus=False)
         prefill = yield from _prepared_anew(pool, volume)

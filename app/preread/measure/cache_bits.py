@@ -74,16 +74,16 @@ def main() -> None:
     arguments = parser.parse_args()
     configure_process()
     from preread.backends.local.profile import describe_model
-    from preread.engine.engine import Engine
     from preread.engine.paths import choose_paths
+    from preread.engine.probes import engine_of
     from preread.engine.weights import SavedWeights
     from preread.models.hardware import detect_hardware
     from preread.models.hub import fetch_description
     from preread.models.placement import Options
 
     profile = describe_model(Options(weights="16"), fetch_description(arguments.model), detect_hardware())
-    paths, _ = choose_paths(profile.config, profile.shape, profile.placement, profile.hardware.name, {}, never)
-    engine = Engine(SavedWeights(profile.folder), profile.config, profile.shape, profile.placement, paths, never)
+    paths, _ = choose_paths(lambda: profile.config, profile.shape, profile.placement, profile.hardware.name, {}, never)
+    engine = engine_of(SavedWeights(profile.folder), profile.shape, profile.placement, paths)
     scores: dict[str, list[float]] = defaultdict(list)
     for article in json.loads(arguments.squad.read_bytes())["data"][: arguments.articles]:
         for name, values in compare(engine, profile.prompter, article, arguments.tokens, arguments.questions).items():

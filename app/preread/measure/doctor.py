@@ -10,7 +10,7 @@ from typing import Any
 from preread.child import Child
 from preread.engine import probes
 from preread.engine.engine import FastPaths
-from preread.engine.paths import candidate_kernels, could_be_fused
+from preread.engine.paths import candidate_kernels, could_be_a_graph, could_be_fused
 from preread.errors import PrereadError
 from preread.measure.shapes import named_config, shape_names
 from preread.measure.trial import Timings, run_ours, run_stock
@@ -87,14 +87,14 @@ def examine(hardware: Hardware, options: Options, shape_name: str | None, tokens
                 if check.status == "ok":
                     paths = FastPaths(kernel)
                     break
-            if could_be_fused(config, probed, placement):
+            if could_be_fused(probed):
                 # The fused step's check keeps the name that released JSON has.
                 yield (check := probe(f"{name}: lean step", "warning", probes.check_fused, config, placement, paths))
                 paths = replace(paths, fused=check.status == "ok")
             graph = "graph against eager" if hardware.is_cuda else "static step against eager (only CUDA has graphs)"
-            check = probe(f"{name}: {graph}", "warning", probes.check_graph, config, placement, paths)
-            yield check
-            paths = replace(paths, graph=hardware.is_cuda and not placement.shares and check.status == "ok")
+            if could_be_a_graph(placement) or not hardware.is_cuda:
+                yield (check := probe(f"{name}: {graph}", "warning", probes.check_graph, config, placement, paths))
+                paths = replace(paths, graph=hardware.is_cuda and paths.fused and check.status == "ok")
             paths = replace(paths, pinned=hardware.is_cuda)
             yield probe(f"{name}: save and restore", "failed", probes.check_restore, config, placement, paths)
             if not shape_name:

@@ -12,9 +12,9 @@ import torch
 from transformers import DynamicCache
 
 from preread.engine.engine import FastPaths
-from preread.engine.loading import load_stock
 from preread.engine.memory import memory_explained, release_memory
 from preread.engine.probes import prefill_segments, random_engine, random_ids
+from preread.engine.stock import load_stock
 from preread.engine.weights import RandomWeights
 from preread.models.placement import SEGMENT_TOKENS, Placement
 
@@ -39,7 +39,7 @@ def run_ours(config: Any, placement: Placement, paths: FastPaths, tokens: int) -
         cache = prefill_segments(engine, ids[:tokens], SEGMENT_TOKENS, max(placement.reserve, 64))
         engine.wait()
         prefill_s, end = time.perf_counter() - start, cache.mark()
-        list(islice(engine.decode(cache, ids[-1:], ()), 2))  # a graph is captured once for all questions
+        list(islice(engine.decode(cache, ids[-1:], ()), 3))  # a graph is captured once for all questions
         cache.rewind(end)
         timings = _time_answer(tokens / prefill_s, engine.decode(cache, ids[tokens:], ()))
     return timings, max(samples)
@@ -48,7 +48,7 @@ def run_ours(config: Any, placement: Placement, paths: FastPaths, tokens: int) -
 def run_stock(config: Any, placement: Placement, tokens: int) -> Timings:
     ids = random_ids(config, tokens + QUESTION_TOKENS)
     with memory_explained("running stock transformers"), torch.inference_mode():
-        model = load_stock(RandomWeights(config, getattr(torch, placement.compute)), config, placement, "sdpa")
+        model = load_stock(RandomWeights(config, getattr(torch, placement.compute)), placement)
 
         def step(cache: DynamicCache, new: list[int]) -> int:
             inputs = torch.tensor([new], device=placement.device)

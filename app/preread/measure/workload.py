@@ -88,9 +88,9 @@ class RandomBackend(LocalBackend):
     def fingerprint(self) -> str:
         return "random"
 
-    def _weights(self) -> "Weights":
+    def _weights(self) -> "tuple[Weights, str]":
         import torch
 
         from preread.engine.weights import RandomWeights
 
-        return RandomWeights(self.profile.config, torch.bfloat16)
+        return RandomWeights(self.profile.config, torch.bfloat16), self.profile.folder.name

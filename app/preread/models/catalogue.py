@@ -13,6 +13,7 @@ class Entry:
     """resources/catalogue.toml explains each field."""
 
     id: str
+    shape: str
     download_gb: float
     context: int
     useful_context: int

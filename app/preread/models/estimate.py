@@ -14,6 +14,7 @@ from preread.models.placement import (
     WATCHED_HEADS,
     Options,
     Placement,
+    unpacked_tokens,
     value_group,
 )
 from preread.models.shape import Kind, Shape
@@ -24,6 +25,7 @@ CPU_RUNTIME_BYTES = 500 * MIB  # Python, torch, transformers, Numba and a tokeni
 CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
 AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
 PRIMER_TOKENS = 512  # a primer and the text behind it
+DOCUMENT_END_CHECKPOINTS = 3  # kept in a volume besides the one at its end
 MIN_CONTEXT = 64
 MOST_DEFAULT_RESERVE = 4096
 
@@ -32,6 +34,9 @@ _FROM_BEST = [(None, 16), (None, 8), ("nf4", 16), ("nf4", 8), (None, 4), ("nf4",
 
 # nf4: half a byte, a one-byte scale for each 64 weights, and a four-byte scale for each 256 of those.
 _BYTES_PER_WEIGHT = {"16": 2.0, "8": 1.0, "nf4": 1 / 2 + 1 / 64 + 4 / (64 * 256)}
+
+# A small cache is read, written at 16 bits and read again; 4 bits become bytes first. In sizes of the 16-bit cache.
+_CACHE_PASSES = {16: 1.0, 8: 17 / 32 + 2, 4: 5 / 16 + 1 + 2}
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Estimate:
         return self.fits_context and self.fits_memory
 
 
-def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int) -> Estimate:
+def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int, documents: int = 1) -> Estimate:
     return Estimate(
         tokens=tokens,
         kv_bytes_per_token=kv_bytes_per_token(shape, placement.kv_bits),
@@ -67,7 +72,7 @@ def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int
         weights_bytes=weights_bytes(shape, placement),
         working_bytes=_working_bytes(shape, placement),
         free_bytes=hardware.free_bytes if placement.shares else hardware.free_by_device[0][1],
-        disk_bytes=disk_bytes(shape, placement, tokens),
+        disk_bytes=disk_bytes(shape, placement, tokens, documents),
         fits_context=tokens <= placement.document_limit,
         paged_bytes=_embedder_bytes(placement),
     )
@@ -82,9 +87,24 @@ def embedding_bytes(tokens: int) -> int:
     return tokens * EMBEDDING_BYTES_A_TOKEN if embedder_name() else 0
 
 
-def disk_bytes(shape: Shape, placement: Placement, tokens: int) -> int:
+def disk_bytes(shape: Shape, placement: Placement, tokens: int, documents: int = 1) -> int:
+    """Count the most checkpoints that a volume of so many tokens and documents keeps."""
+    spaced = ceil(tokens / checkpoint_interval(shape, placement))
+    checkpoints = min(spaced, max(documents, 1), 1 + DOCUMENT_END_CHECKPOINTS)
     segments = _growing_bytes(shape, placement.kv_bits, tokens) + _header_bytes(shape, placement, tokens)
-    return segments + bool(tokens) * fixed_state_bytes(shape, placement)
+    return segments + checkpoints * fixed_state_bytes(shape, placement)
+
+
+def checkpoint_interval(shape: Shape, placement: Placement) -> int:
+    """Give the tokens between two checkpoints: whole segments, which at 16 bits weigh as much as one of those."""
+    segment = SEGMENT_TOKENS * kv_bytes_per_token(shape, 16)
+    return SEGMENT_TOKENS * (max(1, ceil(fixed_state_bytes(shape, placement) / segment)) if segment else 16)
+
+
+def prepared_bytes(shape: Shape, placement: Placement) -> int:
+    """Give what the prepared weights take on disk."""
+    in_ram = replace(placement, device="cpu") if placement.weights == "nf4" else placement
+    return weights_bytes(shape, in_ram) if placement.saves_weights else 0
 
 
 def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
@@ -103,8 +123,7 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
     if options.weights == "auto" and hardware.is_cuda:  # elsewhere nf4 is several times slower, so it is never chosen
         tried.append(replace(tried[0], weights="nf4"))
     if others:  # one card is faster than several, which cannot replay a graph; precision comes before that
-        plain = 2 * (shape.other_parameters + (0 if shape.tied_head else shape.head_parameters))
-        shares = (first, max(free - plain, 1)), *others
+        shares = (first, max(free - 2 * shape.head_parameters, 1)), *others
         tried = [placement for alone in tried for placement in (alone, replace(alone, shares=shares))]
     tokens = min(context - reserve, AUTO_WEIGHTS_TOKENS)
     return next(
@@ -148,13 +167,19 @@ def fixed_state_bytes(shape: Shape, placement: Placement) -> int:
 
 
 def weights_bytes(shape: Shape, placement: Placement) -> int:
-    """Give the weights' size. bitsandbytes quantises the layers' matrices, not the embeddings or the output head."""
+    """Give the weights' size on the device. The embeddings, and an nf4 head's 16-bit rows, stay in RAM."""
     if placement.on_cpu and placement.weights == "16":  # the output head is a packed copy, even where it is tied
         return 2 * (shape.packed_parameters + shape.other_parameters)
     if placement.on_cpu and placement.weights == "8":
         return shape.linear_parameters + shape.head_parameters + 2 * shape.other_parameters
-    plain = shape.other_parameters + (0 if shape.tied_head else shape.head_parameters)
-    return round(shape.linear_parameters * _BYTES_PER_WEIGHT[placement.weights]) + plain * _compute_bytes(placement)
+    head, each = shape.head_parameters, _BYTES_PER_WEIGHT[placement.weights]
+    plain = shape.gate_parameters + shape.other_parameters - shape.embedding_parameters
+    size = (shape.linear_parameters - shape.gate_parameters) * each + plain * _compute_bytes(placement)
+    if placement.weights == "nf4":
+        size, rows = size + head * each, shape.embedding_parameters + head * (not shape.tied_head)
+    else:
+        size, rows = size + head * 2, shape.embedding_parameters - head * shape.tied_head
+    return round(size) + 2 * rows * placement.computes_in_ram
 
 
 def _compute_bytes(placement: Placement) -> int:
@@ -177,16 +202,38 @@ def _header_bytes(shape: Shape, placement: Placement, tokens: int) -> int:
     return ceil(tokens / SEGMENT_TOKENS) * (280 + 82 * tensors)
 
 
+def temporary_bytes(shape: Shape, placement: Placement) -> int:
+    """Give the most that one chunk's tensors hold at once. The factors are counted by `preread.measure.budgets`."""
+    rows = placement.chunk_tokens * _compute_bytes(placement)
+    query = shape.heads * max(layer.head_size for layer in shape.layers)
+    # bitsandbytes unpacks one matrix at a time.
+    unpacked = shape.hidden * shape.intermediate * _compute_bytes(placement) if placement.uses_bitsandbytes else 0
+    phases = [rows * 2 * shape.intermediate + unpacked, rows * 14 * query]
+    for layer in set(shape.layers):
+        if layer.kind is Kind.LINEAR:
+            phases.append(rows * (3 * layer.convolution[0] + 11 * layer.recurrence[0] * layer.recurrence[2]))
+        elif layer.kind is Kind.FULL and placement.kv_bits < 16:
+            width = layer.kv_heads * layer.head_size
+            block = 2 * width * unpacked_tokens(width, placement.on_cpu) * _compute_bytes(placement)
+            phases.append(rows * 11 * query + block)
+    return rows * 3 * shape.hidden + max(phases)
+
+
+def small_cache_slowdown(shape: Shape, placement: Placement, tokens: int) -> float:
+    """Give the bytes that a card moves for one token of an answer, as a multiple of those with a 16-bit cache."""
+    others = weights_bytes(shape, placement) + 2 * fixed_state_bytes(shape, placement)
+    exact = kv_bytes_per_token(shape, 16) * tokens
+    return (others + exact * _CACHE_PASSES[placement.kv_bits]) / (others + exact)
+
+
 def _working_bytes(shape: Shape, placement: Placement) -> int:
     queries = 2 * WATCHED_HEADS * max((layer.head_size for layer in shape.growing_layers()), default=0)
     reserve = max(placement.reserve, SEGMENT_TOKENS) * (kv_bytes_per_token(shape, 16) + queries)
-    activations = placement.chunk_tokens * (4 * shape.intermediate + 16 * shape.hidden) * _compute_bytes(placement)
-    # bitsandbytes unpacks one matrix at a time.
-    unpacked = shape.hidden * shape.intermediate * _compute_bytes(placement) if placement.uses_bitsandbytes else 0
+    activations = temporary_bytes(shape, placement)
     primers = placement.kept_primers if shape.takes_steps else 0
     reserve += primers * (PRIMER_TOKENS * kv_bytes_per_token(shape, 16) + fixed_state_bytes(shape, placement))
     if placement.on_cpu:  # the two copies of the fixed state that a chat goes back to lie in RAM
         runtime = CPU_RUNTIME_BYTES + (VERIFIER_MEMORY_BYTES if verifier_name() else 0)
         runtime += _embedder_bytes(placement)
-        return reserve + activations + unpacked + runtime + 2 * fixed_state_bytes(shape, placement)
-    return reserve + activations + unpacked + CUDA_RUNTIME_BYTES * max(1, len(placement.shares))
+        return reserve + activations + runtime + 2 * fixed_state_bytes(shape, placement)
+    return reserve + activations + CUDA_RUNTIME_BYTES * max(1, len(placement.shares))

@@ -44,6 +44,15 @@ class ModelFolder:
             raise PrereadError(f"{self.name} lists no safetensors files. Preread loads safetensors weights only.")
         return names
 
+    def suppressed_ids(self) -> list[int]:
+        """Give the tokens that the model's makers keep it from writing."""
+        if not (self.path / "generation_config.json").is_file():
+            return []
+        named = self.read_json("generation_config.json").get("suppress_tokens") or []
+        if not isinstance(named, list) or not all(isinstance(id_, int) and id_ >= 0 for id_ in named):
+            raise PrereadError(f"{self.name} is damaged: suppress_tokens in generation_config.json is no list of ids.")
+        return named
+
     def has_weights(self) -> bool:
         try:
             return bool(self.weight_files())

@@ -55,7 +55,8 @@ def detect_hardware(device: str = "auto") -> Hardware:
 
 def _cpu(reason: str) -> Hardware:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    free = psutil.virtual_memory().available + psutil.Process().memory_info().rss
+    own = psutil.Process().memory_info()  # Linux counts mapped files as resident and as available too
+    free = psutil.virtual_memory().available + own.rss - getattr(own, "shared", 0)
     return Hardware("cpu", "CPU", reason, (("cpu", free),), cores=cores, bf16=False, flops=_measure_flops("cpu", 768))
 
 

@@ -1,7 +1,9 @@
 """List and delete the models in the standard hub cache, and save the token for gated ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from shutil import rmtree
 
 import huggingface_hub
@@ -11,7 +13,10 @@ from preread import resuming
 from preread.errors import PrereadError, describe
 from preread.models import hub
 from preread.models.catalogue import Entry, catalogue, entry_for
+from preread.models.folder import TOKENIZER_FILES, ModelFolder
 from preread.models.hub_files import repository
+from preread.models.prepared import PreparedFiles
+from preread.models.shape import FAMILIES
 
 
 @dataclass(frozen=True)
@@ -21,27 +26,45 @@ class Listed:
     downloaded: bool
     partly_downloaded: bool
     disk_bytes: int  # in the hub cache
+    prepared_bytes: int  # in the data directory
 
 
-def list_models(others: Iterable[str]) -> list[Listed]:
-    """List the catalogue and then the user's models, without the network."""
-    names = dict.fromkeys([*(entry.id for entry in catalogue()), *others])
-    return [_listed(name) for name in names]
+def list_models(others: Iterable[str], prepared: Path | None = None) -> list[Listed]:
+    """List the catalogue, the user's models and what other programs have downloaded, without the network."""
+    names = dict.fromkeys([*(entry.id for entry in catalogue()), *others, *_in_the_hub_cache()])
+    return [_listed(name, PreparedFiles(prepared, name)) for name in names]
 
 
-def _listed(model: str) -> Listed:
+def _in_the_hub_cache() -> Iterator[str]:
+    """Give the whole chat models of the families that Preread runs."""
+    for path in sorted(Path(constants.HF_HUB_CACHE).glob("models--*--*")):
+        model = path.name.removeprefix("models--").replace("--", "/")
+        with suppress(PrereadError, OSError):  # what is broken there is not Preread's to report
+            if (folder := hub.find_model(model)) is not None and folder.has_weights() and _could_chat(folder):
+                yield model
+
+
+def _could_chat(folder: ModelFolder) -> bool:
+    config = folder.read_json("config.json")
+    family = (config.get("text_config") or config).get("model_type")
+    if family not in FAMILIES or config.get("quantization_config"):
+        return False
+    return (folder.path / "chat_template.jinja").is_file() or "chat_template" in folder.read_json(TOKENIZER_FILES[1])
+
+
+def _listed(model: str, prepared: PreparedFiles) -> Listed:
     downloaded = hub.is_downloaded(model)
     begun = hub.is_hub_id(model) and any(repository(model).glob("blobs/*.incomplete"))
-    return Listed(model, entry_for(model), downloaded, begun and not downloaded, _disk_bytes(model))
+    return Listed(model, entry_for(model), downloaded, begun and not downloaded, _disk_bytes(model), prepared.size())
 
 
-def delete_model(model: str) -> int:
+def delete_model(model: str, prepared: Path | None = None) -> int:
     """Give the bytes freed. Other revisions keep their files. Its caches stay, and serve again if it comes back."""
     if hub.is_folder(model):
         raise PrereadError(f"{model} is a folder of yours, and Preread deletes only what is in the hub cache.")
     if not hub.is_hub_id(model) or not repository(model).is_dir():
         raise PrereadError(f"{model} has not been downloaded.")
-    size, folder = _disk_bytes(model), repository(model)
+    size, folder = PreparedFiles(prepared, model).delete() + _disk_bytes(model), repository(model)
     revision = hub.find_model(model) or next(hub.cached_revisions(model), None)
     cache = huggingface_hub.scan_cache_dir(constants.HF_HUB_CACHE)
     only_this = replace(cache, repos=frozenset(each for each in cache.repos if each.repo_path.name == folder.name))

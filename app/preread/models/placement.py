@@ -7,6 +7,9 @@ EXACT_FIRST_TOKENS = 4  # attention sinks: a quantised cache keeps them at 16 bi
 QUANTISATION_GROUP = {8: 64, 4: 32}  # values that share one scale and offset, by bits
 WATCHED_HEADS = 16  # whose attention guides focus and citations
 
+HEAD_SLICE_ROWS = 32_768  # an nf4 output head is quantised and multiplied in slices
+_UNPACKED_KEYS = 1 << 23
+
 WEIGHT_CHOICES = ("auto", "16", "8", "nf4")
 KV_BITS_CHOICES = (16, 8, 4)
 
@@ -45,6 +48,16 @@ class Placement:
         return self.device.startswith("cuda")
 
     @property
+    def computes_in_ram(self) -> bool:
+        """Say whether what stays in RAM takes from the device's memory."""
+        return self.device in ("cpu", "mps")
+
+    @property
+    def saves_weights(self) -> bool:
+        """Say whether they are prepared once. Others are only read, or have a layout that cannot be saved."""
+        return self.weights == "nf4" or (self.weights == "8" and self.on_cpu)
+
+    @property
     def uses_bitsandbytes(self) -> bool:
         """Say no for 8 bits on the CPU, where Preread's own product is far faster."""
         return self.weights == "nf4" or (self.weights == "8" and not self.on_cpu)
@@ -65,6 +78,11 @@ class Placement:
     @property
     def document_limit(self) -> int:
         return self.context - self.reserve
+
+
+def unpacked_tokens(width: int, on_cpu: bool) -> int:
+    """Give how much of a quantised cache is unpacked at a time, in whole groups. A token has `width` keys."""
+    return 512 if on_cpu else max(1, _UNPACKED_KEYS // width // SEGMENT_TOKENS) * SEGMENT_TOKENS
 
 
 def value_group(head_size: int, bits: int) -> int:

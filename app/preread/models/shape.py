@@ -2,14 +2,16 @@
 
 from collections import Counter
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from math import ceil
-from typing import Any
+from typing import Any, Self
 
 from preread.errors import PrereadError, describe
 from preread.models.building import BUILDING
 from preread.models.folder import ModelFolder
+from preread.models.prepared import PreparedFiles
+from preread.models.wiring import Wiring, wiring_of
 
 FAMILIES = {
     "llama": "Llama",
@@ -22,6 +24,8 @@ FAMILIES = {
     "gemma4_unified_text": "Gemma 4",
     "qwen3_5_text": "Qwen3.5",
 }
+# Qwen3.5's decay and write gates: a few rows each, whose errors build up in the state. bitsandbytes leaves them.
+SMALL_GATES = ("in_proj_a", "in_proj_b")
 _LAYER_TYPES = {"full_attention", "sliding_attention", "linear_attention"}
 _LEAST_FOR_STEPS = 1_300_000_000
 
@@ -45,6 +49,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Shape:
+    family: str  # a key of FAMILIES
     layers: tuple[Layer, ...]
     heads: int
     hidden: int
@@ -54,7 +59,23 @@ class Shape:
     linear_parameters: int  # in the layers' matrices: what quantisation shrinks
     packed_parameters: int  # those and the output head's, as the CPU's 16-bit kernel lays them out
     other_parameters: int  # embeddings and norms
+    gate_parameters: int  # of the linear ones, those in SMALL_GATES
+    embedding_parameters: int  # of the other ones
     tied_head: bool
+    wiring: Wiring
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        def layer(fields: dict[str, Any]) -> Layer:
+            sizes: dict[str, Any] = {name: tuple(fields[name]) for name in ("convolution", "recurrence")}
+            sizes["kind"] = Kind(fields["kind"])
+            return Layer(**fields | sizes)
+
+        made: dict[str, Any] = {
+            "layers": tuple(map(layer, saved["layers"])),
+            "wiring": Wiring.from_json(saved["wiring"]),
+        }
+        return cls(**saved | made)
 
     @property
     def head_parameters(self) -> int:
@@ -76,6 +97,12 @@ class Shape:
         """Give each query head that sees every token, as its layer's index and its index there."""
         full = [index for index, layer in enumerate(self.layers) if layer.kind is Kind.FULL]
         return [(index, head) for index in full for head in range(self.heads)]
+
+    def source_of(self, index: int) -> int:
+        """Give the layer whose keys and values this one attends over."""
+        window = self.layers[index].window
+        own = (at for at in range(index, -1, -1) if self.layers[at].kind in (Kind.FULL, Kind.SLIDING))
+        return next(at for at in own if self.layers[at].window == window)
 
     def prefill_flops(self, start: int, end: int) -> float:
         """Count the arithmetic of prefilling positions `start` to `end`. Later tokens see more, and so cost more."""
@@ -139,6 +166,11 @@ def empty_model(config: Any) -> Any:
             return AutoModelForCausalLM.from_config(deepcopy(config), dtype=torch.float32, trust_remote_code=False)
 
 
+def read_shape(folder: ModelFolder, prepared: PreparedFiles) -> Shape:
+    saved = prepared.remembered("shape", folder, ["config.json"], lambda: asdict(shape_of(read_config(folder))))
+    return Shape.from_json(saved)
+
+
 def shape_of(config: Any) -> Shape:
     """Take the shape from an empty model, so that transformers' code says what each layer holds."""
     model = empty_model(config)
@@ -147,7 +179,9 @@ def shape_of(config: Any) -> Shape:
     body = model.model
     matrices = [module.weight for module in body.modules() if isinstance(module, torch.nn.Linear)]
     linear = sum(matrix.numel() for matrix in matrices)
+    gates = [module.weight for name, module in body.named_modules() if name.endswith(SMALL_GATES)]
     return Shape(
+        family=config.model_type,
         layers=tuple(_layer(config, block) for block in body.layers),
         heads=config.num_attention_heads,
         hidden=config.hidden_size,
@@ -157,7 +191,12 @@ def shape_of(config: Any) -> Shape:
         linear_parameters=linear,
         packed_parameters=sum(packed_size(*matrix.shape) for matrix in (*matrices, model.lm_head.weight)),
         other_parameters=sum(parameter.numel() for parameter in body.parameters()) - linear,
+        gate_parameters=sum(gate.numel() for gate in gates),
+        embedding_parameters=sum(
+            each.weight.numel() for each in body.modules() if isinstance(each, torch.nn.Embedding)
+        ),
         tied_head=bool(config.tie_word_embeddings),
+        wiring=wiring_of(config, model),
     )
 
 

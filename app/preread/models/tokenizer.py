@@ -3,8 +3,9 @@
 import datetime
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import tokenizers
 import xxhash
@@ -13,41 +14,73 @@ from tokenizers.decoders import DecodeStream
 from preread.errors import PrereadError, describe
 from preread.models.building import BUILDING
 from preread.models.folder import TOKENIZER_FILES, ModelFolder
+from preread.models.prepared import NOT_KEPT, PreparedFiles
 
+_SOURCES = (
+    *TOKENIZER_FILES,
+    *("chat_template.jinja", "special_tokens_map.json", "added_tokens.json", "config.json", "generation_config.json"),
+)
 _SPECIAL = re.compile(r"<.+>|\[.+\]")  # added tokens such as <think>, which their tokenizers do not call special
 _TODAY = re.compile(r"""strftime_now\(\s*(['"])(.*?)\1\s*\)""")
 
 
 class Tokenizer:
-    """A tokenizer never changes once it is made, so any thread may use it."""
+    """Any thread may use a tokenizer. What only transformers can say of it is asked once, and remembered."""
 
-    def __init__(self, folder: ModelFolder) -> None:
+    def __init__(self, folder: ModelFolder, prepared: PreparedFiles = NOT_KEPT) -> None:
         if not folder.has_tokenizer():
             raise PrereadError(f"{folder.name} is not a whole model: it needs {' and '.join(TOKENIZER_FILES)}.")
+        self._folder, self._prepared = folder, prepared
+        facts = self.remembered("tokenizer", self._facts)
+        self._definition: str = facts["definition"]
+        self._text = _text_tokenizer(self._definition, dict(facts["special"]).values())
+        self._special = {id_: text for id_, text in facts["special"] if id_ != facts["unknown"]}
+        self._unwritten = frozenset(facts["unwritten"])
+        self._named_ends = frozenset(facts["ends"])
+        self._start_ids: list[int] = facts["start"]
+
+    def remembered(self, name: str, make: Callable[[], Any]) -> Any:
+        """Keep what follows from the tokenizer's files alone."""
+        return self._prepared.remembered(name, self._folder, _SOURCES, make)
+
+    @cached_property
+    def _stock(self) -> Any:
+        folder = self._folder
         try:
             with BUILDING:
                 from transformers import AutoTokenizer
 
-                self._stock = AutoTokenizer.from_pretrained(folder.path, trust_remote_code=False, local_files_only=True)
-            self._markup: tokenizers.Tokenizer = self._stock.backend_tokenizer
+                stock = AutoTokenizer.from_pretrained(folder.path, trust_remote_code=False, local_files_only=True)
+            stock.backend_tokenizer.no_truncation()
+            stock.backend_tokenizer.no_padding()
         except Exception as error:
             raise PrereadError(f"The tokenizer of {folder.name} cannot be loaded ({describe(error)}).") from error
-        if not self._stock.chat_template:
+        if not stock.chat_template:
             raise PrereadError(f"{folder.name} has no chat template. Choose the model's Instruct or chat version.")
-        self._markup.no_truncation()
-        self._markup.no_padding()
-        added = self._markup.get_added_tokens_decoder()
-        special = {id_: t.content for id_, t in added.items() if t.special or _SPECIAL.fullmatch(t.content)}
-        self._special = {id_: text for id_, text in special.items() if id_ != self._stock.unk_token_id}
-        self._text = tokenizers.Tokenizer.from_str(self._markup.to_str())
-        tokens = [tokenizers.AddedToken(token, normalized=False, special=True) for token in special.values()]
-        self._text.add_special_tokens(tokens)
-        self._text.encode_special_tokens = True
-        self._named_ends = frozenset(_named_end_ids(folder)) | ({self._stock.eos_token_id} - {None})
+        return stock
+
+    def _facts(self) -> dict[str, Any]:
+        self._markup = markup = self._stock.backend_tokenizer
+        added = markup.get_added_tokens_decoder().items()
+        return {
+            "definition": markup.to_str(),
+            "special": [
+                (id_, token.content) for id_, token in added if token.special or _SPECIAL.fullmatch(token.content)
+            ],
+            "unwritten": [id_ for id_, token in added if token.special],
+            "unknown": self._stock.unk_token_id,
+            "ends": sorted({*_named_end_ids(self._folder), self._stock.eos_token_id} - {None}),
+            "start": markup.encode("", add_special_tokens=True).ids,
+        }
+
+    @cached_property
+    def _markup(self) -> tokenizers.Tokenizer:
+        """This one reads special tokens. A later start needs it only for a text that spells one."""
+        return tokenizers.Tokenizer.from_str(self._definition)
 
     @cached_property
     def identity(self) -> str:
-        return xxhash.xxh3_64_hexdigest(self._text.to_str().encode())
+        return str(self.remembered("identity", lambda: xxhash.xxh3_64_hexdigest(self._text.to_str().encode())))
 
     def text_ids(self, text: str) -> list[int]:
         """Encode a document, a question or an answer. No spelling gives a special token."""
@@ -71,7 +104,7 @@ class Tokenizer:
 
     def start_ids(self) -> list[int]:
         """Give what the model expects before a text that is no chat."""
-        return list(self._markup.encode("", add_special_tokens=True).ids)
+        return list(self._start_ids)
 
     def render(self, messages: Sequence[tuple[str, str]]) -> str:
         """Put (role, content) pairs through the chat template, up to where the answer starts."""
@@ -89,19 +122,28 @@ class Tokenizer:
         return self._named_ends | frozenset(after_answer[:1]).intersection(self._special)
 
     def decode(self, ids: Sequence[int], special: bool = False) -> str:
-        return str(self._markup.decode(list(ids), skip_special_tokens=not special))
+        written = [id_ for id_ in ids if special or id_ not in self._unwritten]
+        return str(self._text.decode(written, skip_special_tokens=False))
 
     def stream(self) -> "TextStream":
-        return TextStream(self._markup)
+        return TextStream(self._text, self._unwritten)
 
 
 class TextStream:
-    def __init__(self, tokenizer: tokenizers.Tokenizer) -> None:
-        self._tokenizer = tokenizer
-        self._stream = DecodeStream(skip_special_tokens=True)
+    def __init__(self, tokenizer: tokenizers.Tokenizer, unwritten: Container[int]) -> None:
+        self._tokenizer, self._unwritten = tokenizer, unwritten
+        self._stream = DecodeStream(skip_special_tokens=False)
 
     def add(self, id_: int) -> str:
-        return self._stream.step(self._tokenizer, id_) or ""
+        return "" if id_ in self._unwritten else self._stream.step(self._tokenizer, id_) or ""
+
+
+def _text_tokenizer(definition: str, special: Iterable[str]) -> tokenizers.Tokenizer:
+    """Give one that takes the spelling of these tokens for ordinary text."""
+    tokenizer = tokenizers.Tokenizer.from_str(definition)
+    tokenizer.add_special_tokens([tokenizers.AddedToken(token, normalized=False, special=True) for token in special])
+    tokenizer.encode_special_tokens = True
+    return tokenizer
 
 
 def _fixed_date(call: re.Match[str]) -> str:

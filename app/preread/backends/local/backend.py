@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preread.backends.local.forecast import forecast, unsaved_spans
-from preread.backends.local.options import VERDICTS, save_options, saved_options
 from preread.backends.local.profile import Profile
 from preread.backends.protocol import Generation, Message, OpenVolume
 from preread.child import run_out
@@ -94,7 +93,7 @@ class LocalBackend:
     def _primers(self) -> "Primed":
         from preread.backends.local.primed import Primed
 
-        self._primed = self._primed or Primed(run_out(self.pool()).engine, self.profile.prompter)
+        self._primed = self._primed or Primed(run_out(self.pool()).engine, self.profile, self.fingerprint)
         return self._primed
 
     @property
@@ -115,32 +114,25 @@ class LocalBackend:
             heads = retrieval_heads(self._engine, self.profile.prompter, self.library.settings, self.fingerprint)
             self._pool = VolumePool(self.library, self.profile, self.fingerprint, self._engine, heads)
             release_memory()
+        while self._engine.notices:
+            yield Notice(self._engine.notices.pop(0))
         return self._pool
 
     def _load_engine(self) -> "Work[Engine]":
         yield Loading(self.profile.folder.name)
-        from preread.engine.engine import Engine
-        from preread.engine.paths import UnfitDevice, choose_paths
+        from preread.backends.local.starting import start_engine
 
-        profile, settings = self.profile, self.library.settings
-        model, verdicts = (profile.config, profile.shape, profile.placement), settings.get(VERDICTS, {})
-        try:
-            paths, notices = choose_paths(*model, profile.hardware.name, verdicts, self._is_cancelled)
-        except UnfitDevice:
-            save_options(settings, saved_options(settings, device="cpu"))
-            raise
-        if verdicts != settings.get(VERDICTS):
-            settings.set(VERDICTS, verdicts)
-        yield from map(Notice, notices)
-        return Engine(self._weights(), *model, paths, self._is_cancelled)
+        weights, digest = self._weights()
+        return (yield from start_engine(self.profile, self.library.settings, weights, digest, self._is_cancelled))
 
-    def _weights(self) -> "Weights":
+    def _weights(self) -> "tuple[Weights, str]":
+        """Give the weights, and what tells them from any others."""
         from preread.engine.weights import SavedWeights
 
-        if self.fingerprint != fingerprint(self._parts()):  # its caches would meet other weights
+        if self.fingerprint != fingerprint(parts := self._parts()):  # its caches would meet other weights
             name = self.profile.folder.name
             raise PrereadError(f"The files of {name} have changed since it was chosen. Start Preread again.")
-        return SavedWeights(self.profile.folder)
+        return SavedWeights(self.profile.folder, self.profile.prepared), f"{parts['weights']} {parts['config']}"
 
     def unload(self) -> None:
         """Free the device. The next question loads the model again."""

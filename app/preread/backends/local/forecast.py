@@ -23,10 +23,10 @@ class Forecast:
         )
 
 
-def forecast(profile: Profile, settings: Settings, spans: Sequence[range]) -> Forecast:
-    """Forecast these spans of positions, each in a volume of its own."""
+def forecast(profile: Profile, settings: Settings, spans: Sequence[range], documents: int = 1) -> Forecast:
+    """Forecast these spans of positions, each in a volume of its own of up to so many documents."""
     flops = sum(profile.shape.prefill_flops(span.start, span.stop) for span in spans)
-    disk = sum(profile.disk_bytes(len(span)) for span in spans)
+    disk = sum(profile.disk_bytes(len(span), documents) for span in spans)
     return Forecast(len(spans), sum(map(len, spans)), flops / profile.prefill_rate(settings), disk)
 
 

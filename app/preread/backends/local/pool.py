@@ -63,9 +63,7 @@ class VolumePool:
         others = sum(other.cache.size() for other in self._resident.values())
         self._resident[volume.signature] = resident
         in_use = self.engine.memory_in_use() - others
-        prepared = replace(
-            prepared, measured=Measured(self.engine.weights_bytes, resident.cache.document_bytes(), in_use)
-        )
+        prepared = replace(prepared, measured=Measured(self.engine.parts.size, resident.cache.document_bytes(), in_use))
         yield prepared
         return resident, prepared
 

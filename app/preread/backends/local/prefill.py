@@ -4,6 +4,7 @@ import time
 from collections.abc import Set
 
 from preread.backends.local.chain import Chain, Piece
+from preread.backends.local.checkpoints import milestones
 from preread.backends.local.profile import Profile
 from preread.engine.cache import Cache
 from preread.engine.engine import Engine
@@ -11,9 +12,11 @@ from preread.engine.files import DamagedCache, Label, load_tensors, save_tensors
 from preread.engine.memory import OutOfMemory, release_memory
 from preread.events import Notice, Prefilling, Prepared, Stage, Work
 from preread.library.library import Library
+from preread.models.estimate import checkpoint_interval, fixed_state_bytes
 from preread.units import format_bytes
 
 _SMALLEST_CHUNK = 16
+_MOST_UNSAVED_S = 300  # of prefill between two checkpoints, however few the tokens
 _TIMED_TOKENS = 256  # a shorter prefill says little about the rate
 
 
@@ -31,6 +34,8 @@ class Prefill:
         self._resumable = {
             i for i in self._saved if not self._needs_checkpoints or self._segments.has_checkpoint(keys[i])
         }
+        self._interval = checkpoint_interval(profile.shape, profile.placement)
+        self._milestones = milestones(self._pieces, self._interval)
         self._flops = self._prefill_s = self._write_s = 0.0
         self._prefilled_tokens = 0
         self._resumed = 0  # tokens of the piece in hand that an earlier pass has prefilled
@@ -81,7 +86,11 @@ class Prefill:
         return unsaved
 
     def _make_room(self, spared: Set[str]) -> Work[None]:
-        needed = self._profile.disk_bytes(sum(len(piece.ids) for piece in self._unsaved()))
+        unsaved, profile = self._unsaved(), self._profile
+        tokens, keys = sum(len(piece.ids) for piece in unsaved), {piece.link.key for piece in unsaved}
+        # The volume's last one is in `disk_bytes`. While a later one is written, the one before it is still there.
+        more = sum(self._pieces[at].link.key in keys for at in self._milestones) - 1 + (len(unsaved) > 1)
+        needed = tokens and profile.disk_bytes(tokens) + more * fixed_state_bytes(profile.shape, profile.placement)
         if needed and (
             freed := self._library.storage.make_room(needed, spared | {link.key for link in self._chain.links})
         ):
@@ -144,13 +153,22 @@ class Prefill:
     def _save(self, index: int, seconds: float) -> None:
         link = self._pieces[index].link
         label = Label(link.fingerprint, link.key)
+        self._saved[index] = seconds
+        with_checkpoint = self._needs_checkpoints and self._is_checkpoint_due(index)
         with self._library.directory.writing():
             save_tensors(self._segments.path(link.key), label, self._cache.segment(index))
-            if self._needs_checkpoints:
+            if with_checkpoint:
                 save_tensors(self._segments.checkpoint_path(link.key), label, self._cache.state())
-            self._segments.record(link, seconds, self._needs_checkpoints)
-            if self._needs_checkpoints:
-                self._segments.thin_checkpoints(self._chain.links[: index + 1])
+            self._segments.record(link, seconds, with_checkpoint)
+            if with_checkpoint:
+                self._resumable.add(index)
+                kept = {self._pieces[at].link.key for at in self._milestones}
+                self._segments.thin_checkpoints(self._chain.links[:index], kept)
+
+    def _is_checkpoint_due(self, index: int) -> bool:
+        since = range(max((at for at in self._resumable if at < index), default=-1) + 1, index + 1)
+        tokens, seconds = sum(len(self._pieces[at].ids) for at in since), sum(self._saved.get(at, 0) for at in since)
+        return index in self._milestones or tokens >= self._interval or seconds >= _MOST_UNSAVED_S
 
     def _progress(self, unsaved: list[Piece], seconds: float) -> Prefilling:
         """`unsaved` starts with the piece in hand, on which `seconds` have been spent."""

@@ -7,14 +7,16 @@ from typing import Any
 from preread.backends.local.prompt import Prompter
 from preread.errors import PrereadError
 from preread.events import Notice, Work
+from preread.library.library import Library
 from preread.library.settings import Settings
 from preread.models import hub
 from preread.models.catalogue import entry_for, recommendations
-from preread.models.estimate import Estimate, disk_bytes, estimate, place
+from preread.models.estimate import Estimate, disk_bytes, estimate, place, prepared_bytes, small_cache_slowdown
 from preread.models.folder import ModelFolder
 from preread.models.hardware import Hardware, detect_hardware
 from preread.models.placement import SEGMENT_TOKENS, Options, Placement
-from preread.models.shape import Shape, read_config, shape_of
+from preread.models.prepared import NOT_KEPT, PreparedFiles
+from preread.models.shape import Shape, read_config, read_shape
 from preread.models.tokenizer import Tokenizer
 from preread.units import format_bytes, short_name
 from preread.volumes.sizing import Sizing
@@ -26,14 +28,20 @@ _PREFILL_EFFICIENCY = 0.75  # of a bare matrix product's rate, until a real pref
 class Profile:
     options: Options
     folder: ModelFolder
-    config: Any  # transformers'
     shape: Shape
     hardware: Hardware
     placement: Placement
+    prepared: PreparedFiles = NOT_KEPT
+    auto_weights: str | None = None  # what "auto" has come to, for this model and card
+
+    @cached_property
+    def config(self) -> Any:
+        """Give transformers', whose import takes seconds."""
+        return read_config(self.folder)
 
     @cached_property
     def prompter(self) -> Prompter:
-        return Prompter(Tokenizer(self.folder), self.folder.name)
+        return Prompter(Tokenizer(self.folder, self.prepared), self.folder.name)
 
     @cached_property
     def sizing(self) -> Sizing:
@@ -51,13 +59,38 @@ class Profile:
 
     def with_options(self, options: Options) -> "Profile":
         """Give the same model at another precision or context."""
-        return replace(self, options=options, placement=place(self.shape, self.hardware, options))
+        return replace(self, options=options, placement=place(self.shape, self.hardware, self.settled(options)))
 
-    def estimate(self, tokens: int) -> Estimate:
-        return estimate(self.shape, self.placement, self.hardware, tokens)
+    def settled(self, options: Options) -> Options:
+        """Hold "auto" to its first choice: it follows free memory, and another precision needs other caches."""
+        return (
+            replace(options, weights=self.auto_weights) if options.weights == "auto" and self.auto_weights else options
+        )
 
-    def disk_bytes(self, tokens: int) -> int:
-        return disk_bytes(self.shape, self.placement, tokens)
+    def keep_auto_weights(self, settings: Settings) -> None:
+        if self.hardware.is_cuda and self.options.weights == "auto":
+            settings.set(_auto_setting(self.folder, self.hardware), self.placement.weights)
+
+    def estimate(self, tokens: int, documents: int = 1) -> Estimate:
+        return estimate(self.shape, self.placement, self.hardware, tokens, documents)
+
+    def disk_bytes(self, tokens: int, documents: int = 1) -> int:
+        return disk_bytes(self.shape, self.placement, tokens, documents)
+
+    @property
+    def prepared_bytes(self) -> int:
+        return prepared_bytes(self.shape, self.placement)
+
+    def small_cache_cost(self, tokens: int) -> str | None:
+        """Say what an 8- or 4-bit cache costs in speed, with a volume of this size."""
+        if self.placement.kv_bits == 16:
+            return None
+        cost = (
+            f"The {self.placement.kv_bits}-bit cache saves memory and costs speed: each word of an answer unpacks it."
+        )
+        if not self.hardware.is_gpu or (slowdown := small_cache_slowdown(self.shape, self.placement, tokens)) < 1.05:
+            return cost
+        return f"{cost} With {tokens:,} tokens, expect answers to take about {slowdown:.1f} times as long to write."
 
     @property
     def context_limit(self) -> int:
@@ -113,31 +146,54 @@ class Profile:
         return f"reading rate:{self.hardware.name}:{self.folder.name}:{self.placement.weights}:{self.placement.kv_bits}"
 
 
-def describe_model(options: Options, folder: ModelFolder, hardware: Hardware) -> Profile:
-    config = read_config(folder)
-    shape = shape_of(config)
-    return Profile(
-        replace(options, model=folder.name), folder, config, shape, hardware, place(shape, hardware, options)
-    )
+def describe_model(
+    options: Options, folder: ModelFolder, hardware: Hardware, library: Library | None = None
+) -> Profile:
+    """With a `library`, use and keep what makes its starts quick and its caches last."""
+    prepared = NOT_KEPT if library is None else PreparedFiles(library.directory.prepared, folder.name)
+    shape, options = read_shape(folder, prepared), replace(options, model=folder.name)
+    chosen = _auto_weights(library, folder, hardware) if library is not None and hardware.is_cuda else None
+    placement = place(shape, hardware, options)
+    if chosen is None and options.weights == "auto":
+        chosen = placement.weights
+    return Profile(options, folder, shape, hardware, placement, prepared, chosen).with_options(options)
 
 
-def open_model(options: Options, with_weights: bool) -> Work[Profile]:
+def _auto_setting(folder: ModelFolder, hardware: Hardware) -> str:
+    return f"auto weights:{' + '.join(sorted(hardware.name.split(' + ')))}:{folder.name}"
+
+
+def _auto_weights(library: Library, folder: ModelFolder, hardware: Hardware) -> str | None:
+    """Before a choice has been noted, the precision of the model's latest cache from a GPU stands for it."""
+    if (chosen := library.settings.get(_auto_setting(folder, hardware))) is not None:
+        return str(chosen)
+    caches = [each for each in library.storage.usage() if each.model.startswith(f"{short_name(folder.name)}, ")]
+    for cache in sorted(caches, key=lambda each: -each.last_used):
+        weights, compute, _ = library.storage.model_parts(cache.fingerprint)["precision"].split()
+        if weights != "8" and compute == ("bfloat16" if hardware.bf16 else "float16"):
+            return weights
+    return None
+
+
+def open_model(options: Options, with_weights: bool, library: Library | None = None) -> Work[Profile]:
     """Download what is missing. With no model named, take the first recommended one that the hub will serve."""
     hardware = detect_hardware(options.device)
     if options.model is not None:
-        return (yield from fetch_model(options, options.model, hardware, with_weights))
+        return (yield from fetch_model(options, options.model, hardware, with_weights, library))
     entries = recommendations(hardware)
     yield Notice(f"No model has been chosen. Recommended for this machine: {entries[0].id}.")
     for entry, fallback in zip(entries, [*entries[1:], None], strict=True):
         try:
-            return (yield from fetch_model(options, entry.id, hardware, with_weights))
+            return (yield from fetch_model(options, entry.id, hardware, with_weights, library))
         except hub.ModelUnavailable as error:
             yield Notice(f"{error} Taking {fallback.id} instead." if fallback else str(error))
     raise PrereadError("No recommended model could be downloaded. Check the connection, or name a model's folder.")
 
 
-def fetch_model(options: Options, model: str, hardware: Hardware, with_weights: bool) -> Work[Profile]:
-    profile = describe_model(options, hub.fetch_description(model), hardware)
+def fetch_model(
+    options: Options, model: str, hardware: Hardware, with_weights: bool, library: Library | None = None
+) -> Work[Profile]:
+    profile = describe_model(options, hub.fetch_description(model), hardware, library)
     if with_weights:
         _ = profile.prompter  # an unusable template is refused before the gigabytes
         yield from hub.fetch_weights(profile.folder)

@@ -8,6 +8,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import xxhash
 
@@ -32,12 +33,11 @@ class Prompter:
 
     def __init__(self, tokenizer: Tokenizer, model: str) -> None:
         self.tokenizer = tokenizer
-        frame = _frame(tokenizer, model)
-        start, opening, to_answer, to_question, to_new_answer = map(tokenizer.markup_ids, frame)
-        # A template turns reasoning off with an empty thought, which is filled to turn it on behind the same cache.
-        empty = _EMPTY_THOUGHT.fullmatch(frame[-1])
-        self._around_thought = [tokenizer.markup_ids(part) for part in empty.groups()] if empty else []
-        self.can_think = empty is not None and len(tokenizer.markup_ids(_THOUGHT_END)) == 1
+        frame = tokenizer.remembered("frame", lambda: _frame_ids(tokenizer, model))
+        start, opening, to_answer, to_question, to_new_answer = frame["parts"]
+        self._around_thought: list[list[int]] = frame["around_thought"]
+        self._thought_end: list[int] = frame["thought_end"]
+        self.can_think = bool(self._around_thought) and len(self._thought_end) == 1
         self.system_ids = [*start, *tokenizer.text_ids(SYSTEM_TEXT)]
         self.opening = opening  # from the documents' end to the first question
         self.end_ids = tokenizer.end_ids(to_question)
@@ -71,13 +71,24 @@ class Prompter:
 
     @property
     def thought_end_ids(self) -> frozenset[int]:
-        return self.end_ids | frozenset(self.tokenizer.markup_ids(_THOUGHT_END))
+        return self.end_ids | frozenset(self._thought_end)
 
     def first_ids(self, choices: Iterable[str]) -> list[int]:
         return [self.tokenizer.text_ids(choice)[0] for choice in choices]
 
     def begun_ids(self, message: Message) -> Sequence[int]:
         return self.tokenizer.text_ids(message.begun) if message.begun_ids is None else message.begun_ids
+
+
+def _frame_ids(tokenizer: Tokenizer, model: str) -> dict[str, Any]:
+    frame = _frame(tokenizer, model)
+    # A template turns reasoning off with an empty thought, which is filled to turn it on behind the same cache.
+    empty = _EMPTY_THOUGHT.fullmatch(frame[-1])
+    return {
+        "parts": [tokenizer.markup_ids(part) for part in frame],
+        "around_thought": [tokenizer.markup_ids(part) for part in empty.groups()] if empty else [],
+        "thought_end": tokenizer.markup_ids(_THOUGHT_END),
+    }
 
 
 def _frame(tokenizer: Tokenizer, model: str) -> list[str]:

@@ -1,17 +1,16 @@
 """The CPU attends with torch's fused kernel, and over an exact cache with a compiled one."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 
-from preread.engine.kernels import Kernels, Partial, batched, widening
+from preread.engine.kernels import Partial, batched, widening
 from preread.engine.stores import Block
 
 
-def _fused(query: Tensor, keys: Tensor, values: Tensor, scale: float, causal: bool) -> Partial:
+def _fused(query: Tensor, keys: Tensor, values: Tensor, scale: float, bias: Tensor | None) -> Partial:
+    mask = None if bias is None else bias.float().expand(1, len(query), -1, -1)
     output, total = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu(
-        *batched(query, keys, values), 0.0, causal, scale=scale
+        *batched(query.float(), keys, values), attn_mask=mask, scale=scale
     )
     return output[0], total[0]
 
@@ -22,4 +21,4 @@ def _compiled(query: Tensor, sealed: Block, opened: Block, scale: float) -> Tens
     return attend_in_place(query, sealed, opened, scale)
 
 
-COMPILED = Kernels(partial(widening, _fused), partial(widening, _fused), _compiled)
+COMPILED = widening(_fused, _compiled)

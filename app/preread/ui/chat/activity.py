@@ -43,7 +43,12 @@ class Activity(ProgressCard):
                 text += self.tr(", about {} left").format(format_duration(max(embedding.seconds_left, 1)))
             self.present(text, embedding.done_pages / embedding.total_pages, self.tr("Pause"), self._pause)
         elif model.state is State.LOADING and model.profile is not None:
-            self.present(self.tr("Loading {}…").format(model.profile.short_name), -1)
+            name, prepared = model.profile.short_name, model.prepared_share
+            if prepared is None:
+                self.present(self.tr("Loading {}…").format(name), -1)
+            else:
+                text = self.tr("Preparing {}. This happens once, and later starts take seconds.").format(name)
+                self.present(text, prepared, cancel, self._stop_loading)
         elif model.profile is None:
             self.hide()
         elif model.download is not None:
@@ -59,6 +64,10 @@ class Activity(ProgressCard):
             self.present(text, None, self.tr("Resume"), workspace.resume)
         else:
             self.hide()
+
+    def _stop_loading(self) -> None:
+        self._pause()
+        self._workspace.model.unload()
 
     def _pause(self) -> None:
         self._workspace.prefills.pause()

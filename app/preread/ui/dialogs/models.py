@@ -115,7 +115,7 @@ class ModelsDialog(QDialog):
     def _delete(self) -> None:
         listed = self._chosen()
         question = self.tr("Delete {} ({})?\n\nIt lies in the Hugging Face cache, which other programs may share.")
-        question = question.format(listed.name, format_bytes(listed.disk_bytes))
+        question = question.format(listed.name, format_bytes(listed.disk_bytes + listed.prepared_bytes))
         prompts.confirm(self, question, self.tr("Delete"), lambda: self._model.delete(listed.name))
 
     def _from_hub(self) -> None:

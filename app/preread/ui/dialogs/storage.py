@@ -48,13 +48,17 @@ class StorageDialog(QDialog):
             button(self.tr("Move to another drive…"), self._choose_folder),
             self._back_button,
         ]
+        self.prepared = label()
+        self.prepared_button = button(self.tr("Delete…"), self._clear_prepared)
+        self.prepared_button.setAccessibleName(self.tr("Delete the prepared weights"))
+        preparing = hbox(self.prepared, self.prepared_button, stretched=self.prepared)
         about = self.tr("Over the limit, the caches used longest ago go first. Documents and chats always stay.")
         set_button, *move_buttons = self._idle_buttons
         moving = hbox(*self._clear_buttons, STRETCH, *move_buttons)
         close = button(self.tr("Close"), self.accept)
         limiting = hbox(label(self.tr("Limit"), wrap=False), self.limit, set_button, STRETCH, close)
-        parts = self.summary, self.bar, self.table, label(about, "muted"), self.problem, self.progress, moving, limiting
-        vbox(*parts, parent=self, margins=(16, 16, 16, 16), spacing=10, stretched=self.table)
+        parts = self.summary, self.bar, self.table, label(about, "muted"), self.problem, self.progress, moving
+        vbox(*parts, preparing, limiting, parent=self, margins=(16, 16, 16, 16), spacing=10, stretched=self.table)
         self.refresh()
 
     def refresh(self) -> None:
@@ -71,6 +75,11 @@ class StorageDialog(QDialog):
         self.table.setCurrentIndex(self.table.model().index(0, 0))
         for widget in (*self._clear_buttons, *self._idle_buttons):
             widget.setEnabled(self._task is None and (bool(self._disk.caches) or widget in self._idle_buttons))
+        text = self.tr("The models' prepared weights take another {}. They make each start quick.")
+        self.prepared.setText(text.format(format_bytes(disk.prepared)))
+        self.prepared_button.setEnabled(self._task is None)
+        for part in (self.prepared, self.prepared_button):
+            part.setVisible(disk.prepared > 0)
         self._back_button.setVisible(disk.is_moved)
         self.progress.hide()
 
@@ -94,6 +103,11 @@ class StorageDialog(QDialog):
         question = self.tr("Clear {} of caches?\n\nDocuments are read again when a question needs them.")
         question = question.format(format_bytes(size))
         prompts.confirm(self, question, self.tr("Clear"), lambda: self._run(self._upkeep.clear(chosen)))
+
+    def _clear_prepared(self) -> None:
+        question = self.tr("Delete {} of prepared weights?\n\nEach model prepares its own again when it is next used.")
+        question = question.format(format_bytes(self._disk.prepared))
+        prompts.confirm(self, question, self.tr("Delete"), lambda: self._run(self._upkeep.clear_prepared()))
 
     def _run(self, task: Task, is_move: bool = False) -> None:
         """Follow the task. Closing the page cancels only a move."""

@@ -40,14 +40,16 @@ class MemoryPanel(QScrollArea):
         self.volumes = label()
         self.formula = label(selectable=True)
         self.fixed_state = label(role="small")
+        self.speed = label(role="strong")
         self.disk = label()
+        self.prepared = label(role="small")
         self.what_if = WhatIf(workspace)
         self._figures = QWidget()
         memory = self.bar, self._table(), self.warning, self.fit_button, self.overrule_button
         figures = vbox(*memory, parent=self._figures, margins=(0, 0, 0, 0))
         for heading, widgets in (
             (self.tr("Context"), [self.volumes, self.tokens, self.token_bar, self.reserve]),
-            (self.tr("Cache"), [self.formula, self.fixed_state, self.disk]),
+            (self.tr("Cache"), [self.formula, self.fixed_state, self.speed, self.disk, self.prepared]),
             (self.tr("What if"), [self.what_if]),
         ):
             figures.addSpacing(12)
@@ -124,7 +126,8 @@ class MemoryPanel(QScrollArea):
         """Warn where memory is short. `found` is the estimate of the largest volume."""
         wanted = profile.estimate(min(sum(sizes), profile.context_limit))
         is_short = not wanted.fits_memory and (not found.fits_memory or profile.volume_limit < wanted.tokens)
-        nearest = nearest_fit(profile.shape, profile.hardware, profile.options, wanted.tokens) if is_short else None
+        options = profile.settled(profile.options)
+        nearest = nearest_fit(profile.shape, profile.hardware, options, wanted.tokens) if is_short else None
         self._nearest = nearest
         warning = profile.caution(found.tokens) or ""
         if not found.fits_memory:
@@ -160,14 +163,17 @@ class MemoryPanel(QScrollArea):
         extras += [self.tr("the scales of quantisation")] if placement.kv_bits < 16 else []
         self.fixed_state.setText(self.tr("Plus {}.").format(self.tr(" and ").join(extras)))
         self.fixed_state.setVisible(bool(extras))
+        show_if_any(self.speed, profile.small_cache_cost(found.tokens) or "")
 
     def _show_disk(self, profile: Profile, sizes: list[int]) -> None:
         workspace, current, is_trying = self._workspace, self._workspace.current_id or 0, self.what_if.is_trying
+        text = self.tr("The model's prepared weights take another {} of disk, for all collections.")
+        show_if_any(self.prepared, text.format(format_bytes(size)) if (size := profile.prepared_bytes) else "")
         saved = 0 if is_trying else workspace.prefills.disk_bytes(current)
         if not is_trying and not workspace.prefills.unsaved(current):
             self.disk.setText(self.tr("On disk: {}").format(format_bytes(saved)))
         else:
-            whole = workspace.prefills.forecast(profile, sizes)
+            whole = workspace.prefills.forecast(profile, current, sizes)
             text = self.tr("On disk: {} of {}\nReading it all: about {}, once")
             duration = format_duration(whole.seconds)
             self.disk.setText(text.format(format_bytes(saved), format_bytes(whole.disk_bytes), duration))

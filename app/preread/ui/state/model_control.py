@@ -43,7 +43,7 @@ class ModelControl(QObject):
 
     def __init__(self, library: Library, overrides: dict[str, Any], parent: QObject) -> None:
         super().__init__(parent)
-        self._settings = library.settings
+        self._settings, self._prepared = library.settings, library.directory.prepared
         self.options = saved_options(library.settings, **overrides)
         self.state = State.STARTING
         self.hardware: Hardware | None = None
@@ -52,6 +52,7 @@ class ModelControl(QObject):
         self.offers: list[str] = []  # for the first run: the first is on offer, the others stand behind it
         self.offer_problem = ""
         self.download: Downloading | None = None
+        self.prepared_share: float | None = None  # while the weights are being prepared
         self.worker = Worker(library.folder, self)  # the one thread that owns the model
         self.downloader = Worker(library.folder, self)
         self._backend: LocalBackend | None = None  # the worker's; this thread only asks whether it is loaded
@@ -80,7 +81,7 @@ class ModelControl(QObject):
         self.worker.submit(lambda facade: detect_hardware(options.device), detected)
 
     def known_models(self) -> list[Listed]:
-        return list_models([*other_models(self._settings), *filter(None, [self.options.model])])
+        return list_models([*other_models(self._settings), *filter(None, [self.options.model])], self._prepared)
 
     def options_for(self, model: str) -> Options:
         if model == self.options.model:
@@ -102,7 +103,7 @@ class ModelControl(QObject):
             return
 
         def work(facade: Facade) -> Work[None]:
-            yield from fetch_model(options, model, hardware, True)
+            yield from fetch_model(options, model, hardware, True, facade.library)
             yield from companions.fetch_beside(model, facade.library.settings)
 
         def ended(ending: Ending) -> None:
@@ -162,7 +163,7 @@ class ModelControl(QObject):
             self.downloader.submit(lambda facade: save_token(token), self._then(lambda: self.fetch(*gated)))
 
     def delete(self, model: str) -> None:
-        self.downloader.submit(lambda facade: delete_model(model), self._then(self.changed.emit))
+        self.downloader.submit(lambda facade: delete_model(model, self._prepared), self._then(self.changed.emit))
 
     def submit(
         self,
@@ -176,8 +177,11 @@ class ModelControl(QObject):
         def happened(event: object) -> None:
             if isinstance(event, Notice):
                 self.noticed.emit(event.text)
-            elif isinstance(event, Loading | Prefilling | Prepared):
-                self._set_state(State.LOADING if isinstance(event, Loading) else State.READY)
+            elif isinstance(event, Loading):
+                self.prepared_share, self.state = event.prepared_share, State.LOADING
+                self.changed.emit()
+            elif isinstance(event, Prefilling | Prepared):
+                self._set_state(State.READY)
             self.happened.emit(event)
             on_event(event)
 
@@ -214,7 +218,7 @@ class ModelControl(QObject):
     def _open(self, options: Options, save: bool) -> None:
         def work(facade: Facade) -> LocalBackend:
             folder = hub.fetch_description(options.model or "")
-            return facade.use(describe_model(options, folder, detect_hardware(options.device)))
+            return facade.use(describe_model(options, folder, detect_hardware(options.device), facade.library))
 
         def ended(ending: Ending) -> None:
             if ending.finished:

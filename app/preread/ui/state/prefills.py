@@ -53,8 +53,9 @@ class Prefills(QObject):
     def disk_bytes(self, collection_id: int) -> int:
         return self._library.segments.disk_bytes(collection_id, self._model.fingerprint)
 
-    def forecast(self, profile: Profile, sizes: list[int]) -> Forecast:
-        return forecast(profile, self._library.settings, [range(size) for size in sizes])
+    def forecast(self, profile: Profile, collection_id: int, sizes: list[int]) -> Forecast:
+        documents = len(self._library.documents.of(collection_id))
+        return forecast(profile, self._library.settings, [range(size) for size in sizes], documents)
 
     def shares(self, collection_id: int) -> dict[int, float]:
         """Give how much of each document is prefilled, from 0 to 1."""
@@ -98,7 +99,7 @@ class Prefills(QObject):
         """Describe a model that is not in use and plan the collection for it. The result holds both."""
 
         def work(facade: Facade) -> tuple[Profile, Plan]:
-            profile = describe_model(options, hub.fetch_description(options.model or ""), hardware)
+            profile = describe_model(options, hub.fetch_description(options.model or ""), hardware, facade.library)
             return profile, facade.plan_for(profile, collection_id)
 
         self._planning.submit(work, ended)

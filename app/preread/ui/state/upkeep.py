@@ -26,6 +26,7 @@ class Disk:
     free: int
     folder: Path
     is_moved: bool
+    prepared: int
 
 
 class Task(QObject):
@@ -54,6 +55,7 @@ class Upkeep:
             free=storage.free_bytes(),
             folder=storage.folder,
             is_moved=storage.is_moved,
+            prepared=storage.prepared_bytes(),
         )
 
     def move(self, target: Path | None) -> Task:
@@ -71,6 +73,10 @@ class Upkeep:
 
         in_use = self._model.fingerprint
         return Task(self._model.worker, work)
+
+    def clear_prepared(self) -> Task:
+        self._model.unload()  # its weights are mapped from those files
+        return Task(self._model.worker, lambda facade: facade.library.storage.clear_prepared())
 
     def back_up(self, path: Path) -> Task:
         return Task(self._parser, lambda facade: back_up(facade.library, path))

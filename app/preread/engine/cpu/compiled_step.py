@@ -1,11 +1,7 @@
-"""The fused step runs Llama's kind of block on the CPU's 8-bit weights, with joined products and few calls.
-
-transformers' own forward stays the reference, and serves every other model, precision and device.
-"""
+"""The compiled step is the fused step for Llama's kind of block on the CPU's 8-bit weights, with joined products."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,8 +9,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from preread.engine.cache import Cache
-from preread.engine.cpu.packing import IntegerLinear
 from preread.engine.cpu.vectors import LANES, compiled, exp, larger, load, pointer, splat, store
+from preread.engine.parts import EMBEDDING, HEAD, Parts
+from preread.models.shape import Shape
 
 Rows = NDArray[np.float32]
 
@@ -59,8 +56,8 @@ def _gated(both: Rows) -> Rows:
     return output
 
 
-def _norm(module: Any) -> Callable[[Rows], Rows]:
-    weight, epsilon = module.weight.numpy(), float(module.variance_epsilon)
+def _norm(parts: Parts, shape: Shape, name: str) -> Callable[[Rows], Rows]:
+    weight, epsilon = parts.tensors[f"{name}.weight"].numpy(), float(shape.wiring.epsilon)
     return lambda rows: _normalised(rows.reshape(-1, len(weight)), weight, epsilon).reshape(rows.shape)
 
 
@@ -77,37 +74,38 @@ class _Block:
     down: Callable[[Rows], Rows]
 
     @classmethod
-    def of(cls, block: Any) -> "_Block":
-        attention, mlp = block.self_attn, block.mlp
+    def of(cls, parts: Parts, shape: Shape, index: int) -> "_Block":
+        at = f"model.layers.{index}"
+        head_norms = (f"{at}.self_attn.{name}" for name in ("q_norm", "k_norm"))
         return cls(
-            before_attention=_norm(block.input_layernorm),
-            project=IntegerLinear.joined([attention.q_proj, attention.k_proj, attention.v_proj]),
-            head_norms=(_norm(attention.q_norm), _norm(attention.k_norm)) if hasattr(attention, "q_norm") else (),
-            rotates=bool(getattr(attention, "use_rope", True)),
-            scale=attention.scaling,
-            out=attention.o_proj.multiply,
-            before_mlp=_norm(block.post_attention_layernorm),
-            gate_and_up=IntegerLinear.joined([mlp.gate_proj, mlp.up_proj]),
-            down=mlp.down_proj.multiply,
+            before_attention=_norm(parts, shape, f"{at}.input_layernorm"),
+            project=parts.joined[f"{at}.self_attn.qkv"].multiply,
+            head_norms=tuple(_norm(parts, shape, name) for name in head_norms if f"{name}.weight" in parts.tensors),
+            rotates=shape.wiring.layer_rotations[index] is not None,
+            scale=shape.wiring.attention_scales[index],
+            out=parts.modules[f"{at}.self_attn.o_proj"].multiply,
+            before_mlp=_norm(parts, shape, f"{at}.post_attention_layernorm"),
+            gate_and_up=parts.joined[f"{at}.mlp.gate_and_up"].multiply,
+            down=parts.modules[f"{at}.mlp.down_proj"].multiply,
         )
 
 
-class FusedStep:
-    """It shares the model's weights."""
-
-    def __init__(self, model: Any, check_cancelled: Callable[[], None]) -> None:
-        self._body, self._check_cancelled = model.model, check_cancelled
-        self._blocks = [_Block.of(block) for block in model.model.layers]
-        self._norm, self._lm_head = _norm(model.model.norm), model.lm_head.multiply
-        self._heads, self._size = model.config.num_attention_heads, model.model.layers[0].self_attn.head_dim
-        self._rotated = self._heads + model.config.num_key_value_heads  # queries and keys
+class CompiledStep:
+    def __init__(self, parts: Parts, shape: Shape, check_cancelled: Callable[[], None]) -> None:
+        self._embed, self._check_cancelled = parts.modules[EMBEDDING], check_cancelled
+        self._blocks = [_Block.of(parts, shape, index) for index in range(len(shape.layers))]
+        self._norm, self._lm_head = _norm(parts, shape, "model.norm"), parts.modules[HEAD].multiply
+        self._heads, self._size = shape.heads, shape.layers[0].head_size
+        self._rotated = self._heads + shape.layers[0].kv_heads  # queries and keys
+        (rotation,) = shape.wiring.rotations
+        self._frequencies, self._turn_scale = torch.tensor(rotation.frequencies), rotation.scale
 
     def __call__(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
         """Give the logits [keep, vocabulary]. With `last_layer`, end behind that layer's attention and give none."""
         start, heads, rotated = cache.cursor.length, self._heads, self._rotated
-        embedded = self._body.embed_tokens(torch.tensor(ids))
-        turns = self._body.rotary_emb(embedded, torch.arange(start, start + len(ids))[None])
-        hidden, (cosines, sines) = embedded.numpy(), (turn[0].numpy() for turn in turns)
+        angles = torch.arange(start, start + len(ids))[:, None] * self._frequencies
+        cosines, sines = ((turn * self._turn_scale).numpy() for turn in (angles.cos(), angles.sin()))
+        hidden = self._embed(torch.tensor(ids)).numpy()
         for index, block in enumerate(self._blocks):
             self._check_cancelled()
             qkv = block.project(block.before_attention(hidden)).reshape(len(ids), -1, self._size)

@@ -1,0 +1,94 @@
+"""A precision packs a matrix into tensors, which may be saved, and makes a product of those."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from preread.engine import bnb
+from preread.engine.cpu import packing
+from preread.engine.parts import EMBEDDING, HEAD, Dense, Packed, Parts, in_16_bits
+from preread.models.placement import Placement
+from preread.models.shape import SMALL_GATES, Shape
+
+
+class Precision:
+    """This one leaves a GPU's weights at 16 bits."""
+
+    def __init__(self, shape: Shape, placement: Placement) -> None:
+        self._is_tied, self._placement = shape.tied_head, placement
+        self.dtype: torch.dtype = getattr(torch, placement.compute)
+
+    @property
+    def head_is_the_embedding(self) -> bool:
+        return self._is_tied
+
+    def pack(self, name: str, weight: Tensor, device: torch.device) -> Packed:
+        return {"weight": weight}
+
+    def join(self, matrices: dict[str, Packed]) -> None:
+        """Lay a layer's packed matrices out for the products that take several at once."""
+
+    def split(self, matrices: dict[str, Packed], biases: dict[str, Tensor]) -> dict[str, Any]:
+        """Undo `join` with views, and give the joined products."""
+        return {}
+
+    def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
+        return Dense(packed["weight"].to(device, self.dtype), bias)
+
+
+class LlmInt8(Precision):
+    def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
+        if name.endswith((HEAD, *SMALL_GATES)):
+            return super().product(name, packed, bias, device, parts)
+        return bnb.int8_linear(packed["weight"].to(self.dtype), bias, device)
+
+
+class Nf4(Precision):
+    head_is_the_embedding = False
+
+    def pack(self, name: str, weight: Tensor, device: torch.device) -> Packed:
+        if name == HEAD:
+            rows = {} if self._is_tied else {"exact": in_16_bits(weight)}
+            return bnb.pack_nf4_head(weight, device, self.dtype) | rows
+        return {"weight": weight} if name.endswith(SMALL_GATES) else bnb.pack_nf4(weight.to(device, self.dtype))
+
+    def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
+        if "weight" in packed:
+            return super().product(name, packed, bias, device, parts)
+        if name != HEAD:
+            return bnb.nf4_linear(packed, bias, device, self.dtype)
+        rows = parts.modules[EMBEDDING].rows if self._is_tied else packed["exact"]
+        head = bnb.Nf4Head(packed, rows, device, self.dtype)
+        head.weight_bytes += rows.nbytes * (self._placement.computes_in_ram and not self._is_tied)
+        return head
+
+
+class CpuHalf(Precision):
+    head_is_the_embedding = False
+
+    def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
+        return (packing.PackedLinear if packing.has_fbgemm() else packing.WideningLinear)(packed["weight"], bias)
+
+
+class CpuInteger(Precision):
+    head_is_the_embedding = False
+
+    def pack(self, name: str, weight: Tensor, device: torch.device) -> Packed:
+        return packing.pack_integers(weight)
+
+    def join(self, matrices: dict[str, Packed]) -> None:
+        packing.join_panels(matrices)
+
+    def split(self, matrices: dict[str, Packed], biases: dict[str, Tensor]) -> dict[str, Any]:
+        return packing.split_panels(matrices, biases)
+
+    def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
+        if name == HEAD and self._is_tied:
+            return packing.TiedHead(packed, parts.modules[EMBEDDING].rows)
+        return packing.IntegerLinear(packed, bias)
+
+
+def precision_of(shape: Shape, placement: Placement) -> Precision:
+    kinds = {"16": CpuHalf, "8": CpuInteger} if placement.on_cpu else {"16": Precision, "8": LlmInt8}
+    return kinds.get(placement.weights, Nf4)(shape, placement)
