@@ -222,3 +222,9 @@ class TestAutomaticPrecision:
         desk.prepare()
         desk.library.storage.describe_model(desk.backend.fingerprint, backend.profile.description, backend._parts())
         assert self.describe(desk, 8000).placement.weights == "nf4"
+
+    def test_a_card_is_told_by_how_much_a_small_cache_is_slower(self, desk):
+        assert self.describe(desk, 8000).small_cache_cost(6000) is None
+        assert "with 6,000 tokens, expect an answer to take 3.2 times" in self.describe(
+            desk, 8000, kv_bits=4
+        ).small_cache_cost(6000)

@@ -10,14 +10,25 @@ from transformers import AutoModelForCausalLM
 from preread.engine.bnb import avoid_unfit_repacking, import_bitsandbytes
 from preread.engine.cpu import tile_product, vectors
 from preread.engine.cpu.packing import IntegerLinear, pack_integers
+from preread.engine.engine import FastPaths
 from preread.engine.loading import spread
-from preread.engine.stock import quantisation
+from preread.engine.probes import (
+    ASKED_TOKENS,
+    answer,
+    engine_of,
+    prefill_segments,
+    random_ids,
+    require_alike,
+)
+from preread.engine.stock import load_stock, quantisation
 from preread.engine.stores import QuantisedStore
+from preread.engine.weights import SavedWeights
+from preread.models.estimate import weights_bytes
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Layer
-from tests.desk import finish
+from tests.desk import finish, profile_of
 from tests.pdfs import filler
-from tests.tiny import KINDS, assert_greedy, stock_model
+from tests.tiny import KINDS, assert_greedy, stock_logits, stock_model
 
 
 @pytest.mark.parametrize("family", KINDS)
@@ -157,3 +168,19 @@ def test_the_cache_passes_through_the_hooks_of_several_cards(open_desk, tiny, fa
     answered = desk.ask("Who?")
     assert all(hasattr(block, "_hf_hook") for block in engine.stock_step.model.model.layers)
     assert_greedy(stock_model(tiny(family)), answered)
+
+
+@pytest.mark.parametrize("weights", ["16", "8", "nf4"])
+@pytest.mark.parametrize("family", ["qwen2", "gemma4-unified", "qwen3.5"])
+def test_a_cards_precisions_are_as_near_to_fp32_as_stock_transformers_is(tiny, family, weights):
+    """Under the name "cpu:0" the processor takes every branch of a GPU's but CUDA's own."""
+    profile, placement = profile_of(tiny(family)), Placement("cpu:0", weights, "bfloat16", 16, 8192, 2048)
+    source, paths = SavedWeights(profile.folder), FastPaths(graph=weights != "8", fused=True)
+    engine, ids = engine_of(source, profile.shape, placement, paths), random_ids(profile.config, 90)
+    exact, stock = (
+        stock_logits(load_stock(source, each).requires_grad_(False), ids, ASKED_TOKENS)
+        for each in (replace(placement, weights=weights if weights == "nf4" else "16", compute="float32"), placement)
+    )
+    found = answer(engine, prefill_segments(engine, ids[:-ASKED_TOKENS], 50, 64), ids)
+    assert require_alike(found, exact, 1) < 2 * require_alike(stock, exact, 1)
+    assert weights_bytes(profile.shape, placement) == pytest.approx(engine.parts.size, rel=0.05)

@@ -1,14 +1,18 @@
 """The entry point keeps the start-up order, and turns a command's end into an exit status."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
 
 from preread.startup import configure_process
 
+_YOUNG_OBJECTS = 50_000  # between collections. With Python's 700, those of a start take half a second
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     configure_process()
+    gc.set_threshold(_YOUNG_OBJECTS)
     # Imported only now: huggingface_hub reads the environment as it loads.
     from preread.cli.arguments import parse_arguments
     from preread.cli.console import Console

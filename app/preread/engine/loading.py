@@ -43,13 +43,13 @@ def load_parts(
                 loader.place(group, tensors)
             done += sum(sizes[name] for name in names)
             del tensors
+            release_memory()
     if files.was_damaged:
         loader.parts.notices.append(f"The prepared weights of {weights.name} were damaged, and have been made again.")
     if files.why_unsaved:
         loader.parts.notices.append(
             f"The prepared weights of {weights.name} were not saved: {files.why_unsaved}. Each start makes them anew."
         )
-    release_memory()
     return loader.parts
 
 

@@ -104,8 +104,13 @@ def check_whole(kernels: Kernels, query: Tensor, keys: Tensor, values: Tensor, s
 
 
 def check_fused(config: Any, placement: Placement, paths: FastPaths) -> float:
-    """Check the fused step against transformers' forward on the same weights."""
+    """Check the fused step against transformers' forward on the same weights.
+
+    It computes in fp32: the two round at other places, and in bf16 that alone can come to 5%.
+    """
     placement = replace(placement, kv_bits=16)
+    if placement.uses_bitsandbytes or not placement.on_cpu:
+        placement, paths = replace(placement, weights="16", compute="float32"), FastPaths()
     engine, ids = random_engine(config, placement, paths), random_ids(config, _DOCUMENT_TOKENS + ASKED_TOKENS)
     runs = []
     for fused in (False, True):

@@ -68,8 +68,9 @@ class Profile:
         )
 
     def keep_auto_weights(self, settings: Settings) -> None:
-        if self.hardware.is_cuda and self.options.weights == "auto":
-            settings.set(_auto_setting(self.folder, self.hardware), self.placement.weights)
+        name = _auto_setting(self.folder, self.hardware)
+        if self.hardware.is_cuda and self.options.weights == "auto" and settings.get(name) is None:
+            settings.set(name, self.placement.weights)
 
     def estimate(self, tokens: int, documents: int = 1) -> Estimate:
         return estimate(self.shape, self.placement, self.hardware, tokens, documents)
@@ -85,12 +86,10 @@ class Profile:
         """Say what an 8- or 4-bit cache costs in speed, with a volume of this size."""
         if self.placement.kv_bits == 16:
             return None
-        cost = (
-            f"The {self.placement.kv_bits}-bit cache saves memory and costs speed: each word of an answer unpacks it."
-        )
+        cost = f"The {self.placement.kv_bits}-bit cache saves memory and costs speed"
         if not self.hardware.is_gpu or (slowdown := small_cache_slowdown(self.shape, self.placement, tokens)) < 1.05:
-            return cost
-        return f"{cost} With {tokens:,} tokens, expect answers to take about {slowdown:.1f} times as long to write."
+            return f"{cost}: the longer the documents, the slower an answer is written."
+        return f"{cost}: with {tokens:,} tokens, expect an answer to take {slowdown:.1f} times as long to write."
 
     @property
     def context_limit(self) -> int:
