@@ -182,5 +182,5 @@ def test_a_cards_precisions_are_as_near_to_fp32_as_stock_transformers_is(tiny, f
         for each in (replace(placement, weights=weights if weights == "nf4" else "16", compute="float32"), placement)
     )
     found = answer(engine, prefill_segments(engine, ids[:-ASKED_TOKENS], 50, 64), ids)
-    assert require_alike(found, exact, 1) < 2 * require_alike(stock, exact, 1)
+    assert require_alike(found, exact, placement, 1) < 2 * require_alike(stock, exact, placement, 1)
     assert weights_bytes(profile.shape, placement) == pytest.approx(engine.parts.size, rel=0.05)

@@ -90,5 +90,7 @@ class CpuInteger(Precision):
 
 
 def precision_of(shape: Shape, placement: Placement) -> Precision:
+    if placement.uses_bitsandbytes:
+        bnb.import_bitsandbytes()  # before the packing threads: two imports at once would undo each other's hiding
     kinds = {"16": CpuHalf, "8": CpuInteger} if placement.on_cpu else {"16": Precision, "8": LlmInt8}
     return kinds.get(placement.weights, Nf4)(shape, placement)

@@ -50,8 +50,10 @@ def likeliest(found: Tensor, expected: Tensor) -> tuple[Tensor, Tensor]:
     return found.gather(1, tokens), best
 
 
-def require_alike(found: Tensor, expected: Tensor, tolerance: float) -> float:
-    return require_close(*likeliest(found, expected), tolerance)
+def require_alike(found: Tensor, expected: Tensor, placement: Placement, tolerance: float | None = None) -> float:
+    """Compare all logits that the output head gives exactly."""
+    compared = likeliest(found, expected) if placement.weights == "nf4" else (found, expected)
+    return require_close(*compared, tolerance or tolerance_of(placement))
 
 
 def tolerance_of(placement: Placement) -> float:
@@ -116,7 +118,7 @@ def check_fused(config: Any, placement: Placement, paths: FastPaths) -> float:
     for fused in (False, True):
         engine.paths = replace(paths, fused=fused, graph=False)
         runs.append(answer(engine, prefill_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128), ids))
-    return require_alike(runs[1], runs[0], tolerance_of(placement))
+    return require_alike(runs[1], runs[0], placement)
 
 
 def check_nf4(placement: Placement) -> float:
@@ -145,14 +147,14 @@ def check_graph(config: Any, placement: Placement, paths: FastPaths) -> float:
         cache.rewind(end)
     if not engine.paths.graph:
         raise OutOfMemory("memory ran out")
-    return max(require_alike(run, runs[0], tolerance_of(placement)) for run in runs[1:])
+    return max(require_alike(run, runs[0], placement) for run in runs[1:])
 
 
 def check_restore(config: Any, placement: Placement, paths: FastPaths) -> float:
     engine, ids = random_engine(config, placement, paths), random_ids(config, _DOCUMENT_TOKENS + ASKED_TOKENS)
     first = prefill_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128)
     found, expected = (answer(engine, cache, ids) for cache in (restored(engine, first), first))
-    return require_alike(found, expected, tolerance_of(placement))
+    return require_alike(found, expected, placement)
 
 
 def restored(engine: Engine, saved: Cache) -> Cache:
@@ -179,7 +181,7 @@ def check_stock(config: Any, placement: Placement, paths: FastPaths) -> float:
     with torch.no_grad():
         expected = stock(torch.tensor([ids], device=placement.device)).logits[0, -len(found) :]
     # LLM.int8's result depends on the chunks, and the CPU's 8 bits are compared with unrounded weights.
-    return require_alike(found, expected, 0.1 if placement.weights == "8" else tolerance_of(placement))
+    return require_alike(found, expected, placement, 0.1 if placement.weights == "8" else None)
 
 
 def miniature(config: Any, shape: Shape) -> Any:
