@@ -51,11 +51,7 @@ def many_tokens(
 def _enter(state: Tensor, key: Tensor, corrections: Tensor, decays: Tensor, kept: Tensor, start: int, end: int) -> None:
     count = end - start
     weighed = key[:, :count] * decays[:, count - 1, :count, None]
-    state.mul_(kept[:, count - 1, None])
-    if count == 1:  # torch may hand a product of inner size 1 to a compiler
-        state.addcmul_(weighed.mT, corrections[:, :1])
-    else:
-        state.baddbmm_(weighed.mT, corrections[:, :count])
+    state.mul_(kept[:, count - 1, None]).baddbmm_(weighed.mT, corrections[:, :count])
 
 
 def _inverse(lower: Tensor) -> Tensor:

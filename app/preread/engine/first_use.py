@@ -1,7 +1,7 @@
 """At its first use a model proves the chosen paths with its real weights, on the user's own device."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 
 import torch
@@ -30,13 +30,13 @@ def checked_tokens(shape: Shape, placement: Placement) -> int:
     return min(placement.context, 64 + ASKED_TOKENS if placement.on_cpu else 300 + min(window, 1024))
 
 
-def prove(engine: Engine, ids: Sequence[int], verdicts: Verdicts, case: str) -> list[str]:
+def prove(engine: Engine, ids: Callable[[], Sequence[int]], verdicts: Verdicts, case: str) -> list[str]:
     """Step the engine down to paths that agree with transformers' forward over `ids`, and give a notice of that."""
     key = f"{case}:first use with {engine.paths}"
     if key not in verdicts:
         try:
             with memory_explained("checking the model"):
-                verdicts[key] = _examine(engine, ids)
+                verdicts[key] = _examine(engine, ids())
         except OutOfMemory:
             return ["Memory ran short for the model's first check, so the next start makes it."]
         finally:
@@ -77,9 +77,7 @@ def _ladder(paths: FastPaths) -> Iterator[tuple[str, FastPaths]]:
 @torch.no_grad()
 def stock_logits(engine: Engine, ids: Sequence[int]) -> Tensor:
     """Make one pass with transformers' own layers and attention, over the same weights and without a cache."""
-    model = model_of(engine.parts, engine.placement, "sdpa")
-    for block in model.model.layers:
-        block.register_forward_pre_hook(lambda *_: engine.check_cancelled())
+    model = model_of(engine.parts, engine.placement, "sdpa", engine.check_cancelled)
     logits: Tensor = model(torch.tensor([ids]), use_cache=False, logits_to_keep=ASKED_TOKENS).logits[0]
     return logits.float()
 

@@ -16,7 +16,7 @@ Kernel = Callable[[Tensor, Tensor, Tensor, float, bool], Partial]
 """It takes query [heads, rows, size], keys and values [tokens, heads, size], the scale, and whether it is causal.
 A causal call is always square: the libraries disagree on how any other aligns."""
 
-Parts = Callable[[Tensor, Tensor, Tensor, float, "Mask | None"], list[Partial]]
+SplitKernel = Callable[[Tensor, Tensor, Tensor, float, "Mask | None"], list[Partial]]
 """It takes a mask in place of causality, and leaves the merging of its results to `combined`.
 Each may hold several shares of the keys, one after another along the heads."""
 
@@ -34,8 +34,12 @@ class Mask:
         self._hidden = hidden  # [rows, tokens]
         self._biases: dict[object, Tensor] = {}
 
-    def bias(self, heads: int, group: int, dtype: torch.dtype, splits: int = 1) -> Tensor:
-        """Give [splits x heads, group x rows, tokens / splits], where token t belongs to the split t % splits."""
+    def bias_for(self, query: Tensor, splits: int = 1) -> Tensor:
+        """Give [splits x heads, group x rows, tokens / splits], where token t belongs to the split t % splits.
+
+        `query` is [heads, group x rows, size], before any splitting.
+        """
+        heads, group, dtype = len(query), query.shape[1] // len(self._hidden), query.dtype
         if (key := (heads, group, dtype, splits)) not in self._biases:
             rows, tokens = len(self._hidden), self._hidden.shape[1] // splits
             width = -(-tokens // _BIAS_ALIGNMENT) * _BIAS_ALIGNMENT  # CUDA's kernel wants each row aligned
@@ -46,15 +50,11 @@ class Mask:
             self._biases[key] = bias.view(-1, group * rows, width)[..., :tokens].expand(splits * heads, -1, -1)
         return self._biases[key]
 
-    def bias_for(self, query: Tensor, splits: int = 1) -> Tensor:
-        """`query` is [heads, group x rows, size], before any splitting."""
-        return self.bias(len(query), query.shape[1] // len(self._hidden), query.dtype, splits)
-
 
 @dataclass(frozen=True)
 class Kernels:
     chunk: Kernel  # for a step of many tokens
-    parts: Parts  # for a step of few, and wherever there is a mask
+    parts: SplitKernel  # for a step of few, and wherever there is a mask
     # A whole step over an exact cache: query [heads, rows, size], the sealed tokens, the open ones, and the scale.
     whole: Callable[[Tensor, Block, Block, float], Tensor] | None = None
 

@@ -28,9 +28,7 @@ class StockStep:
     """It runs transformers' layers over Preread's cache."""
 
     def __init__(self, parts: Parts, placement: Placement, check_cancelled: Callable[[], None]) -> None:
-        self.model, self._device = model_of(parts, placement, _OUR_ATTENTION), parts.devices[0]
-        for block in self.model.model.layers:
-            block.register_forward_pre_hook(lambda *_: check_cancelled())
+        self.model, self._device = model_of(parts, placement, _OUR_ATTENTION, check_cancelled), parts.devices[0]
 
     def __call__(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
         def end_step(*_: object) -> None:
@@ -48,7 +46,7 @@ class StockStep:
         return torch.empty(0)
 
 
-def model_of(parts: Parts, placement: Placement, attention_name: str) -> Any:
+def model_of(parts: Parts, placement: Placement, attention_name: str, check_cancelled: Callable[[], None]) -> Any:
     """Give transformers' model around these very weights."""
     with BUILDING:
         from accelerate import init_empty_weights
@@ -66,8 +64,10 @@ def model_of(parts: Parts, placement: Placement, attention_name: str) -> Any:
     for name, module in parts.modules.items():
         model.set_submodule(name, module)
     model.model.rotary_emb.to(parts.devices[0])
-    for block, device in zip(model.model.layers, parts.devices, strict=True) if placement.shares else ():
-        add_hook_to_module(block, AlignDevicesHook(execution_device=device, io_same_device=True))
+    for block, device in zip(model.model.layers, parts.devices, strict=True):
+        block.register_forward_pre_hook(lambda *_: check_cancelled())
+        if placement.shares:
+            add_hook_to_module(block, AlignDevicesHook(execution_device=device, io_same_device=True))
     return model.eval().requires_grad_(False)
 
 

@@ -1,6 +1,5 @@
 """A check's verdict is remembered, unless its failure may pass."""
 
-import hashlib
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -8,6 +7,7 @@ from importlib.metadata import version
 from preread.engine.memory import is_out_of_memory
 from preread.engine.probes import Disagreement
 from preread.errors import describe
+from preread.models.prepared import short_hash
 from preread.version import __version__
 
 Verdicts = dict[str, str]
@@ -23,7 +23,7 @@ def _versions() -> list[str]:
 
 def case_of(*facts: object) -> str:
     """Name what a verdict holds for."""
-    return hashlib.sha256(repr((facts, _EDITION, _versions())).encode()).hexdigest()[:16]
+    return short_hash(facts, _EDITION, _versions())
 
 
 def judged(verdicts: Verdicts, key: str, check: Callable[[], object]) -> tuple[str, bool]:

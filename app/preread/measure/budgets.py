@@ -36,10 +36,10 @@ class StepCount:
 class CountedModel:
     """A step that waits for the device raises, since there is no value to wait for."""
 
-    def __init__(self, shape_name: str, weights: str = "nf4") -> None:
+    def __init__(self, shape_name: str) -> None:
         config = named_config("full", shape_name)
         self.shape = shape_of(config)
-        self.placement = Placement("meta", weights, "bfloat16", 16, self.shape.context, MOST_DEFAULT_RESERVE)
+        self.placement = Placement("meta", "nf4", "bfloat16", 16, self.shape.context, MOST_DEFAULT_RESERVE)
         source = RandomWeights(config, torch.bfloat16, "meta")
         self.engine: Engine = engine_of(source, self.shape, self.placement, FastPaths())
 

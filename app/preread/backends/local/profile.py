@@ -151,8 +151,8 @@ def describe_model(
     """With a `library`, use and keep what makes its starts quick and its caches last."""
     prepared = NOT_KEPT if library is None else PreparedFiles(library.directory.prepared, folder.name)
     shape, options = read_shape(folder, prepared), replace(options, model=folder.name)
-    chosen = _auto_weights(library, folder, hardware) if library is not None and hardware.is_cuda else None
     placement = place(shape, hardware, options)
+    chosen = _auto_weights(library, folder, hardware, placement.compute) if library and hardware.is_cuda else None
     if chosen is None and options.weights == "auto":
         chosen = placement.weights
     return Profile(options, folder, shape, hardware, placement, prepared, chosen).with_options(options)
@@ -162,14 +162,14 @@ def _auto_setting(folder: ModelFolder, hardware: Hardware) -> str:
     return f"auto weights:{' + '.join(sorted(hardware.name.split(' + ')))}:{folder.name}"
 
 
-def _auto_weights(library: Library, folder: ModelFolder, hardware: Hardware) -> str | None:
+def _auto_weights(library: Library, folder: ModelFolder, hardware: Hardware, compute: str) -> str | None:
     """Before a choice has been noted, the precision of the model's latest cache from a GPU stands for it."""
     if (chosen := library.settings.get(_auto_setting(folder, hardware))) is not None:
         return str(chosen)
     caches = [each for each in library.storage.usage() if each.model.startswith(f"{short_name(folder.name)}, ")]
     for cache in sorted(caches, key=lambda each: -each.last_used):
-        weights, compute, _ = library.storage.model_parts(cache.fingerprint)["precision"].split()
-        if weights != "8" and compute == ("bfloat16" if hardware.bf16 else "float16"):
+        weights, its_compute, _ = library.storage.model_parts(cache.fingerprint)["precision"].split()
+        if weights != "8" and its_compute == compute:
             return weights
     return None
 

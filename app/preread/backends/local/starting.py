@@ -39,7 +39,7 @@ def start_engine(
     yield from map(Notice, parts.notices)
     engine = Engine(parts, shape, placement, paths, is_cancelled, suppressed)
     case = case_of(digest, placement.weights, placement.compute, card, bool(placement.shares))
-    notices = first_use.prove(engine, _sample(profile), verdicts, case)
+    notices = first_use.prove(engine, lambda: _sample(profile), verdicts, case)
     _keep(settings, verdicts)
     profile.keep_auto_weights(settings)
     yield from map(Notice, notices)
