@@ -55,6 +55,9 @@ class ScriptedBackend:
     def obstacle(self, tokens):
         return None
 
+    def batch_size(self, volume):
+        return 3
+
     def count_turn(self, question, answer):
         return len(question + answer)
 

@@ -185,6 +185,24 @@ class Answered:
 
 
 @dataclass(frozen=True)
+class Paused:
+    """An answer of a batch has begun, and shown nothing yet. While it waits, the others' steps carry it on."""
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The events up to the next such one are those of this question."""
+
+    question: str
+
+
+@dataclass(frozen=True)
+class QuestionFailed:
+    question: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class CellAnswered:
     cell: Cell
     exchanges: tuple[Exchange, ...]
@@ -201,8 +219,9 @@ class CellFailed:
 
 
 Writing = TextArrived | TextReplaced | ThoughtArrived
+_Listed = Paused | Asking | QuestionFailed | CellAnswered | CellFailed
 Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Prefilling | Prepared | Moving | Copying) | (
-    Embedding | LongJob | Consulting | Quoted | Composing | Writing | Checking | Answered | CellAnswered | CellFailed
+    Embedding | LongJob | Consulting | Quoted | Composing | Writing | Checking | Answered | _Listed
 )
 
 Result = TypeVar("Result")

@@ -17,12 +17,13 @@ from preread.backends.local.profile import describe_model
 from preread.engine import first_use, weight_files
 from preread.engine.engine import Engine, FastPaths
 from preread.engine.fused_step import FusedStep
+from preread.engine.probes import engine_of
 from preread.engine.weights import SavedWeights
 from preread.errors import Cancelled, PrereadError
 from preread.events import Loading, Notice
 from preread.models.hardware import Hardware
 from preread.models.placement import Options
-from tests.desk import finish
+from tests.desk import finish, profile_of
 from tests.pdfs import filler
 from tests.tiny import save_model
 
@@ -45,7 +46,7 @@ def prepared(desk):
     return sorted(desk.profile.prepared.path.glob("weights-*/*"))
 
 
-@pytest.mark.parametrize("weights", ["8", "nf4"])
+@pytest.mark.parametrize("weights", ["8", "4", "nf4"])
 @pytest.mark.parametrize("family", ["qwen2", "gemma4", "qwen3.5"])
 def test_a_later_start_reads_no_source_weight_and_computes_the_same(open_desk, tiny, monkeypatch, family, weights):
     desk = open_desk(tiny(family), weights=weights)
@@ -57,6 +58,18 @@ def test_a_later_start_reads_no_source_weight_and_computes_the_same(open_desk, t
     monkeypatch.setattr(SavedWeights, "tensor", None)
     assert start(desk) == ([], [])
     assert torch.equal(logits(desk), expected)
+
+
+@pytest.mark.parametrize("family", ["qwen2", "gemma4"])
+def test_at_4_bits_the_embeddings_stay_in_their_file_and_give_the_same(open_desk, tiny, family):
+    desk = open_desk(tiny(family), weights="4")
+    profile, engine = desk.profile, desk.engine()
+    in_ram = engine_of(SavedWeights(profile.folder), profile.shape, profile.placement, engine.paths)
+    assert in_ram.parts.size - engine.parts.size == 2 * profile.shape.embedding_parameters
+    assert torch.equal(logits(desk), in_ram.step(in_ram.new_cache([], 8), PROBE, 3))
+    os.truncate(prepared(desk)[0], 500)
+    with pytest.raises(PrereadError, match="have been cut off"):
+        logits(desk)
 
 
 def test_a_later_process_answers_without_transformers(open_desk, tiny):
@@ -222,6 +235,14 @@ class TestAutomaticPrecision:
         desk.prepare()
         desk.library.storage.describe_model(desk.backend.fingerprint, backend.profile.description, backend._parts())
         assert self.describe(desk, 8000).placement.weights == "nf4"
+
+    def test_the_cpu_stays_with_the_8_bits_that_made_its_caches(self, open_desk, tiny, free_memory):
+        desk = open_desk(tiny(), weights="8")
+        free_memory(100 << 20)
+        assert profile_of(tiny(), desk.library, weights="auto").placement.weights == "4"
+        desk.add("a.pdf", "text")
+        desk.prepare()
+        assert profile_of(tiny(), desk.library, weights="auto").placement.weights == "8"
 
     def test_a_card_is_told_by_how_much_a_small_cache_is_slower(self, desk):
         assert self.describe(desk, 8000).small_cache_cost(6000) is None

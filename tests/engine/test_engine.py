@@ -1,11 +1,14 @@
+from itertools import product
+
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from preread.engine.cpu import attention, integer_product
+from preread.engine.cpu import attention, integer_product, vectors
 from preread.engine.engine import KERNELS, FastPaths
 from preread.engine.files import Label, save_tensors
-from preread.engine.probes import check_whole, prefill_segments, random_ids
+from preread.engine.kernels import by_products, causal_spans
+from preread.engine.probes import check_whole, prefill_segments, random_ids, require_close
 from preread.errors import PrereadError
 
 
@@ -73,9 +76,41 @@ def test_the_compiled_kernel_merges_what_several_threads_found(monkeypatch):
         assert check_whole(KERNELS["compiled"], query, keys, values, 500, tolerance=1) < 1e-4
 
 
+@pytest.mark.parametrize(("rows", "sealed", "earlier"), [(1, 0, 0), (1, 1000, 0), (3, 5, 3), (8, 2, 1), (70, 999, 130)])
+def test_attention_in_integers_is_as_near_as_the_caches_own_rounding(rows, sealed, earlier):
+    torch.manual_seed(0)
+    query, (keys, values) = torch.randn(6, rows, 64) * 30, torch.randn(2, sealed + earlier + rows, 2, 64)
+    values[0] *= 1e-3  # as an attention sink's are
+    exact, halves = (
+        by_products(query.view(2, -1, 64), k, v, 0.125)[0] for k, v in ((keys, values), (keys.half(), values.half()))
+    )
+    found = check_whole(KERNELS["integer"], query, keys.half(), values.half(), sealed, tolerance=1)
+    assert found < 2 * require_close(halves, exact, 1)
+
+
+@pytest.mark.parametrize("kernel", ["compiled", "integer"])
+def test_the_largest_sums_do_not_overflow_and_an_overflowed_cache_shows(kernel):
+    query, keys = torch.full((2, 1, 64), 5.0), torch.full((130, 2, 64), -60_000.0).half()
+    assert check_whole(KERNELS[kernel], query, keys / 60_000, keys, 100, tolerance=1) < 1e-4
+    for part in range(2):
+        block = torch.ones(2, 130, 2, 64).half()
+        block[part, 7, 0, 3] = torch.inf
+        found = KERNELS[kernel].whole(query, block[:, :100], block[:, 100:], 0.1, causal_spans(1, 30))
+        assert [bool(head.isfinite().all()) for head in found] == [False, True]
+
+
+@pytest.mark.parametrize(("kernel", "bits", "size"), [("integer", 256, 96), ("integer", 0, 32), ("compiled", 256, 32)])
+def test_attention_for_other_processors(monkeypatch, kernel, bits, size):
+    if bits > vectors.register_bits():
+        pytest.skip(f"this processor has no registers of {bits} bits")
+    monkeypatch.setattr(vectors, "register_bits", lambda: bits)
+    query, (keys, values) = torch.randn(6, 9, size), torch.randn(2, 300, 2, size).half()
+    assert check_whole(KERNELS[kernel], query, keys, values, 200, tolerance=1) < 5e-4
+
+
 def test_each_compiled_variant_has_a_name_of_its_own():
-    variants = [attention._compile(size, lanes) for size in (64, 128) for lanes in (1, 8, 24)]
-    variants += [integer_product.compile_product(bits) for bits in (0, 256)]
+    variants = [attention._compile(*case) for case in product((64, 128), (0, 256, 512), (1, 2))]
+    variants += [integer_product.compile_product(form) for form in integer_product.FORMS]
     assert len({variant.py_func.__qualname__ for variant in variants}) == len(variants)
 
 

@@ -4,12 +4,9 @@ from dataclasses import replace
 
 import pytest
 import torch
-from llvmlite import binding
 from transformers import AutoModelForCausalLM
 
 from preread.engine.bnb import avoid_unfit_repacking, import_bitsandbytes
-from preread.engine.cpu import tile_product, vectors
-from preread.engine.cpu.packing import IntegerLinear, pack_integers
 from preread.engine.engine import FastPaths
 from preread.engine.loading import spread
 from preread.engine.probes import (
@@ -67,41 +64,37 @@ def test_8_bit_weights(open_desk, tiny):
     measured = desk.prepare().measured
     answered = desk.ask("Who?")
     assert_greedy(stock_model(tiny()), answered, slack=0.1)
-    tolerance = 0.08  # tiny rows' scales
-    assert desk.profile.estimate(0).weights_bytes == pytest.approx(measured.weights_bytes, rel=tolerance)
+    assert desk.profile.estimate(0).weights_bytes == pytest.approx(measured.weights_bytes, rel=0.01)
 
 
-@pytest.mark.parametrize("bits", [0, 256, 512])
-def test_the_8_bit_product_loses_only_the_rounding_of_its_weights(monkeypatch, bits):
-    if bits > vectors.register_bits():
-        pytest.skip(f"this processor has no registers of {bits} bits")
-    monkeypatch.setattr(vectors, "register_bits", lambda: bits)
-    torch.manual_seed(0)
-    codes = torch.randint(-127, 128, (69, 2049)).float()  # neither size fills its last block
-    codes[:, 0], codes[1] = 127, 127
-    weight, bias, inputs = codes * torch.rand(69, 1), torch.randn(69), torch.randn(1, 34, 2049)
-    inputs[0, 0], inputs[0, 1], inputs[0, 2, 7] = 0, 1000, 300  # nothing, the greatest sum, an outlying channel
-    found, expected = IntegerLinear(pack_integers(weight), bias)(inputs), inputs @ weight.T + bias
-    assert ((found - expected).norm(dim=-1) / expected.norm(dim=-1)).max() < 1e-3
-    inputs[0, 5, 5] = torch.inf
-    assert not IntegerLinear(pack_integers(weight), bias)(inputs)[0, 5].isfinite().any()
+@pytest.mark.parametrize("family", KINDS)
+def test_4_bit_weights_are_smaller_and_answer_from_their_own_saved_cache(open_desk, tiny, family):
+    desk = open_desk(tiny(family), weights="8")
+    desk.add("a.pdf", filler(60))
+    larger = desk.prepare().measured.weights_bytes
+    desk.restart(tiny(family), weights="4")
+    prepared = desk.prepare()
+    assert "differs in its precision. Reading again. That takes about" in desk.notices[0]
+    assert prepared.measured.weights_bytes < 0.8 * larger
+    assert desk.profile.estimate(0).weights_bytes == pytest.approx(prepared.measured.weights_bytes, rel=0.02)
+    for weights in ("4", "8"):
+        desk.restart(tiny(family), weights=weights)
+        assert desk.ask("Who?").turn.stats.cached_tokens == prepared.tokens
 
 
-@pytest.mark.parametrize("rows", [12, 16, 35])
-def test_matrix_tiles_give_the_very_same_product(monkeypatch, rows):
-    if not (binding.get_host_cpu_features().get("amx-int8") and torch.cpu._init_amx()):
-        pytest.skip("this processor has no AMX")
-    torch.manual_seed(0)
-    weight, inputs = torch.randn(90, 192), torch.randn(rows, 192)
-    weight[1], inputs[0], inputs[1], inputs[2, 7] = 1, 0, -1000, 300  # the greatest sum, nothing, an outlying channel
-    linear = IntegerLinear(pack_integers(weight), torch.randn(90))
-    assert tile_product.tiles_for(rows, 192, 6) is not None
-    found = linear(inputs)
-    inputs[5, 5] = torch.inf
-    assert not linear(inputs)[5].isfinite().any()
-    monkeypatch.setattr(tile_product, "LEAST_ROWS", 99)
-    assert torch.equal(found[:5], linear(inputs)[:5])
-    assert torch.equal(found[6:], linear(inputs)[6:])
+@pytest.mark.parametrize("weights", ["8", "4"])
+@pytest.mark.parametrize("family", KINDS)
+def test_whole_numbers_give_what_stock_transformers_does_with_the_rounded_weights(open_desk, tiny, family, weights):
+    desk, stock = open_desk(tiny(family), weights=weights), stock_model(tiny(family))
+    engine, ids = desk.engine(), random_ids(desk.profile.config, 120)
+    with engine.parts.exactly():
+        for name, linear in stock.named_modules():
+            if isinstance(linear, torch.nn.Linear):
+                rounded = engine.parts.modules[name](torch.eye(linear.in_features)).T
+                assert (rounded - linear.weight).norm() < {"8": 0.007, "4": 0.1}[weights] * linear.weight.norm(), name
+                linear.weight.copy_(rounded)
+        found = answer(engine, prefill_segments(engine, ids[:-ASKED_TOKENS], 50, 64), ids)
+    torch.testing.assert_close(found, stock_logits(stock, ids, ASKED_TOKENS), atol=0.01, rtol=0)
 
 
 @pytest.mark.parametrize(("bits", "most", "least_likeness"), [(8, 0.55, 0.9999), (4, 0.33, 0.99)])

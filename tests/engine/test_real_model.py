@@ -76,7 +76,9 @@ def test_at_8_and_4_bits_it_predicts_as_stock_transformers_does(open_desk, smol,
     """Stock transformers quantises to nf4 itself. It has nothing like the CPU's 8 bits, which meet its fp32."""
     desk = open_desk(smol, weights=weights)
     placement, source = desk.profile.placement, SavedWeights(desk.profile.folder)
-    engine = engine_of(source, desk.profile.shape, placement, FastPaths("compiled", fused=True))
+    engine = engine_of(
+        source, desk.profile.shape, placement, FastPaths("integer" if weights == "8" else "compiled", fused=True)
+    )
     ids = desk.profile.prompter.tokenizer.text_ids(resource("calibration.toml").read_text())[60:200]
     reference = load_stock(source, placement).requires_grad_(False) if weights == "nf4" else stock
     expected = stock_logits(reference, ids, 48)

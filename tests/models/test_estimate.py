@@ -83,6 +83,25 @@ def test_automatic_placement(llama, hardware, weights, compute, cards):
     assert len(placement.shares) == cards
 
 
+def cpu(gib):
+    return Hardware("cpu", "CPU", "", (("cpu", int(gib * GIB)),), 2, False, 1e11)
+
+
+def test_the_cpu_takes_4_bits_only_where_8_do_not_fit_and_a_card_takes_nf4_for_them(shapes):
+    smol = shapes["HuggingFaceTB/SmolLM3-3B"]
+    assert [place(smol, cpu(gib), Options()).weights for gib in (16, 5, 4)] == ["8", "8", "4"]
+    assert nearest_fit(smol, cpu(4), Options(weights="8"), 4096) == Options(weights="4")
+    assert place(smol, gpu(24), Options(weights="4")) == place(smol, gpu(24), Options(weights="nf4"))
+
+
+def test_a_model_that_is_recommended_on_the_cpu_has_room_for_a_document(shapes, monkeypatch):
+    for helper in ("PREREAD_VERIFIER", "PREREAD_EMBEDDER"):
+        monkeypatch.delenv(helper)
+    for entry in (entry for entry in catalogue() if entry.cpu_gib):
+        hardware, found = cpu(entry.cpu_gib), shapes[entry.id]
+        assert estimate(found, place(found, hardware, Options()), hardware, 4096).fits, entry.id
+
+
 def test_the_reserve_is_a_quarter_of_the_context_up_to_4096(llama):
     assert place(llama, gpu(24), Options(context=8192)).reserve == 2048
     assert place(llama, gpu(24), Options()).reserve == 4096

@@ -42,6 +42,7 @@ def request_of(session: Session, question: Question, earlier: list[Turn], contin
         takes_steps=session.takes_steps,
         continued=continued,
         think=session.backend.can_think and wants_thought(session, question),
+        is_batched=question.is_batched,
     )
 
 

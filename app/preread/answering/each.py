@@ -1,11 +1,14 @@
 """The same questions go to every document alone: a row never draws on another document."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from preread.answering.answer import Answer
 from preread.answering.asking import request_of, shortcomings
+from preread.answering.batches import abreast, batch_size
 from preread.answering.question import Question
+from preread.answering.request import Request
 from preread.answering.session import Session
 from preread.errors import PrereadError
 from preread.events import CellAnswered, CellFailed, Notice, Work, Writing
@@ -29,16 +32,27 @@ def ask_each(
     for plan in plans:
         [document], warnings = plan.documents, list(outdated(session.library, plan.documents))
         yield from map(Notice, warnings)
-        for request in (request for request in requests if (document.id, request.text) not in done):
-            try:  # "not stated" needs every page
-                answer = Answer(session, plan, request, template, until_found=True)
-                yield from (event for event in answer.write() if not isinstance(event, Writing))
-            except NoRoom:
-                raise
-            except PrereadError as error:
-                done.add((document.id, request.text))
-                yield CellFailed(document, request.text, str(error))
-                continue
-            session.library.cells.save(cell := Cell(document, answer.turn([*warnings, *session.lacks()])))
-            done.add((document.id, request.text))
-            yield CellAnswered(cell, answer.exchanges())
+        left = [request for request in requests if (document.id, request.text) not in done]
+        size = min(len(left), batch_size(session, plan, template.afresh))
+        cells = (_cell(session, plan, replace(each, is_batched=size > 1), template, warnings) for each in left)
+        with closing(abreast(cells, size)) as events:
+            for event in events:
+                if isinstance(event, CellAnswered):
+                    session.library.cells.save(event.cell)
+                    done.add((document.id, event.cell.turn.question))
+                elif isinstance(event, CellFailed):
+                    done.add((document.id, event.question))
+                if not isinstance(event, Writing):
+                    yield event
+
+
+def _cell(session: Session, plan: Plan, request: Request, template: Question, warnings: Sequence[str]) -> Work[None]:
+    try:
+        answer = Answer(session, plan, request, template, until_found=True)  # "not stated" needs every page
+        yield from answer.write()
+    except NoRoom:
+        raise
+    except PrereadError as error:
+        yield CellFailed(plan.documents[0], request.text, str(error))
+    else:
+        yield CellAnswered(Cell(plan.documents[0], answer.turn([*warnings, *session.lacks()])), answer.exchanges())

@@ -24,6 +24,7 @@ class Ledger:
         self._first_token_s: float | None = None
         self._prepared: dict[str, Prepared] = {}  # by volume, as it was first opened
         self._replies: list[Reply] = []
+        self._carried_s = 0.0
         self._cached = self._prefilled = self._generated = 0  # behind the documents
         self.consulted: dict[str, Stop] = {}
         self.exchanges: dict[str, Exchange] = {}  # each volume's last one, if they are kept
@@ -60,6 +61,7 @@ class Ledger:
 
     def note_reply(self, reply: Reply, generation: Generation, stop: Stop | None) -> None:
         self._replies.append(reply)
+        self._carried_s += generation.carried_s
         is_primed = bool(reply.worked and reply.worked.calculations)
         behind = len(generation.exchange.prompt_ids) - (0 if is_primed or stop is None else stop.volume.tokens)
         self._cached += behind - generation.prefilled_tokens
@@ -74,7 +76,7 @@ class Ledger:
 
     def stats(self) -> Stats:
         replies, volumes = self._replies, self._prepared.values()
-        decoding_s = sum(reply.times[-1] - reply.times[0] for reply in replies)
+        decoding_s = self._carried_s + sum(reply.times[-1] - reply.times[0] for reply in replies)
         self.note_text()
         return Stats(
             cached_tokens=self._cached + sum(each.tokens - each.prefilled_tokens for each in volumes),

@@ -19,5 +19,6 @@ class Question:
     only: frozenset[int] | None = None  # the documents to ask; None is all
     widened: bool = False  # what it names does not narrow it
     asks_first: bool = False  # a long job ends, as cancelled, behind the event that announces it
+    is_batched: bool = False  # it pauses before it shows anything
     keeps_prompts: bool = False  # of every volume that is consulted
     enough: threading.Event = field(default_factory=threading.Event, compare=False)  # compose from what there is

@@ -15,7 +15,7 @@ from preread.answering.request import Request, message_text
 from preread.answering.session import Session
 from preread.backends.protocol import Attention, Generation, Message, OpenVolume
 from preread.citations.candidates import is_short
-from preread.events import TextArrived, ThoughtArrived
+from preread.events import Paused, TextArrived, ThoughtArrived
 from preread.library.chats import Finish
 from preread.library.documents import Document
 from preread.retrieval import focus
@@ -61,7 +61,7 @@ class Reply:
         self.dropped = request.dropped + room.dropped
         self.finish = Finish.STOPPED
         self.thought = ""
-        self.has_looped = False
+        self.has_looped, self._is_to_pause = False, request.is_batched
         self.surplus = ""  # the token that began a sentence too many
         self.generated_tokens = self.probed_tokens = self.focus_tokens = 0
         self.focus_s = 0.0
@@ -72,7 +72,7 @@ class Reply:
         told = request.instructions if instructions is None else instructions
         return replace(request.message, text=message_text(request.text, told, self.source.quotes or restated))
 
-    def write(self, opened: OpenVolume, index: PassageIndex) -> Iterator[TextArrived | ThoughtArrived]:
+    def write(self, opened: OpenVolume, index: PassageIndex) -> Iterator[TextArrived | ThoughtArrived | Paused]:
         request, backend = self.request, self._backend
         opened.recall(self._turns)
         restated = self._restated(opened, index) if self._focus_room else ""
@@ -90,11 +90,18 @@ class Reply:
             scores = self.relevance(index)
             self.worked = confirm(backend, opened, message, index, self.source.documents, request.text, scores)
         if self.worked is None:
-            yield from map(TextArrived, filter(None, self._generate(opened, message)))
+            yield from self._generate(opened, message)
         else:
+            yield from self._pause()
             self.times, self.finish = [time.perf_counter()], Finish.COMPLETE
             self.generated_tokens = len(self.worked.generation.exchange.answer_ids)
             yield TextArrived(self.worked.text)
+
+    def _pause(self) -> Iterator[Paused]:
+        """Pause once, before anything is shown: a reply that is dropped while it waits leaves nothing behind."""
+        if self._is_to_pause:
+            self._is_to_pause = False
+            yield Paused()
 
     def _calculated(self, opened: OpenVolume, index: PassageIndex, message: Message) -> Worked | None:
         earlier = [question for question, _ in self._turns[-1:] if is_short(self.request.text)]
@@ -113,27 +120,31 @@ class Reply:
         """Count the tokens that the context has left beside this message and the longest answer."""
         return self._spare + self._plain_tokens - self._backend.count_message(message)
 
-    def _think(self, opened: OpenVolume, message: Message) -> Iterator[ThoughtArrived]:
+    def _think(self, opened: OpenVolume, message: Message) -> Iterator[ThoughtArrived | Paused]:
         """A thought that loops, or has spent its budget, is closed, and the answer follows from what there is."""
         budget = min(THOUGHT_TOKENS, self._room_behind(message) // 2)  # encoded again, it may take more tokens
         for piece in opened.think(message, budget) if budget > 0 else ():
+            yield from self._pause()
             self.thought += piece
             yield ThoughtArrived(piece)
             if looping(self.thought):
                 break
 
-    def _generate(self, opened: OpenVolume, message: Message) -> Iterator[str]:
+    def _generate(self, opened: OpenVolume, message: Message) -> Iterator[TextArrived | Paused]:
         text, length = "", self.request.length
         for piece in opened.generate(message, self._limit):
+            yield from self._pause()
             if length and is_full(message.begun + text, piece, length):
                 self.surplus = piece
                 break
             self.times.append(time.perf_counter())
             self.generated_tokens += 1
-            yield piece
+            if piece:
+                yield TextArrived(piece)
             if looping(text := text + piece):
                 self.has_looped = True
                 break
+        yield from self._pause()
         self.times = self.times or [time.perf_counter()]
         self.finish = Finish.LENGTH if self.generated_tokens == self._limit and not self.has_looped else Finish.COMPLETE
 

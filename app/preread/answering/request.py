@@ -22,6 +22,7 @@ class Request:
     takes_steps: bool = False  # it may be confirmed or calculated
     continued: Turn | None = None  # its answer is written on, if that comes from the same source again
     is_thorough: bool = False  # the user has asked for every volume
+    is_batched: bool = False
     intent: Intent = field(default_factory=Intent)
     length: Length | None = None  # of a summary
 

@@ -11,7 +11,7 @@ from preread.answering.review import Review
 from preread.answering.session import Session
 from preread.backends.protocol import OpenVolume
 from preread.citations.judge import Judge
-from preread.events import Exchange, TextArrived, TextReplaced, ThoughtArrived, Work
+from preread.events import Exchange, Paused, TextArrived, TextReplaced, ThoughtArrived, Work
 from preread.retrieval.index import PassageIndex
 from preread.retrieval.routing import Stop
 from preread.text.sentences import has_ended
@@ -72,9 +72,13 @@ class Writer:
 
     def _relay(
         self, reply: Reply, opened: OpenVolume, index: PassageIndex, show: Show
-    ) -> Iterator[TextArrived | ThoughtArrived]:
+    ) -> Iterator[TextArrived | ThoughtArrived | Paused]:
         is_sure, is_judged, waiting = show is Show.AT_ONCE, show is Show.NEVER, ""
         for event in reply.write(opened, index):
+            if isinstance(event, Paused):
+                with self._ledger.waiting():
+                    yield event
+                continue
             if isinstance(event, ThoughtArrived):
                 yield event
                 continue

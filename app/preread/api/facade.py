@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from preread.answering.asking import ask
+from preread.answering.batches import ask_all
 from preread.answering.checking import check
 from preread.answering.each import ask_each
 from preread.answering.question import Question
@@ -255,12 +256,11 @@ class Facade(LibraryFacade):
         chosen = frozenset(find_document(collection, documents, each).id for each in only)
         return Question(collection.id, "", only=chosen or None)
 
-    def plan(self, collection_id: int, only: Container[int] | None) -> Plan:
-        """Refuse what a question to these documents would refuse."""
-        return self._session.plan(collection_id, only)
-
     def ask(self, question: Question) -> Work[Answered]:
         return ask(self._session, question)
+
+    def ask_all(self, template: Question, texts: Sequence[str]) -> Work[None]:
+        return ask_all(self._session, template, texts)
 
     def check(self, collection_id: int, text: str, only: Container[int] | None) -> Work[Checked]:
         return check(self._session, collection_id, text, only)

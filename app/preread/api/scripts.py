@@ -86,7 +86,7 @@ class Preread:
         from preread.models.hub import canonical_name
 
         require(device is None or is_device_name(str(device)), "device", device, "auto, cpu, cuda, cuda:N or mps")
-        require(weights is None or str(weights) in WEIGHT_CHOICES, "weights", weights, "auto, 16, 8 or nf4")
+        require(weights is None or str(weights) in WEIGHT_CHOICES, "weights", weights, "auto, 16, 8, 4 or nf4")
         require(kv_bits is None or kv_bits in KV_BITS_CHOICES, "kv_bits", kv_bits, "16, 8 or 4")
         name = os.environ.get("PREREAD_MODEL") if model is None else filled("model", model)
         overrides = {

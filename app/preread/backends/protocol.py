@@ -37,10 +37,14 @@ class Generation:
     text: str  # with the message's `begun`
     exchange: Exchange
     prefilled_tokens: int  # of the earlier turns and all messages so far
+    carried_s: float = 0.0  # in which it was written on unawaited, by the steps of other replies
 
 
 class OpenVolume(Protocol):
-    """It serves one reply. Leaving it, in whatever way, leaves the volume's cache as it was."""
+    """It serves one reply. Leaving it, in whatever way, leaves the volume's cache as it was.
+
+    Several may be open on one volume. What they are generating then comes about in shared steps.
+    """
 
     @property
     def text(self) -> VolumeText: ...
@@ -93,6 +97,9 @@ class Backend(Protocol):
 
     def obstacle(self, tokens: int) -> str | None:
         """Say why a volume of this size cannot be opened, if so."""
+
+    def batch_size(self, volume: Volume) -> int:
+        """Say how many replies are best written at once behind it."""
 
     def count_turn(self, question: str, answer: str) -> int: ...
 

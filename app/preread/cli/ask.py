@@ -12,7 +12,17 @@ from preread.cli.console import Console
 from preread.cli.lines import read_lines
 from preread.cli.opening import open_facade
 from preread.errors import PrereadError
-from preread.events import CellAnswered, CellFailed, Event, Exchange, TextArrived, TextReplaced
+from preread.events import (
+    Answered,
+    Asking,
+    CellAnswered,
+    CellFailed,
+    Event,
+    Exchange,
+    QuestionFailed,
+    TextArrived,
+    TextReplaced,
+)
 from preread.export.markers import cell_text, coverage, doubts, sources
 from preread.library.chats import Finish
 from preread.units import format_duration
@@ -42,7 +52,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         if arguments.each:
             command.ask_each(template, texts)
         elif arguments.questions:
-            command.ask_in_turn(template, texts)
+            command.ask_all(template, texts)
         else:
             command.ask(replace(template, text=texts[0]))
         return command.status
@@ -53,24 +63,27 @@ class _Command:
         self._arguments, self._console, self._facade = arguments, console, facade
         self.status = 0
 
-    def ask_in_turn(self, template: Question, texts: Sequence[str]) -> None:
-        console = self._console
-        self._facade.plan(template.collection, template.only)  # a fault of the collection is said only once
-        for text in texts:
-            self._say(f"> {text}\n")
-            try:
-                self.ask(replace(template, text=text))
-            except PrereadError as error:
-                console.error(f'"{text[:60]}": {error}')
-                self._fail({"question": text, "error": str(error)})
+    def ask_all(self, template: Question, texts: Sequence[str]) -> None:
+        def show(event: Event) -> None:
+            if isinstance(event, Asking):
+                self._say(f"> {event.question}\n")
+            elif isinstance(event, Answered):
+                self._show_answer(event)
+            elif isinstance(event, QuestionFailed):
+                self._console.error(f'"{event.question[:60]}": {event.reason}')
+                self._fail({"question": event.question, "error": event.reason})
+            self._stream(event)
+
+        self._console.follow(self._facade.ask_all(template, texts), show)
 
     def ask(self, question: Question) -> None:
-        console = self._console
-        answered = console.follow(self._facade.ask(question), self._stream)
-        turn, stats = answered.turn, answered.turn.stats
+        self._show_answer(self._console.follow(self._facade.ask(question), self._stream))
+
+    def _show_answer(self, answered: Answered) -> None:
+        console, turn, stats = self._console, answered.turn, answered.turn.stats
         console.result(vars(answer_of(turn, answered.chat)) | self._prompt_keys(answered.exchanges), "")
         if turn.finish is Finish.LENGTH:
-            limit = question.max_tokens or len(turn.answer_ids)
+            limit = self._arguments.max_tokens or len(turn.answer_ids)
             console.notice(f"The answer was cut at {limit:,} tokens; --max-tokens sets that limit.")
         self._say(
             "".join(f"  {line}\n" for line in [*sources(turn), *doubts(turn)]) + self._prompts(answered.exchanges)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -26,6 +27,17 @@ class Mark:
     state: dict[str, Tensor]
 
 
+class Caches(Protocol):
+    """A fused step runs over one cache, or over a batch of them."""
+
+    cursor: Cursor
+
+    def attention_layer(self, index: int) -> AttentionLayer: ...
+
+    def members(self) -> "Sequence[tuple[Cache, slice]]":
+        """Give each cache with its rows of the step."""
+
+
 class Cache:
     def __init__(
         self,
@@ -35,13 +47,20 @@ class Cache:
         kernels: Kernels,
         segment_lengths: Sequence[int],
         room: int,
+        forked_from: "Cache | None" = None,
     ) -> None:
+        self._like = partial(Cache, shape, placement, devices, kernels, segment_lengths)
+        # The answers that are being written behind these segments, by their caches' ids. A rewind ends this one's.
+        self.decodings: dict[int, Any] = {} if forked_from is None else forked_from.decodings
+        self.carried_s = 0.0  # of the steps that it has taken while another cache's answer was awaited
         self.cursor = Cursor()
         self.watched: tuple[Head, ...] = ()
         self._heads = shape.heads
         self.static_steps: dict[tuple[int, int], Any] = {}  # by rows and open slots; void once an address changes
         self.segment_lengths = tuple(segment_lengths)
-        self.room = max([room, *segment_lengths])  # a segment is prefilled in the open tokens too
+        self.room = (
+            room if forked_from is not None else max([room, *segment_lengths])
+        )  # a segment is prefilled in the open tokens too
         self._full: dict[int, FullLayer] = {}
         self._sliding: dict[int, SlidingLayer] = {}
         self._linear: dict[int, LinearLayer] = {}
@@ -52,11 +71,12 @@ class Cache:
         for index, (layer, device) in enumerate(zip(shape.layers, devices, strict=True)):
             like = torch.empty(0, dtype=dtype, device=device)
             if layer.kind is Kind.FULL:
-                store: Store = (
-                    ExactStore(layer, segment_lengths, dtype, device)
-                    if placement.kv_bits == 16
-                    else QuantisedStore(layer, segment_lengths, dtype, device, placement.kv_bits)
-                )
+                if forked_from is not None:
+                    store: Store = forked_from._full[index].store
+                elif placement.kv_bits == 16:
+                    store = ExactStore(layer, segment_lengths, dtype, device)
+                else:
+                    store = QuantisedStore(layer, segment_lengths, dtype, device, placement.kv_bits)
                 self._full[index] = FullLayer(layer, self.cursor, store, kernels, like, self.room)
             elif layer.kind is Kind.SLIDING:
                 self._sliding[index] = SlidingLayer(layer, self.cursor, kernels, like, index in shared.values())
@@ -64,6 +84,16 @@ class Cache:
                 self._linear[index] = LinearLayer(layer, getattr(torch, placement.compute), device)
         self._attention: dict[int, AttentionLayer] = {**self._full, **self._sliding}
         self._attention |= {index: self._attention[source] for index, source in shared.items()}
+
+    def fork(self, end: Mark) -> "Cache":
+        """Give a cache for another chat, on the same memory for the segments. `end` marks the end of those."""
+        fork = self._like(0, self)
+        fork.watch(self.watched)
+        fork.rewind(end)
+        return fork
+
+    def members(self) -> "Sequence[tuple[Cache, slice]]":
+        return [(self, slice(None))]
 
     def advance(self, tokens: int) -> None:
         """Move the cursor behind a step that has passed through every layer, or behind its right guesses."""
@@ -84,6 +114,7 @@ class Cache:
         """Stand behind this many segments, whose bytes, and the fixed state there, the caller has put in place."""
         if segments != self.cursor.segments:
             self.static_steps = {}
+        self.decodings.pop(id(self), None)
         self.cursor.end_step()
         self.cursor.segments = segments
         self.cursor.sealed = sum(self.segment_lengths[:segments])

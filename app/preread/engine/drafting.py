@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_BY_MATCH = (0, 1, 2, 3, 4, 4, 4, 4, 7)  # how many tokens to guess, by the length of the run that matches
-_PATIENCE = 3  # each such number of misses in a row asks for a match that is one token longer
+# From SmolLM3-3B's answers: how often a sole candidate is right, behind a run of one token and behind a longer one.
+_AFTER_ONE, _AFTER_MORE = 0.62, 0.87
+_VOTES, _LONGEST = 4.0, 8  # each matching token multiplies a place's votes by so much, up to this many
 
 
 class Drafter:
-    """A drafter follows the longest run of the latest tokens that stood before; of several, the latest."""
+    """Each place where the latest tokens stood before votes for what followed there."""
 
     def __init__(self, *texts: Sequence[int]) -> None:
         self._ids = np.concatenate([np.asarray(text, np.int64) for text in texts])
         self._ends = self._lengths = np.zeros(0, np.int64)  # of the runs that match
-        self._misses = 0
 
     def add(self, token: int) -> None:
         ends = np.flatnonzero(self._ids == token)
@@ -23,14 +23,17 @@ class Drafter:
         lengths[now] += self._lengths[before]
         self._ids, self._ends, self._lengths = np.append(self._ids, token), ends, lengths
 
-    def guess(self, most: int) -> list[int]:
-        if not len(self._ends):
-            return []
-        best = len(self._ends) - 1 - int(self._lengths[::-1].argmax())
-        match, start = int(self._lengths[best]) - self._misses // _PATIENCE, self._ends[best] + 1
-        count = _BY_MATCH[min(max(match, 0), len(_BY_MATCH) - 1)]
-        return [int(token) for token in self._ids[start : start + min(count, most)]]
-
-    def note(self, hit: bool) -> None:
-        """Record whether a guess began rightly."""
-        self._misses = 0 if hit else self._misses + 1
+    def guess(self, most: int, least_chance: float) -> list[int]:
+        """Give tokens for as long as all of them together have this chance of being right."""
+        ends, lengths, guessed, chance = self._ends, self._lengths, list[int](), 1.0
+        while len(guessed) < most and (goes_on := ends + 1 < len(self._ids)).any():
+            ends, lengths = ends[goes_on] + 1, lengths[goes_on]
+            tokens, choices = np.unique(self._ids[ends], return_inverse=True)
+            votes = np.bincount(choices, _VOTES ** np.minimum(lengths, _LONGEST))
+            agrees = choices == (best := votes.argmax())
+            ends, lengths = ends[agrees], lengths[agrees] + 1
+            chance *= votes[best] / votes.sum() * (_AFTER_MORE if lengths.max() > 2 else _AFTER_ONE)
+            if chance < least_chance:
+                break
+            guessed.append(int(tokens[best]))
+        return guessed

@@ -1,9 +1,10 @@
 """A loaded model prefills and decodes greedily over a cache."""
 
+import time
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, islice
 from typing import Protocol
 
 import numpy as np
@@ -12,22 +13,27 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from preread.engine.cache import Cache
-from preread.engine.cpu.kernels import COMPILED
+from preread.engine.batch import Batch
+from preread.engine.cache import Cache, Caches
+from preread.engine.cpu.kernels import COMPILED, INTEGER
 from preread.engine.cuda.attention import EFFICIENT, FLASH
 from preread.engine.cuda.graph import GUESSING_ROWS, StaticStep
+from preread.engine.decoding import Decoding
 from preread.engine.drafting import Drafter
 from preread.engine.fused_step import FusedStep
 from preread.engine.kernels import PLAIN
 from preread.engine.memory import OutOfMemory, memory_explained, release_memory
 from preread.engine.parts import Parts
 from preread.engine.stock import StockStep
-from preread.errors import Cancelled, IsCancelled, PrereadError
+from preread.errors import Cancelled, IsCancelled
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Shape
 
-KERNELS = {"flash": FLASH, "efficient": EFFICIENT, "compiled": COMPILED, "plain": PLAIN}
+KERNELS = {"flash": FLASH, "efficient": EFFICIENT, "integer": INTEGER, "compiled": COMPILED, "plain": PLAIN}
 _COMPILED_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
+_MOST_ROWS = 8  # of one answer in a step: the CPU multiplies so many without rounding them to bytes
+# A guess needs this chance to pay for its row, and so much more for each answer that shares the rest of the step.
+_LEAST_CHANCE, _MORE_CHANCE = 0.2, 0.06
 
 
 @dataclass(frozen=True)
@@ -39,17 +45,22 @@ class FastPaths:
 
 
 class Step(Protocol):
-    def __call__(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
+    def __call__(self, cache: Caches, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
         """Give the logits [keep, vocabulary]. With `last_layer`, end behind that layer's attention and give none."""
 
 
 def has_compiled_step(shape: Shape, placement: Placement) -> bool:
-    """Tell whether it is Llama's block or its near kin, with matrices of whole panels to join."""
+    """Tell whether it is Llama's block or its near kin, in sizes that fill whole vectors."""
     is_kin = (
         shape.family in _COMPILED_FAMILIES and shape.wiring.activation == "silu" and len(shape.wiring.rotations) == 1
     )
     is_whole = not any(size % 16 for size in (shape.intermediate, shape.layers[0].head_size))
-    return is_kin and is_whole and placement.on_cpu and placement.weights == "8"
+    return is_kin and is_whole and placement.uses_integers
+
+
+def _require_room(cache: Cache, tokens: int) -> None:
+    if cache.cursor.open + tokens > cache.room:
+        raise ValueError(f"{tokens} more tokens do not fit a room of {cache.room}")
 
 
 class Engine:
@@ -134,8 +145,7 @@ class Engine:
 
     @torch.no_grad()
     def _forward(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
-        if cache.cursor.open + len(ids) > cache.room:
-            raise ValueError(f"{len(ids)} more tokens do not fit a room of {cache.room}")
+        _require_room(cache, len(ids))
         with memory_explained("reading"):
             return (self._fastest_step if self.paths.fused else self.stock_step)(cache, ids, keep, last_layer)
 
@@ -164,34 +174,67 @@ class Engine:
             cache.rewind(before)
 
     def decode(
-        self, cache: Cache, prompt: Sequence[int], end_ids: Container[int], source: Sequence[int] | None = None
+        self,
+        cache: Cache,
+        prompt: Sequence[int],
+        end_ids: Container[int],
+        source: Sequence[int] | None = None,
+        limit: int | None = None,
     ) -> Iterator[int]:
-        """Continue the cache and `prompt` greedily, until an end token or until the caller stops.
+        """Continue the cache and `prompt` greedily, until an end token, the `limit`, or until the caller stops.
 
         With `source`, the cache's own tokens, each step also checks tokens that are guessed from them and the prompt.
+        Each step also carries on whatever else is being decoded behind the same segments, in forks of the cache.
         """
         *_, logits = self.prefill(cache, prompt)
         drafter = Drafter(source, prompt) if source is not None and self.drafts and self.can_guess else None
-        most = GUESSING_ROWS - 1 if self.placement.on_cuda or self.paths.graph else cache.room
-        tokens = self._likeliest(logits[None])  # all but the last are in the cache
-        while True:
-            for token in tokens:
-                if token < 0:
-                    raise PrereadError(
-                        "The model overflowed its 16-bit numbers on this question. Choose another model."
-                    )
-                if token in end_ids:
-                    return
-                yield token
-                if drafter is not None:
-                    drafter.add(token)
-            guessed = drafter.guess(min(most, cache.room - cache.cursor.open - 1)) if drafter is not None else []
-            chosen = self._likeliest(self.guess(cache, [tokens[-1], *guessed]))
-            right = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(guessed, chosen, strict=False)))
-            cache.advance(1 + right)
-            tokens = chosen[: 1 + right]
-            if drafter is not None and guessed:
-                drafter.note(hit=right > 0)
+        cache.carried_s = 0.0
+        own = cache.decodings[id(cache)] = Decoding(cache, end_ids, drafter, limit)
+        try:
+            own.add(self._likeliest(logits[None]))
+            while own.ready or not own.has_ended:
+                if own.ready:
+                    yield own.ready.popleft()
+                else:
+                    others = (each for each in cache.decodings.values() if each is not own and not each.has_ended)
+                    self._carry_on([own, *(others if self.can_batch else ())])
+        finally:
+            if cache.decodings.get(id(cache)) is own:
+                del cache.decodings[id(cache)]
+        if own.error is not None:
+            raise own.error
+
+    def _carry_on(self, decodings: Sequence[Decoding]) -> None:
+        most = GUESSING_ROWS if self.placement.on_cuda or self.paths.graph else _MOST_ROWS
+        least_chance = _LEAST_CHANCE + _MORE_CHANCE * (len(decodings) - 1)
+        began, fed = time.perf_counter(), [each.next_ids(most, least_chance) for each in decodings]
+        try:
+            chosen = iter(self._likeliest(self.guess_together([each.cache for each in decodings], fed)))
+        except BaseException as error:  # their caches stand in the middle of a step
+            for other in decodings[1:]:
+                other.fail(error)
+            raise
+        for each, ids in zip(decodings, fed, strict=True):
+            each.settle(ids, list(islice(chosen, len(ids))))
+        for other in decodings[1:]:
+            other.cache.carried_s += time.perf_counter() - began
+
+    @torch.no_grad()
+    def guess_together(self, caches: Sequence[Cache], fed: Sequence[Sequence[int]]) -> Tensor:
+        """Do as `guess` does, for a cache and its forks in one step."""
+        if len(caches) == 1:
+            return self.guess(caches[0], fed[0])
+        for cache, own in zip(caches, fed, strict=True):
+            _require_room(cache, len(own))
+            cache.cursor.is_guessing = len(own) > 1
+        ids = list(chain(*fed))
+        with memory_explained("answering"):
+            return self._fastest_step(Batch(caches, list(map(len, fed)), self._devices[0]), ids, len(ids))
+
+    @property
+    def can_batch(self) -> bool:
+        """A graph holds the step of one cache, and transformers' forward knows only one."""
+        return self.paths.fused and not self.paths.graph
 
     @property
     def can_guess(self) -> bool:

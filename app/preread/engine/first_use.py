@@ -35,7 +35,7 @@ def prove(engine: Engine, ids: Callable[[], Sequence[int]], verdicts: Verdicts, 
     key = f"{case}:first use with {engine.paths}"
     if key not in verdicts:
         try:
-            with memory_explained("checking the model"):
+            with memory_explained("checking the model"), engine.parts.exactly():
                 verdicts[key] = _examine(engine, ids())
         except OutOfMemory:
             return ["Memory ran short for the model's first check, so the next start makes it."]

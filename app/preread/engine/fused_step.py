@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from preread.engine.bnb import Nf4Head
-from preread.engine.cache import Cache
+from preread.engine.cache import Caches
 from preread.engine.mixers import ACTIVATIONS, Attention, DeltaNet, Function, Rope, norm_of
 from preread.engine.parts import EMBEDDING, HEAD, Parts
 from preread.models.shape import Kind, Shape
@@ -74,7 +74,7 @@ class FusedStep:
         self._norm, self._head = norm_of(parts, shape, "model.norm") or _same, parts.modules[HEAD]
         self._softcap, self._check_cancelled = wiring.softcap, check_cancelled
 
-    def __call__(self, cache: Cache, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
+    def __call__(self, cache: Caches, ids: Sequence[int], keep: int, last_layer: int | None = None) -> Tensor:
         """Give the logits [keep, vocabulary]. With `last_layer`, end behind that layer's attention and give none."""
         ran = self.run(cache, self.embed(ids), keep, last_layer)
         return self.finish(*ran) if ran else torch.empty(0)
@@ -82,7 +82,7 @@ class FusedStep:
     def embed(self, ids: Sequence[int]) -> list[Tensor]:
         return [embedding(torch.tensor(ids)) for embedding in self._embeddings]
 
-    def run(self, cache: Cache, embedded: list[Tensor], keep: int, last_layer: int | None = None) -> list[Tensor]:
+    def run(self, cache: Caches, embedded: list[Tensor], keep: int, last_layer: int | None = None) -> list[Tensor]:
         """Give what `finish` takes."""
         hidden, rows, own = embedded[0], len(embedded[0]), self._own_inputs(embedded)
         for index, block in enumerate(self._blocks):

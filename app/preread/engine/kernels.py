@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from preread.engine.stores import Block
@@ -19,6 +21,12 @@ A causal call is always square: the libraries disagree on how any other aligns."
 SplitKernel = Callable[[Tensor, Tensor, Tensor, float, "Mask | None"], list[Partial]]
 """It takes a mask in place of causality, and leaves the merging of its results to `combined`.
 Each may hold several shares of the keys, one after another along the heads."""
+
+Spans = NDArray[np.int64]
+"""It holds [rows, 2]: the first open token that each row sees, and the end of those. Neither falls from row to row."""
+
+Whole = Callable[[Tensor, Block, Block, float, Spans], Tensor]
+"""It does a whole step over an exact cache: query [heads, rows, size], the sealed tokens, the open ones, the scale."""
 
 _PLAIN_SCORES = 1 << 24  # at most this many scores exist at once
 _WIDENED_VALUES = {"cpu": 1 << 19}  # a block of this many stays in the processor's cache
@@ -55,8 +63,12 @@ class Mask:
 class Kernels:
     chunk: Kernel  # for a step of many tokens
     parts: SplitKernel  # for a step of few, and wherever there is a mask
-    # A whole step over an exact cache: query [heads, rows, size], the sealed tokens, the open ones, and the scale.
-    whole: Callable[[Tensor, Block, Block, float], Tensor] | None = None
+    whole: Whole | None = None
+
+
+def causal_spans(rows: int, end: int, first: int = 0) -> Spans:
+    """The rows are the last of the open tokens from `first` to `end`."""
+    return np.array([(first, last) for last in range(end - rows + 1, end + 1)], np.int64)
 
 
 def merge(first: Partial, second: Partial) -> Partial:
@@ -113,7 +125,7 @@ def batched(query: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor
 Biased = Callable[[Tensor, Tensor, Tensor, float, Tensor | None], Partial]
 
 
-def widening(attend: Biased, whole: Callable[[Tensor, Block, Block, float], Tensor] | None = None) -> Kernels:
+def widening(attend: Biased, whole: Whole | None = None) -> Kernels:
     """Give kernels that compute in fp32 over a 16-bit cache. They widen a small block at a time, never the whole."""
     return Kernels(partial(_widened_chunk, attend), partial(_widened_parts, attend), whole)
 

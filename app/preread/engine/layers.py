@@ -1,19 +1,32 @@
 """Each kind of layer state has a class. An attention layer also attends, so its keys never leave it."""
 
-from collections.abc import Iterator
+import mmap
+from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from itertools import accumulate
+from math import prod
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from preread.engine.attention_scores import QueryRecorder
 from preread.engine.cursor import Cursor
-from preread.engine.kernels import Kernels, Mask, Partial, combined, merge
+from preread.engine.kernels import Kernels, Mask, Partial, causal_spans, combined, merge
 from preread.engine.stores import Block, ExactStore, Store
 from preread.models.shape import Layer
 
 _FEW_ROWS = 8
+
+
+def _zeros(like: Tensor, *size: int) -> Tensor:
+    """Most of a chat's room is never used, so in RAM it is mapped: its pages come as they are written."""
+    if not like.is_cpu or not prod(size):
+        return like.new_zeros(size)
+    return torch.frombuffer(mmap.mmap(-1, prod(size) * like.itemsize, access=mmap.ACCESS_COPY), dtype=like.dtype).view(
+        size
+    )
 
 
 class AttentionLayer:
@@ -28,6 +41,11 @@ class AttentionLayer:
     def attend(self, query: Tensor, scale: float) -> Tensor:
         """Attend from the step's last rows [heads, rows, size] over all that they may; the result has their shape."""
         raise NotImplementedError
+
+    @classmethod
+    def attend_together(cls, layers: Sequence[Self], query: Tensor, rows: Sequence[int], scale: float) -> Tensor:
+        """Attend for several caches with the same sealed tokens. Each has so many of the rows."""
+        return torch.cat([layer.attend(own, scale) for layer, own in zip(layers, query.split(rows, 1), strict=True)], 1)
 
     def to(self, *_: object, **__: object) -> Self:
         """Stay in place: across cards the query travels, not the cache."""
@@ -46,12 +64,12 @@ class FullLayer(AttentionLayer):
         self.store = store
         self.recorder: QueryRecorder | None = None
         self._is_own_turn = False  # the layers that share these keys attend later in the step
-        self.keys = like.new_zeros((room, layer.kv_heads, layer.head_size))
-        self.values = torch.zeros_like(self.keys)
+        self.keys, self.values = (_zeros(like, room, layer.kv_heads, layer.head_size) for _ in range(2))
 
     def grow(self, room: int) -> None:
-        more = self.keys.new_zeros((room - len(self.keys), *self.keys.shape[1:]))
-        self.keys, self.values = torch.cat([self.keys, more]), torch.cat([self.values, more])
+        keys, values = (_zeros(self.keys, room, *self.keys.shape[1:]) for _ in range(2))
+        keys[: len(self.keys)], values[: len(self.keys)] = self.keys, self.values
+        self.keys, self.values = keys, values
         if self.recorder is not None:
             self.recorder.grow(room)
 
@@ -68,19 +86,41 @@ class FullLayer(AttentionLayer):
                 buffer.index_copy_(0, cursor.open_slots(len(new), buffer.device), new.to(buffer.dtype))
 
     def attend(self, query: Tensor, scale: float) -> Tensor:
-        cursor, whole = self._cursor, self._kernels.whole
-        is_static = cursor.static_positions is not None
-        if self.recorder is not None and self._is_own_turn:
-            self._is_own_turn = False
-            self.recorder.record(query, scale, cursor.open_slots(self._new, query.device) if is_static else cursor.open)
-        if whole is not None and not is_static and isinstance(self.store, ExactStore) and query.dtype == torch.float32:
-            end = cursor.open + self._new
-            return whole(query, self.store.whole(cursor.segments), (self.keys[:end], self.values[:end]), scale)
+        if self._attends_whole(query):
+            return self.attend_together([self], query, [query.shape[1]], scale)
+        self._record(query, scale)
         if self._new <= _FEW_ROWS:
             output = combined(self._parts(query, scale), self.keys.shape[1])
         else:
             output = reduce(merge, self._partials(query, scale))[0]
         return output.to(query.dtype).reshape(query.shape)
+
+    @classmethod
+    def attend_together(cls, layers: Sequence[Self], query: Tensor, rows: Sequence[int], scale: float) -> Tensor:
+        """The sealed tokens are read once for all."""
+        first, ends = layers[0], [layer._cursor.open + layer._new for layer in layers]
+        if not first._attends_whole(query):
+            return super().attend_together(layers, query, rows, scale)
+        for layer, count, last in zip(layers, rows, accumulate(rows), strict=True):
+            if layer.recorder is not None:
+                layer._record(query[:, last - count : last], scale)
+        blocks = [(layer.keys[:end], layer.values[:end]) for layer, end in zip(layers, ends, strict=True)]
+        keys, values = blocks[0] if len(blocks) == 1 else map(torch.cat, zip(*blocks, strict=True))
+        runs = zip(rows, ends, accumulate(ends), strict=True)
+        spans = np.concatenate([causal_spans(count, last, last - own) for count, own, last in runs])
+        assert first._kernels.whole is not None
+        assert isinstance(first.store, ExactStore)
+        return first._kernels.whole(query, first.store.whole(first._cursor.segments), (keys, values), scale, spans)
+
+    def _attends_whole(self, query: Tensor) -> bool:
+        is_usual = self._cursor.static_positions is None and query.dtype == torch.float32
+        return is_usual and self._kernels.whole is not None and isinstance(self.store, ExactStore)
+
+    def _record(self, query: Tensor, scale: float) -> None:
+        cursor = self._cursor
+        if self.recorder is not None and self._is_own_turn:
+            self._is_own_turn, is_static = False, cursor.static_positions is not None
+            self.recorder.record(query, scale, cursor.open_slots(self._new, query.device) if is_static else cursor.open)
 
     def attention(self, rows: range) -> Tensor:
         """Give the watched heads' attention scores over the documents."""

@@ -31,7 +31,7 @@ def load_parts(
     files, sizes = WeightFiles(folder), {name: prod(size) for name, (_, size) in weights.inventory.items()}
     threads, done = min(torch.get_num_threads(), _PACKING_THREADS) if placement.on_cpu else 1, 0
     with ThreadPoolExecutor(threads) as pool:
-        loader = _Loader(weights, shape, placement, pool)
+        loader = _Loader(weights, shape, placement, pool, files)
         for group, names in loader.groups().items():
             if is_cancelled():
                 raise Cancelled
@@ -62,11 +62,14 @@ def spread(layers: int, shares: Sequence[tuple[str, int]]) -> list[str]:
 class _Loader:
     """A group's tensors are named as in the model where they are small, and otherwise "module:piece"."""
 
-    def __init__(self, weights: Weights, shape: Shape, placement: Placement, pool: Executor) -> None:
+    def __init__(
+        self, weights: Weights, shape: Shape, placement: Placement, pool: Executor, files: WeightFiles
+    ) -> None:
         self._weights, self._shape, self._placement, self._pool = weights, shape, placement, pool
-        self._precision = precision_of(shape, placement)
+        self._precision, self._files = precision_of(shape, placement), files
         cards = spread(len(shape.layers), placement.shares or [(placement.device, 1)])
         self.parts = Parts(weights, [torch.device(card) for card in cards])
+        self._precision.begin(self.parts)
 
     def groups(self) -> dict[str, list[str]]:
         """The largest come first, while memory is still empty."""
@@ -88,7 +91,6 @@ class _Loader:
         small = [name for name in names if self._weights.inventory[name][0] == "small"]
         large = [name.removesuffix(".weight") for name in names if name not in small]
         matrices = dict(zip(large, self._pool.map(packed, large), strict=True))
-        self._precision.join(matrices)
         pieces = {f"{name}:{piece}": tensor for name, each in matrices.items() for piece, tensor in each.items()}
         return pieces | {name: self._read(name) for name in small}
 
@@ -106,7 +108,6 @@ class _Loader:
                 self._place_embedding(name, packed["rows"], device)
             return
         biases = {name: parts.tensors.pop(f"{name}.bias") for name in matrices if f"{name}.bias" in parts.tensors}
-        parts.joined |= precision.split(matrices, biases)
         made = self._pool.map(lambda at: precision.product(at, matrices[at], biases.get(at), device, parts), matrices)
         parts.modules |= dict(zip(matrices, made, strict=True))
 
@@ -114,8 +115,9 @@ class _Loader:
         dtype, is_head = self._precision.dtype, name == EMBEDDING and self._precision.head_is_the_embedding
         if is_head:
             self.parts.modules[HEAD] = Dense(rows := rows.to(device, dtype), None)
+        kept = self._files.rows("embeddings", f"{name}:rows", rows) if self._placement.embeds_from_disk else rows
         scale, is_counted = dict(self._shape.wiring.embedding_scales)[name], self._placement.computes_in_ram
-        self.parts.modules[name] = Embedding(rows, scale, device, dtype, is_counted and not is_head)
+        self.parts.modules[name] = Embedding(kept, scale, device, dtype, is_counted and not is_head)
 
     def _device(self, group: str) -> torch.device:
         return self.parts.devices[int(group.partition("-")[2] or 0)]

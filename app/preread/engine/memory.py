@@ -29,7 +29,7 @@ def memory_explained(activity: str) -> Iterator[None]:
             raise
         raise OutOfMemory(
             f"Memory ran out while {activity}. What was read so far is saved. Close other programs, "
-            "or choose fewer cache bits, nf4 weights or a smaller model."
+            "or choose fewer cache bits, 4-bit weights or a smaller model."
         ) from None
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import starmap
 
 import torch
 from torch import Tensor
 from torch.nn.functional import conv1d, gelu, rms_norm, silu, softplus
 
 from preread.engine import delta_rule
-from preread.engine.cache import Cache
+from preread.engine.cache import Cache, Caches
 from preread.engine.parts import Parts
 from preread.models.shape import Shape
 from preread.models.wiring import Rotation
@@ -33,7 +34,7 @@ class Rope:
     def __init__(self, rotation: Rotation, device: torch.device) -> None:
         self._frequencies, self._scale = torch.tensor(rotation.frequencies).to(device), rotation.scale
 
-    def __call__(self, cache: Cache, heads: Tensor, step_rows: int) -> Tensor:
+    def __call__(self, cache: Caches, heads: Tensor, step_rows: int) -> Tensor:
         """`heads` is [rows, heads, size], for the step's last rows. It may be overwritten."""
 
         def turns() -> Tensor:  # [what a pair's first and its second channel give, rows, 1, to either, pairs]
@@ -59,7 +60,7 @@ class Attention:
         self._key, self._value = (parts.modules.get(f"{at}.{name}") for name in ("k_proj", "v_proj"))
         self._query_norm, self._key_norm = (norm_of(parts, shape, f"{at}.{name}") for name in ("q_norm", "k_norm"))
 
-    def __call__(self, cache: Cache, hidden: Tensor, step_rows: int) -> Tensor:
+    def __call__(self, cache: Caches, hidden: Tensor, step_rows: int) -> Tensor:
         """Give what `out` takes."""
         rows, size, layer = len(hidden), self._size, cache.attention_layer(self._index)
 
@@ -95,12 +96,26 @@ class DeltaNet:
         self._epsilon = shape.wiring.epsilon * self._key_size  # this stands for the scale of the queries
         self._activation = ACTIVATIONS[shape.wiring.activation]
 
-    def __call__(self, cache: Cache, hidden: Tensor, step_rows: int) -> Tensor:
+    def __call__(self, cache: Caches, hidden: Tensor, step_rows: int) -> Tensor:
         """Give what `out` takes."""
-        layer, rows = cache.linear_layer(self._index), len(hidden)
-        window = torch.cat([layer.convolution, self._inputs(hidden).T[None]], -1)  # [1, channels, kernel + rows]
         log_decay = softplus(self._decay(hidden) + self._biases).mul_(self._rates)
-        gates = log_decay.T[..., None], self._beta(hidden).sigmoid().T[..., None]
+        inputs, beta = self._inputs(hidden), self._beta(hidden).sigmoid()
+        windows = [(each, self._window(each, inputs[own]), log_decay[own], beta[own]) for each, own in cache.members()]
+        del inputs
+        parts = list(starmap(self._mixed, windows))
+        mixed = (parts[0] if len(parts) == 1 else torch.cat(parts, 1)).transpose(0, 1)
+        del parts
+        mixed = mixed.to(hidden.dtype, memory_format=torch.contiguous_format)
+        normed = rms_norm(mixed, [self._value_size], self._norm, self._epsilon)
+        return silu(self._gate(hidden)).mul_(normed.reshape(len(hidden), -1))
+
+    def _window(self, cache: Cache, inputs: Tensor) -> Tensor:
+        """Give [1, channels, kernel + rows]."""
+        return torch.cat([cache.linear_layer(self._index).convolution, inputs.T[None]], -1)
+
+    def _mixed(self, cache: Cache, window: Tensor, log_decay: Tensor, beta: Tensor) -> Tensor:
+        """Take the rows into the cache's state, and give [heads, rows, size]."""
+        layer, rows, gates = cache.linear_layer(self._index), len(beta), (log_decay.T[..., None], beta.T[..., None])
         if rows == 1:
             mixed = delta_rule.one_token(layer.recurrence[0], *self._heads_of(window), *gates)
             layer.convolution.copy_(window[..., 1:])
@@ -115,9 +130,7 @@ class DeltaNet:
                 cache.cursor.commits.append(commit)
             else:
                 commit(rows)
-        mixed = mixed.transpose(0, 1).to(hidden.dtype, memory_format=torch.contiguous_format)
-        normed = rms_norm(mixed, [self._value_size], self._norm, self._epsilon)
-        return silu(self._gate(hidden)).mul_(normed.reshape(rows, -1))
+        return mixed
 
     def _heads_of(self, window: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Give queries, keys and values, each [heads, rows, size]."""

@@ -25,6 +25,8 @@ class UnfitDevice(PrereadError):
 def candidate_kernels(placement: Placement) -> tuple[str, ...]:
     if placement.on_cuda:
         return ("flash", "efficient") if has_flash(placement.compute) else ("efficient",)
+    if placement.uses_integers:
+        return "integer", "compiled"
     return ("compiled",) if placement.on_cpu else ()
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from preread.engine import bnb
 from preread.engine.cpu import packing
 from preread.engine.parts import EMBEDDING, HEAD, Dense, Packed, Parts, in_16_bits
+from preread.models.integers import RESCORED_TOKENS, matrix_bits
 from preread.models.placement import Placement
 from preread.models.shape import SMALL_GATES, Shape
 
@@ -16,7 +17,7 @@ class Precision:
     """This one leaves a GPU's weights at 16 bits."""
 
     def __init__(self, shape: Shape, placement: Placement) -> None:
-        self._is_tied, self._placement = shape.tied_head, placement
+        self._is_tied, self._layers, self._placement = shape.tied_head, len(shape.layers), placement
         self.dtype: torch.dtype = getattr(torch, placement.compute)
 
     @property
@@ -26,12 +27,8 @@ class Precision:
     def pack(self, name: str, weight: Tensor, device: torch.device) -> Packed:
         return {"weight": weight}
 
-    def join(self, matrices: dict[str, Packed]) -> None:
-        """Lay a layer's packed matrices out for the products that take several at once."""
-
-    def split(self, matrices: dict[str, Packed], biases: dict[str, Tensor]) -> dict[str, Any]:
-        """Undo `join` with views, and give the joined products."""
-        return {}
+    def begin(self, parts: Parts) -> None:
+        """Give the parts what all their products share."""
 
     def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
         return Dense(packed["weight"].to(device, self.dtype), bias)
@@ -72,25 +69,32 @@ class CpuHalf(Precision):
 
 
 class CpuInteger(Precision):
+    """It imports Numba, which only the CPU needs."""
+
     head_is_the_embedding = False
 
+    def begin(self, parts: Parts) -> None:
+        from preread.engine.cpu.multiplier import Multiplier
+
+        parts.multiplier = Multiplier()
+        parts.notices += parts.multiplier.notices
+
     def pack(self, name: str, weight: Tensor, device: torch.device) -> Packed:
-        return packing.pack_integers(weight)
+        from preread.engine.cpu.multiplier import pack_integers
 
-    def join(self, matrices: dict[str, Packed]) -> None:
-        packing.join_panels(matrices)
-
-    def split(self, matrices: dict[str, Packed], biases: dict[str, Tensor]) -> dict[str, Any]:
-        return packing.split_panels(matrices, biases)
+        return pack_integers(weight, matrix_bits(name, int(self._placement.weights), self._layers, self._is_tied))
 
     def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
+        from preread.engine.cpu.integer_linear import IntegerLinear, TiedHead
+
         if name == HEAD and self._is_tied:
-            return packing.TiedHead(packed, parts.modules[EMBEDDING].rows)
-        return packing.IntegerLinear(packed, bias)
+            rows, tokens = parts.modules[EMBEDDING].rows, RESCORED_TOKENS[self._placement.weights]
+            return TiedHead(packed, rows, tokens, parts.multiplier)
+        return IntegerLinear(packed, bias, parts.multiplier)
 
 
 def precision_of(shape: Shape, placement: Placement) -> Precision:
     if placement.uses_bitsandbytes:
         bnb.import_bitsandbytes()  # before the packing threads: two imports at once would undo each other's hiding
-    kinds = {"16": CpuHalf, "8": CpuInteger} if placement.on_cpu else {"16": Precision, "8": LlmInt8}
+    kinds = {"16": CpuHalf, "8": CpuInteger, "4": CpuInteger} if placement.on_cpu else {"16": Precision, "8": LlmInt8}
     return kinds.get(placement.weights, Nf4)(shape, placement)

@@ -16,7 +16,7 @@ from preread.engine.bnb import import_bitsandbytes
 from preread.engine.cache import Cache
 from preread.engine.engine import KERNELS, Engine, FastPaths
 from preread.engine.files import Label, load_tensors, save_tensors
-from preread.engine.kernels import Kernels, Mask, by_products, causal_bias, combined
+from preread.engine.kernels import Kernels, Mask, by_products, causal_bias, causal_spans, combined
 from preread.engine.loading import load_parts
 from preread.engine.memory import OutOfMemory
 from preread.engine.stock import load_stock
@@ -101,7 +101,8 @@ def check_whole(kernels: Kernels, query: Tensor, keys: Tensor, values: Tensor, s
     heads, rows, size = query.shape
     repeated = [part.repeat_interleave(heads // part.shape[1], 1) for part in (keys, values)]
     expected, _ = by_products(query, repeated[0], repeated[1], size**-0.5, causal_bias(rows, len(keys), query.device))
-    found = kernels.whole(query, (keys[:sealed], values[:sealed]), (keys[sealed:], values[sealed:]), size**-0.5)
+    blocks = (keys[:sealed], values[:sealed]), (keys[sealed:], values[sealed:])
+    found = kernels.whole(query, *blocks, size**-0.5, causal_spans(rows, len(keys) - sealed))
     return require_close(found, expected, tolerance)
 
 
@@ -117,7 +118,8 @@ def check_fused(config: Any, placement: Placement, paths: FastPaths) -> float:
     runs = []
     for fused in (False, True):
         engine.paths = replace(paths, fused=fused, graph=False)
-        runs.append(answer(engine, prefill_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128), ids))
+        with engine.parts.exactly():
+            runs.append(answer(engine, prefill_segments(engine, ids[:_DOCUMENT_TOKENS], _SEGMENT_TOKENS, 128), ids))
     return require_alike(runs[1], runs[0], placement)
 
 

@@ -13,7 +13,7 @@ from preread.version import __version__
 Verdicts = dict[str, str]
 """Each check's verdict is why it failed, or an empty string."""
 
-_EDITION = 2  # of the checks and the paths
+_EDITION = 3  # of the checks and the paths
 
 
 @cache

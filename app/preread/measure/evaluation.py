@@ -4,19 +4,23 @@ import hashlib
 import json
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, fields, replace
+from itertools import count, groupby, islice
+from operator import itemgetter
 from pathlib import Path
 
 from preread.answering.asking import ask
+from preread.answering.batches import abreast, batch_size
 from preread.answering.checking import check
 from preread.answering.question import Question
 from preread.answering.request import message_text
 from preread.api.facade import session_of
 from preread.backends.local.ahead import prefill_ahead
 from preread.backends.local.backend import LocalBackend
+from preread.backends.local.profile import MOST_IN_A_BATCH
 from preread.citations.claims import claim_spans
-from preread.events import Notice, Work
+from preread.events import Answered, Notice, Work
 from preread.library.chats import Finish, Stats, Turn
 from preread.library.evidence import Evidence, Verdict
 from preread.measure.arms import CHECK, TOPS
@@ -70,15 +74,27 @@ class Evaluation:
                 possible = [arm for arm in arms if query.is_scored or arm not in TOPS]
                 if missing := [arm for arm in possible if not self.outcome(article, query, arm)]:
                     todo.append((article, query, missing))
-        for number, (article, query, missing) in enumerate(todo, start=1):
-            for arm in (arm for arm in missing if arm not in TOPS):
-                work = self._check(article, query) if arm == CHECK else self._ask(article, query, arm)
-                self._record((yield from work))
-            if tops := sorted(TOPS[arm] for arm in missing if arm in TOPS):
-                yield from self._retrieve(article, query, tops)
-            yield Notice(f"{number:,} of {len(todo):,}: {query.text}")
+        number = count(1)
+        for article, of_article in groupby(todo, key=itemgetter(0)):
+            while group := list(islice(of_article, MOST_IN_A_BATCH)):
+                for arm in (arm for arm in arms if arm not in TOPS):
+                    yield from self._run_arm(article, [query for _, query, missing in group if arm in missing], arm)
+                for _, query, missing in group:
+                    if tops := sorted(TOPS[arm] for arm in missing if arm in TOPS):
+                        yield from self._retrieve(article, query, tops)
+                    yield Notice(f"{next(number):,} of {len(todo):,}: {query.text}")
 
-    def _ask(self, article: Article, query: Query, arm: str) -> Work[Outcome]:
+    def _run_arm(self, article: Article, queries: Sequence[Query], arm: str) -> Work[None]:
+        if arm == CHECK:
+            for query in queries:
+                self._record((yield from self._check(article, query)))
+        elif queries:
+            plan = self._session.plan(self._collection_of(article))
+            size = min(len(queries), batch_size(self._session, plan, arm == "no-cache"))
+            yield from abreast((self._ask(article, query, arm, size > 1) for query in queries), size)
+
+    def _ask(self, article: Article, query: Query, arm: str, is_batched: bool) -> Work[None]:
+        """Its seconds leave out its pause, so those of a batch add up to the batch's."""
         afresh, is_plain, collection = arm == "no-cache", arm in ("no-cache", "plain"), self._collection_of(article)
         session = replace(self._session, is_plain=is_plain)
         if not afresh:
@@ -93,11 +109,17 @@ class Evaluation:
             afresh=afresh,
             focus=not is_plain,
             think=arm == "think",
+            is_batched=is_batched,
         )
         began = time.perf_counter()
-        turn = (yield from ask(session, question)).turn
-        evidence = turn.evidence
-        return Outcome(
+        with closing(ask(session, question)) as events:
+            for event in events:
+                told = time.perf_counter()
+                yield event
+                began += time.perf_counter() - told
+        assert isinstance(event, Answered)
+        turn, evidence = event.turn, event.turn.evidence
+        outcome = Outcome(
             key=self._key(article, query, arm),
             arm=arm,
             question=query.text,
@@ -111,6 +133,7 @@ class Evaluation:
             marked=any(claim.verdict is Verdict.UNSUPPORTED for claim in evidence.claims),
             calculated=bool(evidence.calculations),
         )
+        self._record(outcome)
 
     def _retrieve(self, article: Article, query: Query, tops: Sequence[int]) -> Work[None]:
         engine, prompter = (yield from self._backend.pool()).engine, self._backend.profile.prompter

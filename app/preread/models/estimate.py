@@ -24,13 +24,14 @@ MIB = 1 << 20
 CPU_RUNTIME_BYTES = 500 * MIB  # Python, torch, transformers, Numba and a tokenizer, measured
 CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
 AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
+AUTO_CPU_TOKENS = 4096  # the same for the CPU's 8 bits: smaller volumes cost less than coarser weights do
 PRIMER_TOKENS = 512  # a primer and the text behind it
 DOCUMENT_END_CHECKPOINTS = 3  # kept in a volume besides the one at its end
 MIN_CONTEXT = 64
 MOST_DEFAULT_RESERVE = 4096
 
-# None keeps the weights as they are. A 4-bit cache costs the most in answers, so it comes last.
-_FROM_BEST = [(None, 16), (None, 8), ("nf4", 16), ("nf4", 8), (None, 4), ("nf4", 4)]
+# Whether the weights shrink, and the cache's bits. A 4-bit cache costs the most in answers, so it comes last.
+_FROM_BEST = [(False, 16), (False, 8), (True, 16), (True, 8), (False, 4), (True, 4)]
 
 # nf4: half a byte, a one-byte scale for each 64 weights, and a four-byte scale for each 256 of those.
 _BYTES_PER_WEIGHT = {"16": 2.0, "8": 1.0, "nf4": 1 / 2 + 1 / 64 + 4 / (64 * 256)}
@@ -107,6 +108,11 @@ def prepared_bytes(shape: Shape, placement: Placement) -> int:
     return weights_bytes(shape, in_ram) if placement.saves_weights else 0
 
 
+def automatic_weights(hardware: Hardware) -> tuple[str, ...]:
+    """Give the precisions that "auto" tries, the best first. Off CUDA, nf4 is several times slower than any."""
+    return ("16", "nf4") if hardware.is_cuda else ("16",) if hardware.is_gpu else ("8", "4")
+
+
 def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
     context = options.context or shape.context
     if not MIN_CONTEXT <= context <= shape.context:
@@ -117,15 +123,16 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
     if reserve >= context:
         raise PrereadError(f"A reserve of {reserve:,} tokens leaves no room for documents in a context of {context:,}.")
     compute = ("bfloat16" if hardware.bf16 else "float16") if hardware.is_gpu else "float32"
-    weights = ("16" if hardware.is_gpu else "8") if options.weights == "auto" else options.weights
     (first, free), *others = hardware.free_by_device
-    tried = [Placement(first, weights, compute, kv_bits=options.kv_bits, context=context, reserve=reserve)]
-    if options.weights == "auto" and hardware.is_cuda:  # elsewhere nf4 is several times slower, so it is never chosen
-        tried.append(replace(tried[0], weights="nf4"))
+    asked = "nf4" if options.weights == "4" and hardware.is_gpu else options.weights
+    tried = [
+        Placement(first, weights, compute, kv_bits=options.kv_bits, context=context, reserve=reserve)
+        for weights in (automatic_weights(hardware) if asked == "auto" else [asked])
+    ]
     if others:  # one card is faster than several, which cannot replay a graph; precision comes before that
         shares = (first, max(free - 2 * shape.head_parameters, 1)), *others
         tried = [placement for alone in tried for placement in (alone, replace(alone, shares=shares))]
-    tokens = min(context - reserve, AUTO_WEIGHTS_TOKENS)
+    tokens = min(context - reserve, AUTO_WEIGHTS_TOKENS if hardware.is_gpu else AUTO_CPU_TOKENS)
     return next(
         (placement for placement in tried if estimate(shape, placement, hardware, tokens).fits_memory), tried[-1]
     )
@@ -133,8 +140,9 @@ def place(shape: Shape, hardware: Hardware, options: Options) -> Placement:
 
 def nearest_fit(shape: Shape, hardware: Hardware, options: Options, tokens: int) -> Options | None:
     current = place(shape, hardware, options)
-    for weights, bits in _FROM_BEST:
-        tried = replace(options, weights=weights or current.weights, kv_bits=min(bits, current.kv_bits))
+    smallest = "nf4" if hardware.is_gpu else "4"
+    for shrinks, bits in _FROM_BEST:
+        tried = replace(options, weights=smallest if shrinks else current.weights, kv_bits=min(bits, current.kv_bits))
         if estimate(shape, place(shape, hardware, tried), hardware, tokens).fits_memory:
             return tried
     return None
@@ -170,8 +178,11 @@ def weights_bytes(shape: Shape, placement: Placement) -> int:
     """Give the weights' size on the device. The embeddings, and an nf4 head's 16-bit rows, stay in RAM."""
     if placement.on_cpu and placement.weights == "16":  # the output head is a packed copy, even where it is tied
         return 2 * (shape.packed_parameters + shape.other_parameters)
-    if placement.on_cpu and placement.weights == "8":
-        return shape.linear_parameters + shape.head_parameters + 2 * shape.other_parameters
+    if placement.uses_integers:
+        rows = 0 if placement.embeds_from_disk else shape.embedding_parameters
+        return shape.integer_bytes[placement.weights == "4"] + 2 * (
+            shape.other_parameters - shape.embedding_parameters + rows
+        )
     head, each = shape.head_parameters, _BYTES_PER_WEIGHT[placement.weights]
     plain = shape.gate_parameters + shape.other_parameters - shape.embedding_parameters
     size = (shape.linear_parameters - shape.gate_parameters) * each + plain * _compute_bytes(placement)
@@ -224,6 +235,11 @@ def small_cache_slowdown(shape: Shape, placement: Placement, tokens: int) -> flo
     others = weights_bytes(shape, placement) + 2 * fixed_state_bytes(shape, placement)
     exact = kv_bytes_per_token(shape, 16) * tokens
     return (others + exact * _CACHE_PASSES[placement.kv_bits]) / (others + exact)
+
+
+def fork_bytes(shape: Shape, placement: Placement) -> int:
+    """Give what each further answer of a batch takes: a question, a long answer, and its own fixed state twice."""
+    return SEGMENT_TOKENS * kv_bytes_per_token(shape, 16) + 2 * fixed_state_bytes(shape, placement)
 
 
 def _working_bytes(shape: Shape, placement: Placement) -> int:

@@ -10,7 +10,7 @@ WATCHED_HEADS = 16  # whose attention guides focus and citations
 HEAD_SLICE_ROWS = 32_768  # an nf4 output head is quantised and multiplied in slices
 _UNPACKED_KEYS = 1 << 23
 
-WEIGHT_CHOICES = ("auto", "16", "8", "nf4")
+WEIGHT_CHOICES = ("auto", "16", "8", "4", "nf4")
 KV_BITS_CHOICES = (16, 8, 4)
 
 
@@ -32,7 +32,7 @@ class Placement:
     """A placement is what the options come to on this machine."""
 
     device: str
-    weights: str  # "16", "8" or "nf4"
+    weights: str  # "16", "8" or "nf4", and on the CPU "4"
     compute: str  # the name of a torch dtype
     kv_bits: int
     context: int
@@ -55,7 +55,17 @@ class Placement:
     @property
     def saves_weights(self) -> bool:
         """Say whether they are prepared once. Others are only read, or have a layout that cannot be saved."""
-        return self.weights == "nf4" or (self.weights == "8" and self.on_cpu)
+        return self.weights == "nf4" or self.uses_integers
+
+    @property
+    def uses_integers(self) -> bool:
+        """Say whether Preread's own product multiplies the weights."""
+        return self.on_cpu and self.weights in ("8", "4")
+
+    @property
+    def embeds_from_disk(self) -> bool:
+        """Say whether the embeddings stay in their prepared file. They would be a quarter of a 4-bit model's memory."""
+        return self.weights == "4"
 
     @property
     def uses_bitsandbytes(self) -> bool:

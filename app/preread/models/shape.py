@@ -10,6 +10,7 @@ from typing import Any, Self
 from preread.errors import PrereadError, describe
 from preread.models.building import BUILDING
 from preread.models.folder import ModelFolder
+from preread.models.integers import matrix_bits, matrix_bytes
 from preread.models.prepared import PreparedFiles
 from preread.models.wiring import Wiring, wiring_of
 
@@ -58,6 +59,7 @@ class Shape:
     context: int
     linear_parameters: int  # in the layers' matrices: what quantisation shrinks
     packed_parameters: int  # those and the output head's, as the CPU's 16-bit kernel lays them out
+    integer_bytes: tuple[int, int]  # of those, as the CPU holds them at 8 bits and at 4
     other_parameters: int  # embeddings and norms
     gate_parameters: int  # of the linear ones, those in SMALL_GATES
     embedding_parameters: int  # of the other ones
@@ -73,6 +75,7 @@ class Shape:
 
         made: dict[str, Any] = {
             "layers": tuple(map(layer, saved["layers"])),
+            "integer_bytes": tuple(saved["integer_bytes"]),
             "wiring": Wiring.from_json(saved["wiring"]),
         }
         return cls(**saved | made)
@@ -167,7 +170,7 @@ def empty_model(config: Any) -> Any:
 
 
 def read_shape(folder: ModelFolder, prepared: PreparedFiles) -> Shape:
-    saved = prepared.remembered("shape", folder, ["config.json"], lambda: asdict(shape_of(read_config(folder))))
+    saved = prepared.remembered("sizes", folder, ["config.json"], lambda: asdict(shape_of(read_config(folder))))
     return Shape.from_json(saved)
 
 
@@ -180,6 +183,15 @@ def shape_of(config: Any) -> Shape:
     matrices = [module.weight for module in body.modules() if isinstance(module, torch.nn.Linear)]
     linear = sum(matrix.numel() for matrix in matrices)
     gates = [module.weight for name, module in body.named_modules() if name.endswith(SMALL_GATES)]
+    is_tied = bool(config.tie_word_embeddings)
+
+    def integer_bytes(bits: int) -> int:
+        named = ((name, each.weight) for name, each in model.named_modules() if isinstance(each, torch.nn.Linear))
+        return sum(
+            matrix_bytes(len(each), each.shape[1], matrix_bits(name, bits, len(body.layers), is_tied))
+            for name, each in named
+        )
+
     return Shape(
         family=config.model_type,
         layers=tuple(_layer(config, block) for block in body.layers),
@@ -190,12 +202,13 @@ def shape_of(config: Any) -> Shape:
         context=config.max_position_embeddings,
         linear_parameters=linear,
         packed_parameters=sum(packed_size(*matrix.shape) for matrix in (*matrices, model.lm_head.weight)),
+        integer_bytes=(integer_bytes(8), integer_bytes(4)),
         other_parameters=sum(parameter.numel() for parameter in body.parameters()) - linear,
         gate_parameters=sum(gate.numel() for gate in gates),
         embedding_parameters=sum(
             each.weight.numel() for each in body.modules() if isinstance(each, torch.nn.Embedding)
         ),
-        tied_head=bool(config.tie_word_embeddings),
+        tied_head=is_tied,
         wiring=wiring_of(config, model),
     )
 

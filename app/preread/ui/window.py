@@ -203,8 +203,8 @@ class MainWindow(QMainWindow):
             weights = profile.placement.weights
             precision = weights if weights == "nf4" else f"{weights}-bit"
             parts += [profile.short_name, self.tr("{} weights").format(precision)]
-            if weights == "nf4" and profile.options.weights == "auto":
-                parts[-1] += self.tr(", because 16-bit would not fit")
+            if weights in ("4", "nf4") and profile.options.weights == "auto":
+                parts[-1] += self.tr(", because {}-bit would not fit").format(8 if weights == "4" else 16)
         if hardware is not None:
             parts.append(self.tr("on the {}, because {}").format(hardware.name, hardware.reason))
         self.status.setText(" · ".join(parts))

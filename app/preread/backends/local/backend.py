@@ -50,6 +50,9 @@ class LocalBackend:
             self.library.settings.set("file digests", digests)
         return parts
 
+    def batch_size(self, volume: Volume) -> int:
+        return self.profile.batch_size(volume.tokens)
+
     def count_turn(self, question: str, answer: str) -> int:
         return len(self.profile.prompter.turn_ids(question, answer))
 

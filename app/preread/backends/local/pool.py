@@ -4,6 +4,7 @@ from collections.abc import Set
 from dataclasses import replace
 
 from preread.backends.local.chain import Chain, chain_of
+from preread.backends.local.forecast import forecast
 from preread.backends.local.prefill import Prefill
 from preread.backends.local.profile import Profile
 from preread.backends.local.token_map import TokenMap
@@ -15,6 +16,7 @@ from preread.engine.memory import release_memory
 from preread.events import Measured, Notice, Prepared, Stage, Work
 from preread.library.library import Library
 from preread.library.segments import Scope
+from preread.units import format_duration
 from preread.volumes.planning import Volume
 
 MOST_RESIDENT = 3
@@ -74,8 +76,10 @@ class VolumePool:
         if not afresh and known and self._fingerprint not in known:
             nearest = min(map(self._differences, sorted(known)), key=len)
             changed = ", ".join(nearest)
+            seconds = forecast(profile, self._library.settings, [range(volume.tokens)]).seconds
             yield Notice(
-                f"The saved cache was made by another model or setting, which differs in its {changed}. Reading again."
+                f"The saved cache was made by another model or setting, which differs in its {changed}. Reading again. "
+                f"That takes about {format_duration(seconds)}."
             )
         if caution := profile.caution(volume.tokens):
             yield Notice(caution)

@@ -11,7 +11,16 @@ from preread.library.library import Library
 from preread.library.settings import Settings
 from preread.models import hub
 from preread.models.catalogue import entry_for, recommendations
-from preread.models.estimate import Estimate, disk_bytes, estimate, place, prepared_bytes, small_cache_slowdown
+from preread.models.estimate import (
+    Estimate,
+    automatic_weights,
+    disk_bytes,
+    estimate,
+    fork_bytes,
+    place,
+    prepared_bytes,
+    small_cache_slowdown,
+)
 from preread.models.folder import ModelFolder
 from preread.models.hardware import Hardware, detect_hardware
 from preread.models.placement import SEGMENT_TOKENS, Options, Placement
@@ -21,6 +30,7 @@ from preread.models.tokenizer import Tokenizer
 from preread.units import format_bytes, short_name
 from preread.volumes.sizing import Sizing
 
+MOST_IN_A_BATCH = 8
 _PREFILL_EFFICIENCY = 0.75  # of a bare matrix product's rate, until a real prefill has been timed
 
 
@@ -32,7 +42,7 @@ class Profile:
     hardware: Hardware
     placement: Placement
     prepared: PreparedFiles = NOT_KEPT
-    auto_weights: str | None = None  # what "auto" has come to, for this model and card
+    auto_weights: str | None = None  # what "auto" has come to, for this model and device
 
     @cached_property
     def config(self) -> Any:
@@ -69,7 +79,7 @@ class Profile:
 
     def keep_auto_weights(self, settings: Settings) -> None:
         name = _auto_setting(self.folder, self.hardware)
-        if self.hardware.is_cuda and self.options.weights == "auto" and settings.get(name) is None:
+        if self.hardware.device != "mps" and self.options.weights == "auto" and settings.get(name) is None:
             settings.set(name, self.placement.weights)
 
     def estimate(self, tokens: int, documents: int = 1) -> Estimate:
@@ -115,6 +125,14 @@ class Profile:
             )
         return None
 
+    def batch_size(self, tokens: int) -> int:
+        """Give as many answers at once as fit beside a volume. A card's graph holds the step of one."""
+        if not self.placement.on_cpu:
+            return 1
+        found = self.estimate(tokens)
+        spare = max(0, found.free_bytes - found.total_bytes + found.paged_bytes)
+        return min(MOST_IN_A_BATCH, 1 + spare // (2 * fork_bytes(self.shape, self.placement)))
+
     def caution(self, tokens: int) -> str | None:
         entry = entry_for(self.folder.name)
         if entry is None or not entry.useful_context < tokens <= self.placement.document_limit:
@@ -152,7 +170,9 @@ def describe_model(
     prepared = NOT_KEPT if library is None else PreparedFiles(library.directory.prepared, folder.name)
     shape, options = read_shape(folder, prepared), replace(options, model=folder.name)
     placement = place(shape, hardware, options)
-    chosen = _auto_weights(library, folder, hardware, placement.compute) if library and hardware.is_cuda else None
+    chosen = (
+        _auto_weights(library, folder, hardware, placement.compute) if library and hardware.device != "mps" else None
+    )
     if chosen is None and options.weights == "auto":
         chosen = placement.weights
     return Profile(options, folder, shape, hardware, placement, prepared, chosen).with_options(options)
@@ -163,13 +183,13 @@ def _auto_setting(folder: ModelFolder, hardware: Hardware) -> str:
 
 
 def _auto_weights(library: Library, folder: ModelFolder, hardware: Hardware, compute: str) -> str | None:
-    """Before a choice has been noted, the precision of the model's latest cache from a GPU stands for it."""
+    """Before a choice has been noted, the model's latest cache that "auto" could have made stands for it."""
     if (chosen := library.settings.get(_auto_setting(folder, hardware))) is not None:
         return str(chosen)
     caches = [each for each in library.storage.usage() if each.model.startswith(f"{short_name(folder.name)}, ")]
     for cache in sorted(caches, key=lambda each: -each.last_used):
         weights, its_compute, _ = library.storage.model_parts(cache.fingerprint)["precision"].split()
-        if weights != "8" and its_compute == compute:
+        if weights in automatic_weights(hardware) and its_compute == compute:
             return weights
     return None
 

@@ -17,6 +17,7 @@ from preread.engine.weights import Weights
 from preread.errors import IsCancelled
 from preread.events import Loading, Notice, Work
 from preread.library.settings import Settings
+from preread.models.integers import LAYOUT
 from preread.models.prepared import PREPARED_FORMAT, short_hash
 from preread.shipped import resource
 
@@ -54,7 +55,7 @@ def _keep(settings: Settings, verdicts: dict[str, str]) -> None:
 def _loaded(profile: Profile, weights: Weights, digest: str, is_cancelled: IsCancelled) -> Work[Parts]:
     placement, folder, has_prepared = profile.placement, None, False
     if placement.saves_weights:
-        key = short_hash(PREPARED_FORMAT, digest, version("bitsandbytes") if placement.uses_bitsandbytes else "")
+        key = short_hash(PREPARED_FORMAT, digest, version("bitsandbytes") if placement.uses_bitsandbytes else LAYOUT)
         folder = profile.prepared.folder(f"weights-{placement.weights}-{placement.compute}", key)
     with closing(load_parts(weights, profile.shape, placement, folder, is_cancelled)) as loading:
         try:

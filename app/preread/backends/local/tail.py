@@ -1,7 +1,7 @@
 """Several prompts are tried behind one place in a cache. What two of them begin with alike is prefilled once."""
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +31,8 @@ class Tail:
     ) -> Iterator[int]:
         """Continue the prompt greedily. `source` is what stands before it, from which tokens are guessed."""
         unseen = self._unseen(prompt, limit)
-        tokens, fed = self._engine.decode(self._cache, unseen, end_ids, source=[*source, *self._held]), unseen
-        for token in islice(tokens, limit):
+        tokens, fed = self._engine.decode(self._cache, unseen, end_ids, [*source, *self._held], limit), unseen
+        for token in tokens:
             self._held += fed
             fed = [token]  # it is fed only when the next is asked for
             yield token

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import chain
 from typing import Self
 
@@ -30,12 +31,22 @@ class ResidentVolume:
         self.baseline = _mean(engine.attention_scores(cache, prompter.opening, empty))
         self.documents_end = self.turns_end = cache.mark()
         self.turns: list[list[int]] = []
+        self.is_in_use = False
+
+    def for_a_reply(self) -> "ResidentVolume":
+        """Give itself or, while another reply has it, a fork without any turn."""
+        if not self.is_in_use:
+            return self
+        fork = copy(self)
+        fork.cache, fork.turns, fork.turns_end = self.cache.fork(self.documents_end), [], self.documents_end
+        return fork
 
 
 class LocalVolume:
     """This is the local back end's `OpenVolume`."""
 
     def __init__(self, engine: Engine, prompter: Prompter, resident: ResidentVolume, prepared: Prepared) -> None:
+        resident = resident.for_a_reply()
         self._engine, self._prompter, self._resident, self._cache = engine, prompter, resident, resident.cache
         self.text, self.prepared = resident.chain.text, prepared
         self._opening = prompter.opening  # until a turn has taken it
@@ -48,9 +59,11 @@ class LocalVolume:
         self._has_ended = False
 
     def __enter__(self) -> Self:
+        self._resident.is_in_use = True
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._resident.is_in_use = False
         self._cache.rewind(self._resident.turns_end)
 
     def recall(self, turns: Sequence[tuple[str, str]]) -> None:
@@ -105,7 +118,8 @@ class LocalVolume:
     def generation(self) -> Generation:
         prompt = (*self._resident.chain.tokens.ids, *self._turn_ids, *self._message_ids)
         text, prefilled = self._prompter.tokenizer.decode(self._answer_ids), self._tail.prefilled_tokens
-        return Generation(text.strip(), Exchange(prompt, tuple(self._answer_ids)), self._prefilled + prefilled)
+        exchange = Exchange(prompt, tuple(self._answer_ids))
+        return Generation(text.strip(), exchange, self._prefilled + prefilled, self._cache.carried_s)
 
     def answer_attention(self, start: int, end: int, passages: Sequence[Passage]) -> Attention:
         last = min(bisect_left(self._ends, end), len(self._ends) - 1)

@@ -1,153 +1,234 @@
-"""The CPU multiplies 8-bit weights by 16-bit inputs. Numba compiles the product; no compiler is needed.
+"""The CPU multiplies whole numbers, a block of a panel at a time. Numba compiles the product; no compiler is needed.
 
-Integer instructions do twice the work of fp32's. Inputs keep 16 bits because a few of their channels are far larger
-than the rest, and 8 bits would leave the rest with none.
+The weights are read once and in order. While all rows meet one block in the first-level cache, the next is fetched.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core import cgutils, types
 
-from preread.engine.cpu.vectors import broadcast, compiled, fetch_ahead, named, plain_loop
+from preread.engine.cpu import tile_product
+from preread.engine.cpu import vectors as v
+from preread.engine.cpu.rounding import LEVELS, OFFSET, add_scaled
+from preread.engine.cpu.vectors import I8, I16, I32, I64, REAL, aligned, at, instruction, pointer, shifted
+from preread.models.integers import BLOCK, PANEL
 
-PANEL = 16  # outputs whose weights lie together: two AVX2 registers of sums, or one of AVX-512
-_TILE_ROWS = 4  # their sums and a panel's weights fit AVX2's sixteen registers
-_WIDE_ROWS, _WIDE_PANELS = 8, 3  # the same for AVX-512's thirty-two
-_PREFETCHED_BYTES = 2048
-_PAIR_SUMS = {256: "llvm.x86.avx2.pmadd.wd", 512: "llvm.x86.avx512.pmaddw.d.512"}
-
-_I32 = ir.IntType(32)
+BLOCK_BYTES = BLOCK * PANEL  # at 8 bits
+_AHEAD_BYTES = 8192
 
 
-def _pair_sums(builder: Any, first: Any, second: Any, bits: int) -> Any:
-    """Multiply two vectors of 16-bit numbers, and add neighbours."""
-    count = first.type.count
-    sums = ir.VectorType(_I32, count // 2)
-    if bits:
-        kind = ir.FunctionType(sums, [first.type, first.type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, _PAIR_SUMS[bits]), [first, second])
-    products = builder.mul(*(builder.sext(each, ir.VectorType(_I32, count)) for each in (first, second)))
-    halves = (ir.Constant(sums, list(range(start, count, 2))) for start in (0, 1))
-    return builder.add(*(builder.shuffle_vector(products, products, chosen) for chosen in halves))
+@dataclass(frozen=True, eq=False)
+class Form:
+    """A form of the product suits some processors."""
+
+    name: str
+    register_bits: int  # 0: any processor
+    input_bits: int
+    height: int  # the rows of a tile, whose sums and weights must fit the registers
+    row_step: int  # the rounded inputs' rows are a multiple of this
+    fetches: int = 4  # a tile's prefetches for each four columns
+
+    @property
+    def lanes(self) -> int:
+        return 16 if self.register_bits == 512 else 8
+
+    @property
+    def width(self) -> int:
+        """Give the outputs that a tile takes at a time."""
+        return PANEL if self.register_bits == 512 else 16
+
+    def is_at_hand(self) -> bool:
+        if self is TILES:
+            return tile_product.has_tiles()
+        bits = self.register_bits
+        return bits <= v.register_bits() and (self.input_bits == 16 or v.has_byte_products(bits))
 
 
-def _tile_typer(
-    context: Any,
-    rows: Any,
-    bits: Any,
-    inputs: Any,
-    steps: Any,
-    panels: Any,
-    scales: Any,
-    output: Any,
-    row: Any,
-    at: Any,
-) -> Any:
-    """Write `rows` rows from `row` on, for the panel `at`; a wide tile takes the next ones too.
+TILES = Form("AMX", 512, 8, height=tile_product.HEIGHT, row_step=tile_product.HEIGHT)
+FORMS = (  # the fastest first. Without VNNI, bytes would take as many instructions as 16 bits do
+    TILES,
+    Form("AVX-512 VNNI", 512, 8, height=6, row_step=2, fetches=2),
+    Form("AVX2 VNNI", 256, 8, height=6, row_step=2),
+    Form("AVX-512", 512, 16, height=4, row_step=1),
+    Form("AVX2", 256, 16, height=4, row_step=1),
+    Form("portable", 0, 16, height=4, row_step=1),
+)
 
-    LLVM's vectoriser does not find this form itself.
-    """
-    if not isinstance(rows, numba.types.Literal) or not isinstance(bits, numba.types.Literal):
+
+def _write_strip(builder: Any, form: Form, rows: int, places: list[Any], fetch: Callable[[], None]) -> None:
+    weights, scales, sums, codes, steps, starts = places
+    lanes, columns = form.lanes, range(0, form.width, form.lanes)
+    element, count = ir.IntType(form.input_bits), 32 * lanes // form.input_bits
+
+    def added(total: Any, weight: Any, factor: Any) -> Any:
+        if form.input_bits == 16:
+            return v.add_pairs(builder, total, weight, factor, form.register_bits)
+        name = f"llvm.x86.avx512.vpdpbusd.{form.register_bits}"
+        return v.call(builder, name, total.type, total, weight, builder.bitcast(factor, weight.type))
+
+    def taken(weight: Any, half: int) -> Any:
+        if form.input_bits == 8:
+            return weight
+        return builder.lshr(weight, v.constant(8, weight)) if half else builder.and_(weight, v.constant(255, weight))
+
+    firsts = (v.spread(builder, at(builder, starts, row), I32, lanes) for row in range(rows))
+    totals = [[cgutils.alloca_once_value(builder, first) for _ in columns] for first in firsts]
+    with v.plain_loop(builder, BLOCK // 4) as four:
+        for _ in range(form.fetches * form.width // PANEL):
+            fetch()
+        line, given = at(builder, weights, four, 4 * PANEL), at(builder, codes, four, 4)
+        found = [v.load(builder, at(builder, line, column, 4), element, count) for column in columns]
+        for half in range(form.input_bits // 8):
+            parts = [taken(weight, half) for weight in found]
+            for row in range(rows):
+                factor = v.spread(builder, at(builder, given, row * BLOCK + 2 * half), I32, lanes)
+                for part, total in zip(parts, totals[row], strict=True):
+                    builder.store(added(builder.load(total), part, factor), total)
+    for number, column in enumerate(columns):
+        shorts = v.load(builder, at(builder, scales, column), I16, lanes)
+        for row in range(rows):
+            into = at(builder, sums, row * PANEL + column)
+            add_scaled(builder, into, builder.load(totals[row][number]), at(builder, steps, row), shorts)
+
+
+@instruction
+def _tile(context: Any, which: Any, rows: Any, block: Any, inputs: Any, row: Any, ahead: Any, share: Any) -> Any:
+    """Add a block's product with `rows` rows from `row` on to their sums, and meanwhile fetch `share` bytes."""
+    if not isinstance(which, types.IntegerLiteral) or not isinstance(rows, types.IntegerLiteral):
         return None
-    lanes = PANEL if bits.literal_value == 512 else PANEL // 2
-    codes, halves = (ir.VectorType(ir.IntType(size), 2 * lanes) for size in (8, 16))
-    wholes, reals = ir.VectorType(_I32, lanes), ir.VectorType(ir.FloatType(), lanes)
-    span = _WIDE_PANELS if rows.literal_value == _WIDE_ROWS else 1
+    form, height = FORMS[which.literal_value], rows.literal_value
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kinds, (*values, first_row, panel) = signature.args[2:7], arguments[2:]
-        arrays = [context.make_array(kind)(context, builder, value) for kind, value in zip(kinds, values, strict=True)]
-        inputs, steps, panels, scales, output = arrays
-        index = first_row.type
+    def write(builder: Any, _: Any, __: Any, block: Any, inputs: Any, row: Any, ahead: Any, share: Any) -> None:
+        (weights, scales, sums), (codes, steps, starts) = (
+            cgutils.unpack_tuple(builder, each) for each in (block, inputs)
+        )
+        given = at(builder, codes, row, BLOCK), at(builder, steps, row), at(builder, starts, row)
+        fetch, sums = v.fetcher(builder, ahead, share, BLOCK // 4 * form.fetches), at(builder, sums, row, PANEL)
+        if form is TILES:
+            tile_product.write_tiles(builder, [weights, scales, sums, *given], fetch)
+            return
+        with v.plain_loop(builder, PANEL // form.width) as strip:
+            own = [at(builder, each, strip, form.width * size) for each, size in ((weights, 4), (scales, 1), (sums, 1))]
+            _write_strip(builder, form, height, [*own, *given], fetch)
 
-        def place(array: Any, line: Any, column: Any, kind: Any) -> Any:
-            offset = builder.add(builder.mul(line, builder.extract_value(array.shape, 1)), column)
-            return builder.bitcast(builder.gep(array.data, [offset]), kind.as_pointer())
-
-        lines = [builder.add(first_row, index(offset)) for offset in range(rows.literal_value)]
-        parts = [(builder.add(panel, index(n)), index(part)) for n in range(span) for part in range(0, PANEL, lanes)]
-        sums = [[cgutils.alloca_once_value(builder, ir.Constant(wholes, None)) for _ in parts] for _ in lines]
-        with plain_loop(builder, builder.extract_value(inputs.shape, 1)) as column:
-            start = builder.mul(column, index(2 * PANEL))
-            places = [place(panels, which, builder.add(start, builder.add(part, part)), codes) for which, part in parts]
-            weights = [builder.sext(builder.load(each, align=1), halves) for each in places]
-            if isinstance(row, numba.types.Literal):  # a panel's first rows wait for memory; the others do not
-                fetch_ahead(builder, place(panels, panel, builder.add(start, index(_PREFETCHED_BYTES)), codes))
-            for line, line_sums in zip(lines, sums, strict=True):
-                pair = broadcast(builder, builder.load(place(inputs, line, column, _I32)), lanes)
-                for weight, total in zip(weights, line_sums, strict=True):
-                    more = _pair_sums(builder, builder.bitcast(pair, halves), weight, bits.literal_value)
-                    builder.store(builder.add(builder.load(total), more), total)
-        for line, line_sums in zip(lines, sums, strict=True):
-            step = broadcast(builder, builder.load(builder.gep(steps.data, [line])), lanes)
-            for (which, part), total in zip(parts, line_sums, strict=True):
-                scale = builder.load(place(scales, which, part, reals), align=4)
-                result = builder.fmul(builder.fmul(builder.sitofp(builder.load(total), reals), scale), step)
-                column = builder.add(builder.mul(which, index(PANEL)), part)
-                builder.store(result, place(output, line, column, reals), align=4)
-        return context.get_dummy_value()
-
-    return numba.void(rows, bits, inputs, steps, panels, scales, output, row, numba.intp), generate
+    return v.emit(types.void, (which, rows, block, inputs, types.intp, ahead, types.intp), write)
 
 
-_tile: Any = intrinsic(prefer_literal=True)(_tile_typer)
+@instruction
+def _hold_tiles(context: Any, which: Any, holds: Any) -> Any:
+    if not isinstance(which, types.IntegerLiteral) or not isinstance(holds, types.BooleanLiteral):
+        return None
+    write = tile_product.take_tiles if holds.literal_value else tile_product.release_tiles
+    is_needed = FORMS[which.literal_value] is TILES
+    return v.emit(types.void, (which, holds), lambda builder, *_: write(builder) if is_needed else None)
 
 
-@compiled
-def round_row(values: Any, longest: Any, rounded: Any) -> Any:
-    """Round a row of inputs to 16 bits, and give its step."""
-    top, squares, bits = np.int32(0), np.float32(0), values.view(np.int32)
-    for column in range(len(values)):
-        top = max(top, np.int32(bits[column] & 0x7FFFFFFF))  # as integers, sizes compare in vectors
-        squares += values[column] * values[column]
-    # No sum exceeds the product of the two vectors' lengths, which this keeps within 31 bits.
-    step = max(np.int32(top).view(np.float32) / 32000, np.sqrt(squares) * longest / 2e9, 1e-30)
-    inverse = np.float32(1 / step)
-    for column in range(len(values)):
-        rounded[column] = np.int32(np.rint(values[column] * inverse))
-    return step
+@instruction
+def _copy_block(context: Any, source: Any, target: Any) -> Any:
+    def write(builder: Any, source: Any, target: Any) -> None:
+        with v.plain_loop(builder, BLOCK // 4) as four:
+            v.store(
+                builder,
+                at(builder, target, four, 4 * PANEL),
+                v.load(builder, at(builder, source, four, 4 * PANEL), I8, 4 * PANEL),
+            )
+
+    return v.emit(types.void, (source, target), write)
+
+
+@instruction
+def _unpack_block(context: Any, bits: Any, packed: Any, unpacked: Any) -> Any:
+    """Write a 4-bit block's levels as an 8-bit block, with registers of `bits`."""
+    if not isinstance(bits, types.IntegerLiteral):
+        return None
+    lanes = bits.literal_value // 8 or 16
+    table = ir.Constant(ir.VectorType(I8, lanes), [level + OFFSET for level in LEVELS] * (lanes // 16))
+
+    def looked_up(builder: Any, numbers: Any) -> Any:
+        if lanes > 16:
+            name = "llvm.x86.avx512.pshuf.b.512" if lanes == 64 else "llvm.x86.avx2.pshuf.b"
+            return v.call(builder, name, table.type, table, numbers)
+        levels = table
+        for lane in map(I32, range(lanes)):
+            level = builder.extract_element(table, builder.extract_element(numbers, lane))
+            levels = builder.insert_element(levels, level, lane)
+        return levels
+
+    def write(builder: Any, _: Any, source: Any, target: Any) -> None:
+        with cgutils.for_range(builder, I64(BLOCK_BYTES // 2 // lanes)) as loop:
+            both, into = (
+                v.load(builder, at(builder, source, loop.index, lanes), I8, lanes),
+                at(builder, target, loop.index, lanes),
+            )
+            low, high = builder.and_(both, v.constant(15, both)), builder.lshr(both, v.constant(4, both))
+            v.store(builder, into, looked_up(builder, low))
+            v.store(builder, at(builder, into, BLOCK_BYTES // 2), looked_up(builder, high))
+
+    return v.emit(types.void, (bits, packed, unpacked), write)
+
+
+@instruction
+def _move(context: Any, sums: Any, output: Any) -> Any:
+    def write(builder: Any, source: Any, target: Any) -> None:
+        v.store(builder, target, found := v.load(builder, source, REAL, PANEL))
+        v.store(builder, source, v.constant(0.0, found))
+
+    return v.emit(types.void, (sums, output), write)
 
 
 @cache
-def compile_product(wide: int) -> Any:
-    """Compile for registers of `wide` bits, or with 0 for any processor, and keep it on disk. The result takes
+def compile_product(form: Form) -> Any:
+    """Compile and keep on disk. The result takes what `round_inputs` and `round_weights` have filled, and
 
-    inputs   fp32 [rows, columns]
-    panels   int8 [outputs / PANEL, columns / 2 x PANEL x 2]: for each pair of columns, each output's two weights
-    scales   fp32 [outputs / PANEL, PANEL]
-    longest  the greatest length, as a vector, of an output's integer weights
-    output   fp32 [rows, outputs]
+    output  fp32 [rows, panels x PANEL]
+    parts   the threads that share the panels
     """
-    most, span = (_WIDE_ROWS, _WIDE_PANELS) if wide == 512 else (_TILE_ROWS, 1)
+    which, bits, most = FORMS.index(form), form.register_bits, form.height
+    one, two, three = (n * form.row_step for n in (1, 2, 3))
 
-    def product(inputs: Any, panels: Any, scales: Any, longest: Any, output: Any) -> None:
-        rows = len(inputs)
-        pairs = np.empty((rows, panels.shape[1] // (2 * PANEL)), np.int32)
-        steps = np.empty(rows, np.float32)
-        for row in range(rows):
-            steps[row] = round_row(inputs[row], longest, pairs[row].view(np.int16))
-        first = (rows - 1) % _TILE_ROWS + 1
-        for group in numba.prange(-(-len(panels) // span)):
-            start: Any = np.intp(group) * span
-            end = min(start + span, len(panels))
-            second = first + (rows - first) % most if end - start == span else rows
-            for panel in range(start, end):
-                if first == 1:
-                    _tile(1, wide, pairs, steps, panels, scales, output, 0, panel)
-                elif first == 2:
-                    _tile(2, wide, pairs, steps, panels, scales, output, 0, panel)
-                elif first == 3:
-                    _tile(3, wide, pairs, steps, panels, scales, output, 0, panel)
-                else:
-                    _tile(4, wide, pairs, steps, panels, scales, output, 0, panel)
-                for row in range(first, second, _TILE_ROWS):
-                    _tile(_TILE_ROWS, wide, pairs, steps, panels, scales, output, row, panel)
-            for row in range(second, rows, most):
-                _tile(most, wide, pairs, steps, panels, scales, output, row, start)
+    def product(codes: Any, steps: Any, starts: Any, panels: Any, scales: Any, output: Any, parts: int) -> None:
+        (blocks, height), size = steps.shape, panels.shape[2] * 4 * PANEL
+        share = -(-size // -(-height // most))
+        for part in numba.prange(parts):
+            # The output's rows lie too far apart to stay in the processor's cache.
+            sums, spare = aligned(height * PANEL, np.float32), aligned(BLOCK_BYTES, np.uint8)
+            for number in range(len(sums)):
+                sums[number] = 0
+            _hold_tiles(which, True)
+            for panel in range(np.intp(part) * len(panels) // parts, (np.intp(part) + 1) * len(panels) // parts):
+                for block in range(blocks):
+                    number, first = panel * blocks + block, block * height
+                    stored, weights = pointer(panels, number * size), pointer(spare, 0)
+                    if size < BLOCK_BYTES:
+                        _unpack_block(bits, stored, weights)
+                    elif height > 2 * most:  # a mapped file's blocks do not begin a line of the processor's cache
+                        _copy_block(stored, weights)
+                    else:
+                        weights = stored
+                    given, ahead = (
+                        (weights, pointer(scales, number * PANEL), pointer(sums, 0)),
+                        shifted(stored, _AHEAD_BYTES),
+                    )
+                    inputs = pointer(codes, first * BLOCK), pointer(steps, first), pointer(starts, first)
+                    for row in range(0, height, most):
+                        if height - row >= most:
+                            _tile(which, most, given, inputs, row, ahead, share)
+                        elif one < most and height - row == one:
+                            _tile(which, one, given, inputs, row, ahead, share)
+                        elif two < most and height - row == two:
+                            _tile(which, two, given, inputs, row, ahead, share)
+                        elif three < most:
+                            _tile(which, three, given, inputs, row, ahead, share)
+                        ahead = shifted(ahead, share)
+                for row in range(len(output)):
+                    _move(pointer(sums, row * PANEL), pointer(output, row * output.shape[1] + panel * PANEL))
+            _hold_tiles(which, False)
+            spare[0] = 0  # this keeps it alive
 
-    return compiled(named(product, wide), parallel=True)
+    return v.compiled(v.named(product, which), parallel=True)

@@ -1,39 +1,29 @@
-"""Eight fp32 lanes, one AVX2 register, are a type of Numba's, for loops that LLVM's vectoriser would not find.
+"""The kernels write LLVM's vectors themselves, in forms that its vectoriser would not find. These are their means.
 
-`load_wide` and `splat_wide` give sixteen, for AVX-512, and the other operations follow their arguments.
-
-Memory is reached through bare pointers, which count no references: whoever takes one keeps its array alive.
+A vector may be longer than a register: LLVM splits it. Memory is reached through bare pointers, which count no
+references: whoever takes one keeps its array alive.
 """
 
-import operator
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 import xxhash
 from llvmlite import binding, ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic
 
-LANES = 8
-WIDE_TILE = 48  # the lanes of a tile of three AVX-512 registers
+I8, I16, I32, I64 = map(ir.IntType, (8, 16, 32, 64))
+REAL = ir.FloatType()
+LINE_BYTES = 64  # of the processor's cache
 
-_I32 = ir.IntType(32)
-_REALS, _WHOLES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_I32, LANES)
-
-
-class _Vector(types.Type):
-    pass
-
-
-_VECTOR, WIDE = _Vector("eight reals"), _Vector("sixteen reals")
-_LLVM_TYPES = {_VECTOR: _REALS, WIDE: ir.VectorType(ir.FloatType(), 2 * LANES)}
-register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, _LLVM_TYPES[kind]))
+_SERIAL = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")  # all but `prange`
+_ROUNDING, _ROUNDING_BITS = 3 * 2**22, 0x4B400000  # added to a real, it leaves the nearest whole number in the low bits
 
 
 def can_widen() -> bool:
@@ -41,10 +31,17 @@ def can_widen() -> bool:
     return platform.machine().lower() in ("arm64", "aarch64") or bool(binding.get_host_cpu_features().get("f16c"))
 
 
+@cache
 def register_bits() -> int:
     """Give 512 with AVX-512, 256 with AVX2, and 0 on a processor with neither."""
     features = binding.get_host_cpu_features()
     return 512 if features.get("avx512bw") else 256 if features.get("avx2") else 0
+
+
+def has_byte_products(bits: int) -> bool:
+    """Tell whether registers of this size multiply bytes into whole sums, which Intel calls VNNI."""
+    features = binding.get_host_cpu_features()
+    return bool(bits and (features.get("avx512vnni") or (bits == 256 and features.get("avxvnni"))))
 
 
 def named(function: Callable[..., Any], *constants: int) -> Callable[..., Any]:
@@ -62,8 +59,9 @@ def _sources_digest() -> str:
 def compiled(function: Callable[..., Any], parallel: bool = False) -> Any:
     """Compile and keep on disk, without the whole of fast maths: an overflow must reach the output."""
     options = {"reassoc", "contract"}
+    threads: Any = {"prange": True} | dict.fromkeys(_SERIAL, False) if parallel else False
     function.__qualname__ += f"_{_sources_digest()}"
-    return numba.njit(parallel=parallel, fastmath=options, nogil=True, cache=True, error_model="numpy")(function)
+    return numba.njit(parallel=threads, fastmath=options, nogil=True, cache=True, error_model="numpy")(function)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
@@ -74,7 +72,7 @@ def instruction(typer: Callable[..., Any]) -> Any:
     return intrinsic(prefer_literal=True)(typer)
 
 
-def _emit(result: Any, kinds: tuple[Any, ...], write: Callable[..., Any]) -> Any:
+def emit(result: Any, kinds: tuple[Any, ...], write: Callable[..., Any]) -> Any:
     """Give an intrinsic's signature and generator. `write` takes the builder and the arguments."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -84,50 +82,12 @@ def _emit(result: Any, kinds: tuple[Any, ...], write: Callable[..., Any]) -> Any
     return result(*kinds), generate
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
-def _shuffle(builder: Any, first: Any, second: Any, chosen: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(_WHOLES, chosen))
-
-
-def broadcast(builder: Any, value: Any, lanes: int = LANES) -> Any:
-    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, lanes), None), value, _I32(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_I32, lanes), [0] * lanes))
-
-
-def _fma(builder: Any, *arguments: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{arguments[0].type.count}f32", arguments[0].type, *arguments)
-
-
-def _larger(builder: Any, first: Any, second: Any) -> Any:
-    """Give the larger of each pair. A NaN in `second` stays."""
-    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
-
-
-def fetch_ahead(builder: Any, place: Any) -> None:
-    """Prefetch into the second-level cache. An address outside any array does no harm."""
-    address = builder.bitcast(place, cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _I32(0), _I32(2), _I32(1))
-
-
-@contextmanager
-def plain_loop(builder: Any, count: Any) -> Iterator[Any]:
-    """Give the index of a loop that is never unrolled, which would spill a tile's sums out of their registers."""
-    with cgutils.for_range(builder, count) as loop:
-        yield loop.index
-        last = builder.block
-    module = builder.module
-    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
-    identity = ir.MDValue(module, [], name=str(len(module.metadata)))
-    identity.operands = (identity, hint)  # LLVM's form: a loop's node names itself first
-    last.terminator.set_metadata("llvm.loop", identity)
-
-
-def _constant(value: float, like: Any) -> Any:
-    return ir.Constant(like.type, [value] * like.type.count)
+@inlined
+def aligned(count: int, kind: Any) -> Any:
+    """Allocate from the start of a line of the processor's cache: a vector that lies across two costs twice."""
+    spare = np.empty(count + LINE_BYTES, kind)
+    start = np.intp(-np.int64(spare.ctypes.data) % LINE_BYTES // spare.itemsize)
+    return spare[start : start + count]
 
 
 @instruction
@@ -142,157 +102,125 @@ def pointer(context: Any, array: Any, offset: Any) -> Any:
 
 @instruction
 def shifted(context: Any, place: Any, offset: Any) -> Any:
-    return _emit(place, (place, types.intp), lambda builder, start, at: builder.gep(start, [at]))
+    return emit(place, (place, types.intp), lambda builder, start, at: builder.gep(start, [at]))
 
 
-@instruction
-def load(context: Any, place: Any, offset: Any) -> Any:
-    """Load eight reals. Numba has no half type, so halves arrive as int16 and are widened here."""
-
-    def write(builder: Any, start: Any, at: Any) -> Any:
-        kind = ir.VectorType(ir.HalfType(), LANES) if place.dtype == types.int16 else _REALS
-        found = builder.load(builder.bitcast(builder.gep(start, [at]), kind.as_pointer()), align=1)
-        return found if kind is _REALS else builder.fpext(found, _REALS)
-
-    return _emit(_VECTOR, (place, types.intp), write)
+# The rest takes LLVM's builder and values.
 
 
-@instruction
-def load_wide(context: Any, place: Any, offset: Any) -> Any:
-    def write(builder: Any, start: Any, at: Any) -> Any:
-        return builder.load(builder.bitcast(builder.gep(start, [at]), _LLVM_TYPES[WIDE].as_pointer()), align=1)
-
-    return _emit(WIDE, (place, types.intp), write)
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-@instruction
-def store(context: Any, place: Any, offset: Any, value: Any) -> Any:
-    def write(builder: Any, start: Any, at: Any, lanes: Any) -> None:
-        builder.store(lanes, builder.bitcast(builder.gep(start, [at]), lanes.type.as_pointer()), align=1)
-
-    return _emit(types.void, (place, types.intp, value), write)
+def at(builder: Any, start: Any, index: Any, stride: int = 1) -> Any:
+    """Point `index` x `stride` elements behind `start`."""
+    return builder.gep(start, [I64(index * stride) if isinstance(index, int) else builder.mul(index, I64(stride))])
 
 
-@instruction
-def prefetch(context: Any, place: Any, offset: Any) -> Any:
-    return _emit(types.void, (place, types.intp), lambda builder, at, by: fetch_ahead(builder, builder.gep(at, [by])))
+def load(builder: Any, place: Any, element: Any, lanes: int) -> Any:
+    return builder.load(builder.bitcast(place, ir.VectorType(element, lanes).as_pointer()), align=1)
 
 
-@instruction
-def splat(context: Any, value: Any) -> Any:
-    return _emit(_VECTOR, (types.float32,), broadcast)
+def store(builder: Any, place: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(place, value.type.as_pointer()), align=1)
 
 
-@instruction
-def splat_wide(context: Any, value: Any) -> Any:
-    return _emit(WIDE, (types.float32,), lambda builder, real: broadcast(builder, real, 2 * LANES))
+def constant(value: float, like: Any) -> Any:
+    return ir.Constant(like.type, [value] * like.type.count)
 
 
-@instruction
-def fma(context: Any, first: Any, second: Any, addend: Any) -> Any:
-    return _emit(_VECTOR, (_VECTOR,) * 3, _fma)
+def shuffle(builder: Any, first: Any, second: Any, chosen: Sequence[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(chosen)), list(chosen)))
 
 
-@instruction
-def larger(context: Any, first: Any, second: Any) -> Any:
-    return _emit(first, (first,) * 2, _larger)
+def broadcast(builder: Any, value: Any, lanes: int) -> Any:
+    first = builder.insert_element(ir.Constant(ir.VectorType(value.type, lanes), None), value, I32(0))
+    return shuffle(builder, first, first, [0] * lanes)
 
 
-@instruction
-def hidden_unless_below(context: Any, scores: Any, positions: Any, limits: Any) -> Any:
-    def write(builder: Any, given: Any, at: Any, limit: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", at, limit), given, _constant(float("-inf"), given))
-
-    return _emit(scores, (scores,) * 3, write)
+def spread(builder: Any, place: Any, element: Any, lanes: int) -> Any:
+    """Load one value into every lane."""
+    return broadcast(builder, builder.load(builder.bitcast(place, element.as_pointer()), align=1), lanes)
 
 
-@instruction
-def pair_sums(context: Any, first: Any, second: Any) -> Any:
-    """Add neighbours, giving four sums of `first` and then four of `second`."""
-
-    def write(builder: Any, *both: Any) -> Any:
-        return builder.fadd(*(_shuffle(builder, both[0], both[1], [*range(odd, 2 * LANES, 2)]) for odd in (0, 1)))
-
-    return _emit(_VECTOR, (_VECTOR,) * 2, write)
+def as_wholes(builder: Any, vector: Any) -> Any:
+    return builder.bitcast(vector, ir.VectorType(I32, vector.type.count))
 
 
-@instruction
-def exp(context: Any, exponents: Any) -> Any:
-    """Give e**x for x up to 0, to a few parts in a million. It stops at e**-60, short of slow subnormal products."""
-
-    def write(builder: Any, given: Any) -> Any:
-        each, wholes = partial(_constant, like=given), ir.VectorType(_I32, given.type.count)
-        x, shift = _larger(builder, each(-60), given), each(3 * 2**22 + 127)
-        power = _fma(builder, x, each(1.442695041), shift)  # the sum rounds to a whole number, in its low bits
-        rest = _fma(builder, builder.fsub(power, shift), each(-0.693147181), x)
-        series = each(1 / 120)
-        for factor in (1 / 24, 1 / 6, 1 / 2, 1, 1):
-            series = _fma(builder, series, rest, each(factor))
-        bits = builder.shl(builder.bitcast(power, wholes), ir.Constant(wholes, [23] * wholes.count))
-        return builder.fmul(series, builder.bitcast(bits, given.type))
-
-    return _emit(exponents, (exponents,), write)
+def to_reals(builder: Any, wholes: Any) -> Any:
+    return builder.sitofp(wholes, ir.VectorType(REAL, wholes.type.count))
 
 
-@instruction
-def add_product(
-    context: Any, lanes: Any, a: Any, across: Any, along: Any, b: Any, count: Any, c: Any, kept: Any
-) -> Any:
-    """Set c[m] to kept x c[m] + the sum over k of a[m x across + k x along] x b[k], for `tile_height` rows of `lanes`.
+def multiply_add(builder: Any, *arguments: Any) -> Any:
+    return call(builder, f"llvm.fmuladd.v{arguments[0].type.count}f32", arguments[0].type, *arguments)
 
-    Where `kept` is None, c is only written.
+
+def larger(builder: Any, first: Any, second: Any) -> Any:
+    """Give the larger of each pair. A NaN in `second` stays."""
+    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+
+
+def largest_size(builder: Any, reals: Any) -> Any:
+    """Compare them as whole numbers, among which a NaN is the largest and so reaches the output."""
+    bits = as_wholes(builder, reals)
+    sizes = builder.and_(bits, constant(2**31 - 1, bits))
+    return builder.bitcast(call(builder, f"llvm.vector.reduce.smax.v{sizes.type.count}i32", I32, sizes), REAL)
+
+
+def rounded(builder: Any, reals: Any, factors: Any) -> Any:
+    """Give the whole numbers that are nearest to the products, which may have up to 22 bits."""
+    bits = as_wholes(builder, multiply_add(builder, reals, factors, constant(_ROUNDING, reals)))
+    return builder.sub(bits, constant(_ROUNDING_BITS, bits))
+
+
+def add_pairs(builder: Any, total: Any, first: Any, second: Any, bits: int) -> Any:
+    """Multiply two registers of `bits` as 16-bit numbers, and add each pair of neighbours to a sum."""
+    count = 2 * total.type.count
+    first, second = (builder.bitcast(each, ir.VectorType(I16, count)) for each in (first, second))
+    if bits:
+        name = "llvm.x86.avx512.pmaddw.d.512" if bits == 512 else "llvm.x86.avx2.pmadd.wd"
+        return builder.add(total, call(builder, name, total.type, first, second))
+    products = builder.mul(*(builder.sext(each, ir.VectorType(I32, count)) for each in (first, second)))
+    return builder.add(total, builder.add(*(shuffle(builder, products, products, range(n, count, 2)) for n in (0, 1))))
+
+
+def exp(builder: Any, exponents: Any, least: float = -40) -> Any:
+    """Give e**x for x up to 0, to a few parts in a million. It stops at `least`, short of slow subnormal products."""
+    each = partial(constant, like=exponents)
+    x, shift = larger(builder, each(least), exponents), each(_ROUNDING + 127)
+    power = multiply_add(builder, x, each(1.442695041), shift)
+    rest = multiply_add(builder, builder.fsub(power, shift), each(-0.693147181), x)
+    series = each(1 / 120)
+    for factor in (1 / 24, 1 / 6, 1 / 2, 1, 1):
+        series = multiply_add(builder, series, rest, each(factor))
+    bits = as_wholes(builder, power)
+    return builder.fmul(series, builder.bitcast(builder.shl(bits, constant(23, bits)), exponents.type))
+
+
+def fetcher(builder: Any, start: Any, size: Any, count: int) -> Callable[[], None]:
+    """Give what prefetches `size` bytes in `count` calls, between the sums: a processor drops a burst of them.
+
+    An address outside any array does no harm.
     """
-    if not isinstance(lanes, types.IntegerLiteral):
-        return None
-    width = lanes.literal_value
-    reals = ir.VectorType(ir.FloatType(), 2 * LANES if width == WIDE_TILE else LANES)
-    height, columns = tile_height(width), range(0, width, reals.count)
+    place = cgutils.alloca_once_value(builder, builder.bitcast(start, cgutils.voidptr_t))
+    pace = builder.udiv(builder.add(size, I64(count - 1)), I64(count))
 
-    def write(builder: Any, _: Any, a: Any, across: Any, along: Any, b: Any, count: Any, c: Any, factors: Any) -> None:
-        index = count.type
+    def fetch() -> None:
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address := builder.load(place), I32(0), I32(2), I32(1))
+        builder.store(builder.gep(address, [pace]), place)
 
-        def vector(start: Any, offset: int) -> Any:
-            return builder.bitcast(builder.gep(start, [index(offset)]), reals.as_pointer())
-
-        sums = {}
-        for m, column in product(range(height), columns):
-            first = ir.Constant(reals, [0.0] * reals.count)
-            if kept is not types.none:
-                pair = vector(c, m * width + column), vector(factors, column)
-                first = builder.fmul(*(builder.load(place, align=4) for place in pair))
-            sums[m, column] = cgutils.alloca_once_value(builder, first)
-        with plain_loop(builder, count) as k:
-            a_k, row = builder.gep(a, [builder.mul(k, along)]), builder.gep(b, [builder.mul(k, index(width))])
-            given = {column: builder.load(vector(row, column), align=4) for column in columns}
-            for m in range(height):
-                factor = broadcast(
-                    builder, builder.load(builder.gep(a_k, [builder.mul(across, index(m))])), reals.count
-                )
-                for column in columns:
-                    total = sums[m, column]
-                    builder.store(_fma(builder, factor, given[column], builder.load(total)), total)
-        for (m, column), total in sums.items():
-            builder.store(builder.load(total), vector(c, m * width + column), align=4)
-
-    return _emit(types.void, (lanes, a, types.intp, types.intp, b, types.intp, c, kept), write)
+    return fetch
 
 
-def tile_height(lanes: int) -> int:
-    """Give enough sums to hide a product's latency, and no more than the registers hold."""
-    return 8 if lanes in (LANES, WIDE_TILE) else 4
-
-
-def _define(operation: Callable[..., Any], name: str) -> None:
-    @instruction
-    def apply(context: Any, first: Any, second: Any) -> Any:
-        return _emit(first, (first,) * 2, lambda builder, *both: getattr(builder, name)(*both))
-
-    overload(operation)(
-        lambda first, second: (lambda first, second: apply(first, second)) if first in _LLVM_TYPES else None
-    )
-
-
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
-_define(operator.truediv, "fdiv")
+@contextmanager
+def plain_loop(builder: Any, count: int) -> Iterator[Any]:
+    """Give the index of a loop that is never unrolled, which would spill a tile's sums out of their registers."""
+    with cgutils.for_range(builder, I64(count)) as loop:
+        yield loop.index
+        last = builder.block
+    module = builder.module
+    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.unroll.disable")])
+    identity = ir.MDValue(module, [], name=str(len(module.metadata)))
+    identity.operands = (identity, hint)  # LLVM's form: a loop's node names itself first
+    last.terminator.set_metadata("llvm.loop", identity)

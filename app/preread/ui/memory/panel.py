@@ -140,7 +140,7 @@ class MemoryPanel(QScrollArea):
         show_if_any(self.warning, warning)
         if nearest is not None:
             placement = profile.placement
-            weights = self.tr("nf4 weights") if nearest.weights != placement.weights else ""
+            weights = self.tr("4-bit weights") if nearest.weights != placement.weights else ""
             bits = self.tr("{}-bit cache").format(nearest.kv_bits) if nearest.kv_bits != placement.kv_bits else ""
             self.fit_button.setText(self.tr("Use {}").format(", ".join(filter(None, [weights, bits]))))
         self.fit_button.setVisible(nearest is not None)

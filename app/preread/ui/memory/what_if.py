@@ -32,6 +32,7 @@ class WhatIf(QWidget):
             "auto": self.tr("Automatic"),
             "16": self.tr("16-bit"),
             "8": self.tr("8-bit"),
+            "4": self.tr("4-bit"),
             "nf4": self.tr("4-bit (nf4)"),
         }
         for value, text in weights.items():

@@ -1,0 +1,147 @@
+"""Each form of the CPU's product that this processor has is run, and AMX's on a stand-in for its instructions."""
+
+import ctypes
+import threading
+
+import numba
+import numpy as np
+import pytest
+import torch
+from llvmlite import ir
+
+from preread.engine.cpu import integer_product, multiplier, tile_product, vectors
+from preread.engine.cpu.integer_linear import IntegerLinear
+from preread.engine.cpu.integer_product import FORMS, TILES
+from preread.engine.cpu.multiplier import Multiplier, Rounded, bits_of, check_form, pack_integers
+from preread.errors import PrereadError
+from preread.models.integers import matrix_bits, matrix_bytes
+from tests.pdfs import filler
+
+
+def errors(found, expected):
+    return (torch.as_tensor(found) - expected).norm(dim=-1) / expected.norm(dim=-1)
+
+
+@pytest.mark.xdist_group("forms")
+@pytest.mark.parametrize("form", FORMS, ids=lambda form: form.name)
+def test_a_form_gives_the_plain_sums_and_loses_only_its_rounding(form):
+    if not form.is_at_hand():
+        pytest.skip(f"this processor has no {form.name}")
+    check_form(form)
+    torch.manual_seed(0)
+    weight, inputs = torch.randn(200, 2049) * torch.rand(200, 1).add(1), torch.randn(35, 2049)  # no block is full
+    weight[1], inputs[0], inputs[1], inputs[2, 7] = 1, 0, 1000, 300  # like values, nothing, an outlying channel
+    for bits, most in ((8, 0.01 if form.input_bits == 8 else 0.007), (4, 0.095)):
+        packed = pack_integers(weight, bits)
+        matrix = packed["panels"].numpy(), bits_of(packed["scales"])
+        assert sum(part.nbytes for part in matrix) == matrix_bytes(200, 2049, bits)
+        found = Rounded.of(inputs.numpy(), form).times(*matrix)[:, :200]
+        assert not found[0].any()
+        by_row = errors(found[1:], inputs[1:] @ weight.T)
+        assert by_row.mean() < most
+        assert by_row.max() < 1.5 * most
+    for overflow in (torch.inf, torch.nan):
+        inputs[5, 5] = overflow
+        is_finite = np.isfinite(Rounded.of(inputs.numpy(), form).times(*matrix)[:, :200])
+        assert not is_finite[5].any()
+        assert is_finite[6:].all()
+
+
+def test_few_rows_keep_16_bits_and_a_row_does_not_depend_on_the_others():
+    torch.manual_seed(0)
+    shared, inputs = Multiplier(), torch.randn(20, 300)
+    linear = IntegerLinear(pack_integers(torch.randn(70, 300), 8), torch.randn(70), shared)
+    alone = torch.cat([linear(row[None]) for row in inputs])
+    assert torch.equal(linear(inputs[:8]), alone[:8])
+    assert torch.equal(linear(inputs)[:11], linear(inputs[:11]))
+    with shared.exactly():
+        assert torch.equal(linear(inputs), alone)
+    assert errors(linear(inputs), alone).max() < 0.01
+
+
+def test_a_weight_that_has_overflowed_reaches_the_output():
+    weight = torch.ones(3, 64)
+    weight[1, 9] = torch.nan
+    for bits in (8, 4):
+        found = IntegerLinear(pack_integers(weight, bits), None, Multiplier())(torch.ones(1, 64))
+        assert found[0].isfinite().tolist() == [True, False, True]
+
+
+@pytest.mark.xdist_group("forms")
+def test_a_form_that_is_wrong_gives_way_with_a_notice(open_desk, tiny, monkeypatch):
+    best, real = Multiplier().for_many, multiplier.compile_product
+    if best is FORMS[-1]:
+        pytest.skip("this processor has only the portable form")
+
+    def wrong(*given):
+        real(best)(*given)
+        given[5][-1, -1] += 1e3
+
+    monkeypatch.setattr(multiplier, "_failure", multiplier._failure.__wrapped__)
+    monkeypatch.setattr(multiplier, "compile_product", lambda form: wrong if form is best else real(form))
+    desk = open_desk(tiny(), weights="8")
+    desk.add("a.pdf", filler(10))
+    assert desk.ask("Who?").turn.answer_ids
+    assert f"The {best.name} product is not used, because its check failed (it differs" in desk.notices[0]
+    assert desk.engine().parts.multiplier.for_many is not best
+    monkeypatch.setattr(multiplier, "compile_product", lambda form: lambda *given: given[5].fill(0))
+    with pytest.raises(PrereadError, match="Choose 16-bit weights"):
+        Multiplier()
+
+
+class Tiles(threading.local):
+    """It does what Intel's manual says of each instruction."""
+
+    def rows(self, tile, address, stride):
+        return [
+            np.ctypeslib.as_array((ctypes.c_uint8 * self.widths[tile]).from_address(address + row * stride))
+            for row in range(self.heights[tile])
+        ]
+
+    def ldtilecfg(self, address, *_):
+        layout = np.frombuffer(ctypes.string_at(address, 64), np.uint8)
+        assert layout[0] == 1
+        self.widths, self.heights, self.tiles = layout[16:48].view("<u2"), layout[48:], {}
+
+    def tilerelease(self, *_):
+        del self.tiles
+
+    def tilezero(self, tile, *_):
+        self.tiles[tile] = np.zeros((self.heights[tile], self.widths[tile]), np.uint8)
+
+    def tileloadd64(self, tile, address, stride):
+        self.tiles[tile] = np.array(self.rows(tile, address, stride))
+
+    def tilestored64(self, tile, address, stride):
+        for row, values in zip(self.rows(tile, address, stride), self.tiles[tile], strict=True):
+            row[:] = values
+
+    def tdpbsud(self, sums, signed, unsigned):
+        first, second = self.tiles[signed].view(np.int8).reshape(16, 16, 4), self.tiles[unsigned].reshape(16, 16, 4)
+        self.tiles[sums].view(np.int32)[:] += np.einsum("mkf,knf->mn", first, second, dtype=np.int32)
+
+
+def test_the_matrix_tiles_are_given_the_right_addresses(monkeypatch):
+    if vectors.register_bits() < 512:
+        pytest.skip("the code around the tiles needs AVX-512")
+    tiles, kept = Tiles(), []
+
+    def call(builder, name, *given):
+        kept.append(ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(getattr(tiles, name)))
+        kind = ir.FunctionType(ir.VoidType(), [vectors.I64] * 3).as_pointer()
+        values = [vectors.I64(each) if isinstance(each, int) else each for each in (*given, 0, 0, 0)[:3]]
+        numbers = [builder.ptrtoint(each, vectors.I64) if each.type.is_pointer else each for each in values]
+        builder.call(builder.inttoptr(vectors.I64(ctypes.cast(kept[-1], ctypes.c_void_p).value), kind), numbers)
+
+    monkeypatch.setattr(tile_product, "_call", call)
+    monkeypatch.setattr(vectors, "compiled", lambda function, parallel: numba.njit(function))
+    product = integer_product.compile_product.__wrapped__(TILES)
+    monkeypatch.setattr(multiplier, "compile_product", lambda form: product)
+    check_form(TILES)
+    assert kept
+
+
+def test_the_sensitive_matrices_keep_8_bits():
+    names = [f"model.layers.{n}.{name}_proj" for n in (3, 4) for name in ("self_attn.q", "self_attn.v", "mlp.down")]
+    assert [matrix_bits(name, 4, 36, True) for name in names] == [4, 8, 8, 4, 8, 4]
+    assert [matrix_bits("lm_head", 4, 36, is_tied) for is_tied in (True, False)] == [4, 8]
