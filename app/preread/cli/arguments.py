@@ -214,6 +214,13 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--shape", choices=shape_names("full"), help="use random weights of this size, without network")
     parser.add_argument("--text", metavar="FILE", type=Path, help="in SQuAD's format; default: a made-up text")
     parser.add_argument("--questions", metavar="N", type=_at_least(1), default=8, help="default: %(default)s")
+    parser.add_argument(
+        "--against",
+        metavar="URL",
+        action="append",
+        default=[],
+        help="compare with a llama-server that runs the same model; of several, the fastest counts",
+    )
     return commands
 
 
