@@ -40,7 +40,8 @@ def test_a_step_together_gives_each_its_own_logits_and_state(open_desk, tiny, fa
             engine.feed(fork, prompt)
         runs.append([])
         for fed, kept in (([ids[:4], ids[4:5], ids[5:8]], (2, 1, 3)), ([ids[8:9], ids[9:11], ids[11:12]], (1, 1, 1))):
-            runs[-1] += [engine.guess_together(forks, fed)] if is_together else map(engine.guess, forks, fed)
+            with engine.parts.exactly():
+                runs[-1] += [engine.guess_together(forks, fed)] if is_together else map(engine.guess, forks, fed)
             for fork, count in zip(forks, kept, strict=True):
                 fork.advance(count)
     torch.testing.assert_close(torch.cat(runs[1]), torch.cat(runs[0]), atol=5e-3, rtol=0)

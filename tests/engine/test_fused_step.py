@@ -86,6 +86,17 @@ def test_drafting_gives_the_greedy_answer_in_fewer_steps(open_desk, tiny, monkey
         assert len(steps) < 30
 
 
+@pytest.mark.parametrize("weights", ["8", "4"])
+def test_in_the_compiled_step_guesses_change_no_logit(open_desk, tiny, weights):
+    desk = open_desk(tiny(), weights=weights)
+    engine, ids = desk.engine(), random_ids(desk.profile.config, 200)
+    cache = prefill_segments(engine, ids[:130], 1024, 70)
+    engine.feed(cache, ids[130:190])  # the guesses reach into a further block of attention
+    end, together = cache.mark(), engine.guess(cache, ids[190:198])
+    cache.rewind(end)
+    assert torch.equal(together, torch.cat([engine.step(cache, [token]) for token in ids[190:198]]))
+
+
 def drafter_behind(text, *tokens):
     drafter = Drafter(text)
     for token in tokens:

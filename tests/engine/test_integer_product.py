@@ -49,7 +49,7 @@ def test_a_form_gives_the_plain_sums_and_loses_only_its_rounding(form):
 
 def test_few_rows_keep_16_bits_and_a_row_does_not_depend_on_the_others():
     torch.manual_seed(0)
-    shared, inputs = Multiplier(), torch.randn(20, 300)
+    shared, inputs = Multiplier(8), torch.randn(20, 300)
     linear = IntegerLinear(pack_integers(torch.randn(70, 300), 8), torch.randn(70), shared)
     alone = torch.cat([linear(row[None]) for row in inputs])
     assert torch.equal(linear(inputs[:8]), alone[:8])
@@ -63,13 +63,13 @@ def test_a_weight_that_has_overflowed_reaches_the_output():
     weight = torch.ones(3, 64)
     weight[1, 9] = torch.nan
     for bits in (8, 4):
-        found = IntegerLinear(pack_integers(weight, bits), None, Multiplier())(torch.ones(1, 64))
+        found = IntegerLinear(pack_integers(weight, bits), None, Multiplier(8))(torch.ones(1, 64))
         assert found[0].isfinite().tolist() == [True, False, True]
 
 
 @pytest.mark.xdist_group("forms")
 def test_a_form_that_is_wrong_gives_way_with_a_notice(open_desk, tiny, monkeypatch):
-    best, real = Multiplier().for_many, multiplier.compile_product
+    best, real = Multiplier(8).for_many, multiplier.compile_product
     if best is FORMS[-1]:
         pytest.skip("this processor has only the portable form")
 
@@ -86,7 +86,7 @@ def test_a_form_that_is_wrong_gives_way_with_a_notice(open_desk, tiny, monkeypat
     assert desk.engine().parts.multiplier.for_many is not best
     monkeypatch.setattr(multiplier, "compile_product", lambda form: lambda *given: given[5].fill(0))
     with pytest.raises(PrereadError, match="Choose 16-bit weights"):
-        Multiplier()
+        Multiplier(8)
 
 
 class Tiles(threading.local):

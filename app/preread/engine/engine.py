@@ -26,12 +26,12 @@ from preread.engine.memory import OutOfMemory, memory_explained, release_memory
 from preread.engine.parts import Parts
 from preread.engine.stock import StockStep
 from preread.errors import Cancelled, IsCancelled
+from preread.models.integers import ANSWER_ROWS
 from preread.models.placement import Placement
 from preread.models.shape import Kind, Shape
 
 KERNELS = {"flash": FLASH, "efficient": EFFICIENT, "integer": INTEGER, "compiled": COMPILED, "plain": PLAIN}
 _COMPILED_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
-_MOST_ROWS = 8  # of one answer in a step: the CPU multiplies so many without rounding them to bytes
 # A guess needs this chance to pay for its row, and so much more for each answer that shares the rest of the step.
 _LEAST_CHANCE, _MORE_CHANCE = 0.2, 0.06
 
@@ -205,7 +205,7 @@ class Engine:
             raise own.error
 
     def _carry_on(self, decodings: Sequence[Decoding]) -> None:
-        most = GUESSING_ROWS if self.placement.on_cuda or self.paths.graph else _MOST_ROWS
+        most = GUESSING_ROWS if self.placement.on_cuda or self.paths.graph else ANSWER_ROWS
         least_chance = _LEAST_CHANCE + _MORE_CHANCE * (len(decodings) - 1)
         began, fed = time.perf_counter(), [each.next_ids(most, least_chance) for each in decodings]
         try:

@@ -24,9 +24,11 @@ def _zeros(like: Tensor, *size: int) -> Tensor:
     """Most of a chat's room is never used, so in RAM it is mapped: its pages come as they are written."""
     if not like.is_cpu or not prod(size):
         return like.new_zeros(size)
-    return torch.frombuffer(mmap.mmap(-1, prod(size) * like.itemsize, access=mmap.ACCESS_COPY), dtype=like.dtype).view(
-        size
-    )
+    try:
+        pages = mmap.mmap(-1, prod(size) * like.itemsize, access=mmap.ACCESS_COPY)
+    except OSError as error:
+        raise MemoryError from error
+    return torch.frombuffer(pages, dtype=like.dtype).view(size)
 
 
 class AttentionLayer:

@@ -8,7 +8,7 @@ from torch import Tensor
 from preread.engine import bnb
 from preread.engine.cpu import packing
 from preread.engine.parts import EMBEDDING, HEAD, Dense, Packed, Parts, in_16_bits
-from preread.models.integers import RESCORED_TOKENS, matrix_bits
+from preread.models.integers import ANSWER_ROWS, RESCORED_TOKENS, matrix_bits
 from preread.models.placement import Placement
 from preread.models.shape import SMALL_GATES, Shape
 
@@ -17,7 +17,7 @@ class Precision:
     """This one leaves a GPU's weights at 16 bits."""
 
     def __init__(self, shape: Shape, placement: Placement) -> None:
-        self._is_tied, self._layers, self._placement = shape.tied_head, len(shape.layers), placement
+        self._shape, self._is_tied, self._placement = shape, shape.tied_head, placement
         self.dtype: torch.dtype = getattr(torch, placement.compute)
 
     @property
@@ -76,13 +76,17 @@ class CpuInteger(Precision):
     def begin(self, parts: Parts) -> None:
         from preread.engine.cpu.multiplier import Multiplier
 
-        parts.multiplier = Multiplier()
+        # Beside 8-bit weights, bytes would cost an answer accuracy and save no time. Beside 4-bit ones it is the other
+        # way round; but fixed state rounds otherwise in a step with guesses, and bytes would make much of that.
+        is_exact = self._placement.weights == "8" or self._shape.has_fixed_state
+        parts.multiplier = Multiplier(ANSWER_ROWS if is_exact else 0)
         parts.notices += parts.multiplier.notices
 
     def pack(self, name: str, weight: Tensor, device: torch.device) -> Packed:
         from preread.engine.cpu.multiplier import pack_integers
 
-        return pack_integers(weight, matrix_bits(name, int(self._placement.weights), self._layers, self._is_tied))
+        bits = matrix_bits(name, int(self._placement.weights), len(self._shape.layers), self._is_tied)
+        return pack_integers(weight, bits)
 
     def product(self, name: str, packed: Packed, bias: Tensor | None, device: torch.device, parts: Parts) -> Any:
         from preread.engine.cpu.integer_linear import IntegerLinear, TiedHead

@@ -20,6 +20,7 @@ from preread.errors import PrereadError
 from preread.library.library import Library
 from preread.measure.questions import read_articles
 from preread.measure.scores import interval, paired_interval
+from preread.models.integers import ANSWER_ROWS
 from preread.startup import configure_process
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ Likeliest = dict[int, float]
 """It holds the log-probabilities of the likeliest next tokens."""
 
 _KEPT, _COMPARED = 64, 8  # of the likeliest tokens: those that are noted, and those of the reference that count
-_ANSWER_ROWS = 8  # of a step that writes an answer
 
 
 def predictions(engine: "Engine", ids: Sequence[int], read: int, rows: int) -> Iterator[Likeliest]:
@@ -93,7 +93,7 @@ def measure(arguments: argparse.Namespace, library: Library) -> Iterator[str]:
     peers = [Peer(url, tokenizer) for url in arguments.against]
     for weights in ("16", "8", "4"):
         backend = LocalBackend(library, profile.with_options(replace(profile.options, weights=weights)))
-        engine, ways = run_out(backend.pool()).engine, {"as a batch": arguments.tokens, "as an answer": _ANSWER_ROWS}
+        engine, ways = run_out(backend.pool()).engine, {"as a batch": arguments.tokens, "as an answer": ANSWER_ROWS}
         for way, rows in list(ways.items())[: 1 if weights == "16" else None]:
             found[f"{weights} bits, {way}"] = [each for ids in texts for each in predictions(engine, ids, read, rows)]
         del engine

@@ -5,6 +5,7 @@ from math import ceil
 PANEL, BLOCK = 64, 128
 
 LAYOUT = 2  # of the prepared weights
+ANSWER_ROWS = 8  # of one answer in a step: its last token, and the guesses
 RESCORED_TOKENS = {"8": 8, "4": 64}  # of a head that shares the embeddings, by the weights' bits
 
 # Attention's small matrices cost the most for their size, and errors of the delta net's gates build up in its state.

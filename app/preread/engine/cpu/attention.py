@@ -28,6 +28,7 @@ from preread.engine.kernels import Spans
 from preread.engine.stores import Block
 
 _SIZE_STEP = 32
+_PREPARING = 2  # a block takes as long as so many tiles do
 
 
 @inlined
@@ -64,7 +65,7 @@ def _compile(size: int, bits: int, packed: int) -> Any:
         group, sealed = query.shape[1] // heads, -(-len(keys) // TOKENS)
         tiles = -(-rows * group // ROWS)  # a group's query heads are rows of their KV head
         height, blocks = tiles * ROWS, sealed - (-len(open_keys) // TOKENS)
-        parts, share = min(parts, blocks), -(-TOKENS * size // tiles)
+        parts, share = min(parts, blocks), -(-TOKENS * size // (_PREPARING + tiles))  # of a block's halves, to fetch
         queries, steps = aligned(heads * height * words, np.int32), np.empty(heads * height, np.float32)
         states = aligned(parts * heads * tiles * stride, np.float32).reshape((parts, heads * tiles, stride))
         seen = np.empty((2, 2, height), np.int32)  # of the sealed tokens and of the open ones: the first, and the end
@@ -92,13 +93,15 @@ def _compile(size: int, bits: int, packed: int) -> Any:
                 for head in range(heads):
                     later = (parts * width + head * size) * TOKENS  # this head's share of the thread's next block
                     own_keys, own_values = shifted(all_keys, head * size), shifted(all_values, head * size)
-                    prepare_block(code, own_keys, own_values, width, end - start, block, shifted(all_keys, later))
+                    fetched = shifted(all_keys, later), shifted(all_values, later), 2 * _PREPARING * share
+                    prepare_block(code, own_keys, own_values, width, end - start, block, fetched)
                     for tile in range(tiles):
                         top, at = tile * ROWS, head * height + tile * ROWS
                         if ends[top + ROWS - 1] > start and firsts[top] < end:
                             span = shifted(firsts, top), shifted(ends, top), start, end
                             state = shifted(own, (head * tiles + tile) * stride)
-                            fetched = shifted(all_values, later + tile * share), share
+                            ahead = later + (_PREPARING + tile) * share
+                            fetched = shifted(all_keys, ahead), shifted(all_values, ahead), 2 * share
                             attend_tile(
                                 code, pointer(queries, at * words), pointer(steps, at), span, block, state, fetched
                             )

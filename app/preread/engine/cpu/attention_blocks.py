@@ -55,6 +55,7 @@ class _Writer:
     """It writes the instructions for heads of `size`, registers of `bits`, and `packed` numbers in a 32-bit word.
 
     A tile's state holds its rows' mixes of values, then their highest scores, and their sums of weights.
+    `fetched` points to later keys and values, and says how many bytes of each to fetch meanwhile.
     """
 
     size: int
@@ -90,14 +91,15 @@ class _Writer:
             self._store_scaled(builder, into, v.load(builder, query, REAL, self.size), 1), I32(0)
         )
 
-    def prepare(self, builder: Any, keys: Any, values: Any, width: Any, count: Any, block: Any, ahead: Any) -> None:
-        """Fill a block from `count` tokens' halves, which lie `width` apart, and fetch as many bytes as its keys."""
+    def prepare(self, builder: Any, keys: Any, values: Any, width: Any, count: Any, block: Any, fetched: Any) -> None:
+        """Fill a block from `count` tokens' halves, which lie `width` apart."""
         by_token, by_channel, value_words, key_steps, value_tops = self._pieces(builder, block)
         size, words, lanes, lines = self.size, self.size // self.packed, self._lanes, -(-self.size // v.LINE_BYTES)
-        fetch = v.fetcher(builder, ahead, I64(2 * TOKENS * size), 2 * TOKENS * lines)
+        *places, share = cgutils.unpack_tuple(builder, fetched)
+        fetchers = [v.fetcher(builder, place, share, 2 * TOKENS * lines) for place in places]
 
         def widened(halves: Any, token: Any) -> Any:
-            for _ in range(lines):
+            for fetch in fetchers * lines:
                 fetch()
             last = builder.select(builder.icmp_signed("<", token, count), token, builder.sub(count, I64(1)))
             found = v.load(builder, builder.gep(halves, [builder.mul(last, width)]), ir.HalfType(), size)
@@ -166,7 +168,7 @@ class _Writer:
     def attend(self, builder: Any, queries: Any, steps: Any, spans: Any, block: Any, state: Any, fetched: Any) -> None:
         """Take a block into a tile's state. `spans` holds the rows' first tokens and their ends, and the block's."""
         _, by_channel, value_words, key_steps, value_tops = self._pieces(builder, block)
-        (ahead, share), lanes = cgutils.unpack_tuple(builder, fetched), self._lanes
+        (later_keys, later_values, share), lanes = cgutils.unpack_tuple(builder, fetched), self._lanes
         scores, weights, factors = (_scratch(builder, count) for count in (ROWS * TOKENS, ROWS * TOKENS, 2 * ROWS))
 
         def scored(row: int, token: Any, sums: Any) -> None:
@@ -180,7 +182,7 @@ class _Writer:
             earlier = builder.fmul(v.load(builder, place, REAL, lanes), kept)
             v.store(builder, place, v.multiply_add(builder, sums, step, earlier))
 
-        self._products(builder, queries, by_channel, self.size, TOKENS, ahead, share, scored)
+        self._products(builder, queries, by_channel, self.size, TOKENS, later_keys, share, scored)
         totals, is_seen = at(builder, state, ROWS * self.size), _seen(builder, *cgutils.unpack_tuple(builder, spans))
         shares, kept, new = _softmax(builder, v.load(builder, scores, REAL, ROWS * TOKENS), is_seen, totals)
         tops = v.load(builder, value_tops, REAL, TOKENS)
@@ -198,7 +200,7 @@ class _Writer:
             value_words,
             TOKENS,
             self.size,
-            at(builder, ahead, builder.lshr(share, I64(1))),
+            later_values,
             share,
             mixed,
         )

@@ -20,7 +20,8 @@ from preread.engine.cpu.vectors import I8, I16, I32, I64, REAL, aligned, at, ins
 from preread.models.integers import BLOCK, PANEL
 
 BLOCK_BYTES = BLOCK * PANEL  # at 8 bits
-_AHEAD_BYTES = 8192
+_AHEAD_BYTES, _AHEAD_BLOCKS = 16_384, 8  # of the weights, and of their scales
+_FETCHED_IN_UNPACKING = 1024  # bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Form:
 TILES = Form("AMX", 512, 8, height=tile_product.HEIGHT, row_step=tile_product.HEIGHT)
 FORMS = (  # the fastest first. Without VNNI, bytes would take as many instructions as 16 bits do
     TILES,
-    Form("AVX-512 VNNI", 512, 8, height=6, row_step=2, fetches=2),
+    Form("AVX-512 VNNI", 512, 8, height=6, row_step=2, fetches=3),
     Form("AVX2 VNNI", 256, 8, height=6, row_step=2),
     Form("AVX-512", 512, 16, height=4, row_step=1),
     Form("AVX2", 256, 16, height=4, row_step=1),
@@ -161,7 +162,10 @@ def _unpack_block(context: Any, bits: Any, packed: Any, unpacked: Any) -> Any:
         return levels
 
     def write(builder: Any, _: Any, source: Any, target: Any) -> None:
-        with cgutils.for_range(builder, I64(BLOCK_BYTES // 2 // lanes)) as loop:
+        count = BLOCK_BYTES // 2 // lanes
+        fetch = v.fetcher(builder, at(builder, source, _AHEAD_BYTES), I64(_FETCHED_IN_UNPACKING), count)
+        with cgutils.for_range(builder, I64(count)) as loop:
+            fetch()
             both, into = (
                 v.load(builder, at(builder, source, loop.index, lanes), I8, lanes),
                 at(builder, target, loop.index, lanes),
@@ -171,6 +175,16 @@ def _unpack_block(context: Any, bits: Any, packed: Any, unpacked: Any) -> Any:
             v.store(builder, at(builder, into, BLOCK_BYTES // 2), looked_up(builder, high))
 
     return v.emit(types.void, (bits, packed, unpacked), write)
+
+
+@instruction
+def _fetch_scales(context: Any, scales: Any) -> Any:
+    def write(builder: Any, scales: Any) -> None:
+        fetch = v.fetcher(builder, scales, I64(2 * PANEL), lines := 2 * PANEL // v.LINE_BYTES)
+        for _ in range(lines):
+            fetch()
+
+    return v.emit(types.void, (scales,), write)
 
 
 @instruction
@@ -194,7 +208,8 @@ def compile_product(form: Form) -> Any:
 
     def product(codes: Any, steps: Any, starts: Any, panels: Any, scales: Any, output: Any, parts: int) -> None:
         (blocks, height), size = steps.shape, panels.shape[2] * 4 * PANEL
-        share = -(-size // -(-height // most))
+        fetched = _FETCHED_IN_UNPACKING if size < BLOCK_BYTES else 0
+        per_row = -((fetched - size) // height)  # of the other bytes to fetch
         for part in numba.prange(parts):
             # The output's rows lie too far apart to stay in the processor's cache.
             sums, spare = aligned(height * PANEL, np.float32), aligned(BLOCK_BYTES, np.uint8)
@@ -205,6 +220,7 @@ def compile_product(form: Form) -> Any:
                 for block in range(blocks):
                     number, first = panel * blocks + block, block * height
                     stored, weights = pointer(panels, number * size), pointer(spare, 0)
+                    _fetch_scales(pointer(scales, (number + _AHEAD_BLOCKS) * PANEL))
                     if size < BLOCK_BYTES:
                         _unpack_block(bits, stored, weights)
                     elif height > 2 * most:  # a mapped file's blocks do not begin a line of the processor's cache
@@ -213,10 +229,11 @@ def compile_product(form: Form) -> Any:
                         weights = stored
                     given, ahead = (
                         (weights, pointer(scales, number * PANEL), pointer(sums, 0)),
-                        shifted(stored, _AHEAD_BYTES),
+                        shifted(stored, _AHEAD_BYTES + fetched),
                     )
                     inputs = pointer(codes, first * BLOCK), pointer(steps, first), pointer(starts, first)
                     for row in range(0, height, most):
+                        share = min(most, height - row) * per_row
                         if height - row >= most:
                             _tile(which, most, given, inputs, row, ahead, share)
                         elif one < most and height - row == one:

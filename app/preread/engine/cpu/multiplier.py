@@ -19,8 +19,6 @@ from preread.models.integers import BLOCK, PANEL
 
 Rows = NDArray[np.float32]
 
-EXACT_ROWS = 8  # so few wait for memory either way. They keep 16 bits, and so a guess does not change an answer
-
 
 def pack_integers(weight: Tensor, bits: int) -> Packed:
     """`round_weights` says what a panel and its scales are."""
@@ -98,9 +96,10 @@ def _failure(form: Form) -> str:
 
 
 class Multiplier:
-    """One serves all of a model's matrices."""
+    """One serves all of a model's matrices. The inputs of a step of up to `exact_rows` keep 16 bits."""
 
-    def __init__(self) -> None:
+    def __init__(self, exact_rows: int) -> None:
+        self._exact_rows = exact_rows
         self._failures: dict[Form, str] = {}
         self.for_few = self._first_right([form for form in FORMS if form.input_bits == 16])
         self.for_many = self._first_right(list(FORMS))
@@ -120,7 +119,7 @@ class Multiplier:
         ]
 
     def round(self, rows: Rows) -> Rounded:
-        return Rounded.of(rows, self.for_few if len(rows) <= EXACT_ROWS else self.for_many)
+        return Rounded.of(rows, self.for_few if len(rows) <= self._exact_rows else self.for_many)
 
     @contextmanager
     def exactly(self) -> Iterator[None]:
