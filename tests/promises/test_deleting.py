@@ -31,7 +31,7 @@ def quoted(desk, monkeypatch):
     """Put a secret between other documents, in a chat, a table, the caches, and each copy of the database."""
     ids = desk.profile.prompter.tokenizer.text_ids(SECRET)
 
-    def decode(engine, cache, prompt, end_ids, source):
+    def decode(engine, cache, prompt, end_ids, source, limit):
         engine.feed(cache, [*prompt, *ids])
         yield from ids
 

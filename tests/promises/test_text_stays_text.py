@@ -67,7 +67,7 @@ def test_from_the_file_to_the_window_the_terminal_and_the_exports(user, tiny, tm
     user.settle()
     ids = window.model.profile.prompter.tokenizer.text_ids(text)
 
-    def decode(engine, cache, prompt, end_ids, source):
+    def decode(engine, cache, prompt, end_ids, source, limit):
         engine.feed(cache, [*prompt, *ids])
         yield from ids
 

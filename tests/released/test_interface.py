@@ -91,7 +91,7 @@ def test_a_failure_exits_with_1_and_one_line_on_stderr(preread, library, command
         "ask c Who? --each -o table.txt",
         "ask c Who? --max-tokens 0",
         "ask c Who? --device gpu",
-        "ask c Who? --weights 4",
+        "ask c Who? --weights 3",
         "ask c Who? --kv-bits 2",
         "export c --format pdf",
         "export c --format html",

@@ -57,8 +57,11 @@ def _sources_digest() -> str:
 
 
 def compiled(function: Callable[..., Any], parallel: bool = False) -> Any:
-    """Compile and keep on disk, without the whole of fast maths: an overflow must reach the output."""
-    options = {"reassoc", "contract"}
+    """Compile and keep on disk, without the whole of fast maths: an overflow must reach the output.
+
+    The parallel kernels take none of it, so that a row's result does not depend on its place in a tile.
+    """
+    options: Any = False if parallel else {"reassoc", "contract"}
     threads: Any = {"prange": True} | dict.fromkeys(_SERIAL, False) if parallel else False
     function.__qualname__ += f"_{_sources_digest()}"
     return numba.njit(parallel=threads, fastmath=options, nogil=True, cache=True, error_model="numpy")(function)
