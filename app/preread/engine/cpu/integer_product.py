@@ -134,11 +134,8 @@ def _hold_tiles(context: Any, which: Any, holds: Any) -> Any:
 def _copy_block(context: Any, source: Any, target: Any) -> Any:
     def write(builder: Any, source: Any, target: Any) -> None:
         with v.plain_loop(builder, BLOCK // 4) as four:
-            v.store(
-                builder,
-                at(builder, target, four, 4 * PANEL),
-                v.load(builder, at(builder, source, four, 4 * PANEL), I8, 4 * PANEL),
-            )
+            line = v.load(builder, at(builder, source, four, 4 * PANEL), I8, 4 * PANEL)
+            v.store(builder, at(builder, target, four, 4 * PANEL), line)
 
     return v.emit(types.void, (source, target), write)
 
@@ -166,10 +163,8 @@ def _unpack_block(context: Any, bits: Any, packed: Any, unpacked: Any) -> Any:
         fetch = v.fetcher(builder, at(builder, source, _AHEAD_BYTES), I64(_FETCHED_IN_UNPACKING), count)
         with cgutils.for_range(builder, I64(count)) as loop:
             fetch()
-            both, into = (
-                v.load(builder, at(builder, source, loop.index, lanes), I8, lanes),
-                at(builder, target, loop.index, lanes),
-            )
+            both = v.load(builder, at(builder, source, loop.index, lanes), I8, lanes)
+            into = at(builder, target, loop.index, lanes)
             low, high = builder.and_(both, v.constant(15, both)), builder.lshr(both, v.constant(4, both))
             v.store(builder, into, looked_up(builder, low))
             v.store(builder, at(builder, into, BLOCK_BYTES // 2), looked_up(builder, high))
@@ -196,6 +191,22 @@ def _move(context: Any, sums: Any, output: Any) -> Any:
     return v.emit(types.void, (sums, output), write)
 
 
+@instruction
+def _count_up(context: Any, counter: Any) -> Any:
+    return v.emit(types.int64, (counter,), lambda builder, place: builder.atomic_rmw("add", place, I64(1), "monotonic"))
+
+
+@v.inlined
+def _next_panel(taken: Any, part: int, panels: int) -> int:
+    """Give the next of this thread's run of panels, then of another's, and at last -1. Cores differ in speed."""
+    for other in range(part, part + len(taken)):
+        run = other % len(taken)
+        panel: int = run * panels // len(taken) + _count_up(pointer(taken, run * taken.shape[1]))
+        if panel < (run + 1) * panels // len(taken):
+            return panel
+    return -1
+
+
 @cache
 def compile_product(form: Form) -> Any:
     """Compile and keep on disk. The result takes what `round_inputs` and `round_weights` have filled, and
@@ -210,13 +221,15 @@ def compile_product(form: Form) -> Any:
         (blocks, height), size = steps.shape, panels.shape[2] * 4 * PANEL
         fetched = _FETCHED_IN_UNPACKING if size < BLOCK_BYTES else 0
         per_row = -((fetched - size) // height)  # of the other bytes to fetch
+        taken = np.zeros((parts, v.LINE_BYTES // 8), np.int64)
         for part in numba.prange(parts):
             # The output's rows lie too far apart to stay in the processor's cache.
             sums, spare = aligned(height * PANEL, np.float32), aligned(BLOCK_BYTES, np.uint8)
             for number in range(len(sums)):
                 sums[number] = 0
             _hold_tiles(which, True)
-            for panel in range(np.intp(part) * len(panels) // parts, (np.intp(part) + 1) * len(panels) // parts):
+            panel = _next_panel(taken, np.intp(part), len(panels))
+            while panel >= 0:
                 for block in range(blocks):
                     number, first = panel * blocks + block, block * height
                     stored, weights = pointer(panels, number * size), pointer(spare, 0)
@@ -227,10 +240,8 @@ def compile_product(form: Form) -> Any:
                         _copy_block(stored, weights)
                     else:
                         weights = stored
-                    given, ahead = (
-                        (weights, pointer(scales, number * PANEL), pointer(sums, 0)),
-                        shifted(stored, _AHEAD_BYTES + fetched),
-                    )
+                    given = weights, pointer(scales, number * PANEL), pointer(sums, 0)
+                    ahead = shifted(stored, _AHEAD_BYTES + fetched)
                     inputs = pointer(codes, first * BLOCK), pointer(steps, first), pointer(starts, first)
                     for row in range(0, height, most):
                         share = min(most, height - row) * per_row
@@ -245,6 +256,7 @@ def compile_product(form: Form) -> Any:
                         ahead = shifted(ahead, share)
                 for row in range(len(output)):
                     _move(pointer(sums, row * PANEL), pointer(output, row * output.shape[1] + panel * PANEL))
+                panel = _next_panel(taken, np.intp(part), len(panels))
             _hold_tiles(which, False)
             spare[0] = 0  # this keeps it alive
 
