@@ -42,10 +42,8 @@ def compare(
         engine.feed(cache, piece)
         cache.seal()
         engine.wait()
-        ours, theirs = (
-            time.perf_counter() - began,
-            [p.run(ids[: start + len(piece)], 1, afresh=not start) for p in peers],
-        )
+        ours = time.perf_counter() - began
+        theirs = [peer.run(ids[: start + len(piece)], 1, afresh=not start) for peer in peers]
         rows["prefill"].append([(len(piece), ours), *((each.prefilled, each.prefill_s) for each in theirs)])
     for repeat in range(1, REPEATS + 1):
         prompt = ids[repeat : repeat + QUESTION_TOKENS]  # a server would keep the same ones

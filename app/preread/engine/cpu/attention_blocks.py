@@ -87,9 +87,8 @@ class _Writer:
         return steps
 
     def query(self, builder: Any, query: Any, into: Any) -> Any:
-        return builder.extract_element(
-            self._store_scaled(builder, into, v.load(builder, query, REAL, self.size), 1), I32(0)
-        )
+        steps = self._store_scaled(builder, into, v.load(builder, query, REAL, self.size), 1)
+        return builder.extract_element(steps, I32(0))
 
     def prepare(self, builder: Any, keys: Any, values: Any, width: Any, count: Any, block: Any, fetched: Any) -> None:
         """Fill a block from `count` tokens' halves, which lie `width` apart."""
@@ -118,9 +117,8 @@ class _Writer:
             for token in tokens:
                 step = self._store_scaled(builder, at(builder, by_token, token, words), widened(keys, token), 1)
                 v.store(builder, at(builder, key_steps, token), step)
-            v.store(
-                builder, at(builder, value_words, first, size), reduce(partial(_paired, builder), map(value, tokens))
-            )
+            into = at(builder, value_words, first, size)
+            v.store(builder, into, reduce(partial(_paired, builder), map(value, tokens)))
         with v.plain_loop(builder, TOKENS // lanes) as down, v.plain_loop(builder, words // lanes) as across:
             source = at(builder, at(builder, by_token, down, lanes * words), across, lanes)
             target = at(builder, at(builder, by_channel, across, lanes * TOKENS), down, lanes)
@@ -146,10 +144,8 @@ class _Writer:
         fetch = v.fetcher(builder, ahead, share, depth * fetches * columns // width)
         cells, zeros = product(range(ROWS), range(0, width, lanes)), ir.Constant(ir.VectorType(element, lanes), None)
         with v.plain_loop(builder, columns // width) as strip:
-            first, totals = (
-                builder.mul(strip, I64(width)),
-                {cell: cgutils.alloca_once_value(builder, zeros) for cell in cells},
-            )
+            first = builder.mul(strip, I64(width))
+            totals = {cell: cgutils.alloca_once_value(builder, zeros) for cell in cells}
             with v.plain_loop(builder, depth) as word:
                 for _ in range(fetches):
                     fetch()
@@ -189,21 +185,9 @@ class _Writer:
         shares = builder.fmul(shares, v.shuffle(builder, tops, tops, [*range(TOKENS)] * ROWS))
         own = self._store_scaled(builder, weights, builder.select(is_seen, shares, v.constant(0.0, shares)), ROWS)
         v.store(builder, factors, kept)
-        v.store(
-            builder,
-            at(builder, factors, ROWS),
-            builder.fmul(builder.fmul(own, v.constant(1 / _LARGEST_VALUE, own)), new),
-        )
-        self._products(
-            builder,
-            weights,
-            value_words,
-            TOKENS,
-            self.size,
-            later_values,
-            share,
-            mixed,
-        )
+        mix_steps = builder.fmul(builder.fmul(own, v.constant(1 / _LARGEST_VALUE, own)), new)
+        v.store(builder, at(builder, factors, ROWS), mix_steps)
+        self._products(builder, weights, value_words, TOKENS, self.size, later_values, share, mixed)
 
 
 def _scratch(builder: Any, count: int) -> Any:

@@ -106,9 +106,8 @@ def _tile(context: Any, which: Any, rows: Any, block: Any, inputs: Any, row: Any
     form, height = FORMS[which.literal_value], rows.literal_value
 
     def write(builder: Any, _: Any, __: Any, block: Any, inputs: Any, row: Any, ahead: Any, share: Any) -> None:
-        (weights, scales, sums), (codes, steps, starts) = (
-            cgutils.unpack_tuple(builder, each) for each in (block, inputs)
-        )
+        weights, scales, sums = cgutils.unpack_tuple(builder, block)
+        codes, steps, starts = cgutils.unpack_tuple(builder, inputs)
         given = at(builder, codes, row, BLOCK), at(builder, steps, row), at(builder, starts, row)
         fetch, sums = v.fetcher(builder, ahead, share, BLOCK // 4 * form.fetches), at(builder, sums, row, PANEL)
         if form is TILES:

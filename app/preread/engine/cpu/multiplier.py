@@ -48,9 +48,8 @@ class Rounded:
     @classmethod
     def of(cls, rows: Rows, form: Form) -> "Rounded":
         size = ceil(rows.shape[1] / BLOCK), ceil(len(rows) / form.row_step) * form.row_step
-        codes = torch.empty(
-            (*size, BLOCK), dtype=torch.int8 if form.input_bits == 8 else torch.int16
-        ).numpy()  # aligned
+        dtype = torch.int8 if form.input_bits == 8 else torch.int16
+        codes = torch.empty((*size, BLOCK), dtype=dtype).numpy()  # torch aligns its memory, and NumPy does not
         steps, starts = np.empty(size, np.float32), np.empty(size, np.int32)
         round_inputs(np.ascontiguousarray(rows), codes, steps, starts)
         return cls(form, len(rows), codes, steps, starts)
@@ -74,9 +73,8 @@ def check_form(form: Form) -> None:
         weights = weights.transpose(1, 2, 4, 0, 3).reshape(2 * BLOCK, 3 * PANEL)
         for rows in (1, 2, 3, 4, 2 * form.height + 1):
             rounded = Rounded.of(random.standard_normal((rows, 2 * BLOCK), np.float32), form)
-            codes = rounded.codes.reshape(2, -1, BLOCK // 4, 4)[
-                ..., [0, 2, 1, 3] if form.input_bits == 16 else range(4)
-            ]
+            order = [0, 2, 1, 3] if form.input_bits == 16 else [0, 1, 2, 3]
+            codes = rounded.codes.reshape(2, -1, BLOCK // 4, 4)[..., order]
             inputs = (codes * rounded.steps[..., None, None].astype(np.float64)).swapaxes(0, 1).reshape(-1, 2 * BLOCK)
             expected = np.einsum("rc,co->ro", inputs[:rows], weights)
             error = np.abs(rounded.times(panels, bits_of(scales)) - expected).max() / np.abs(expected).max()
