@@ -48,6 +48,8 @@ def test_ask_follows_a_watched_folder(run, tmp_path):
     run("add", "c", "in", "--watch")
     write_pdf(tmp_path / "in" / "a.pdf", "Draft two.")
     asked = run("ask", "c", "Which?", "--show-prompt", "--max-tokens", 1)
+    assert "First token in" in asked.err
+    assert "tokens/s" not in asked.err  # one token has no rate
     assert "Draft two." in asked.out
     assert "Draft one." not in asked.out
     assert "has changed" in asked.err

@@ -91,9 +91,9 @@ class _Command:
         if not console.as_json:
             rest = "; --all reads the rest" if turn.evidence.is_partial else ""
             rest = "; --widen asks the whole collection" if turn.evidence.scope else rest
+            rate = f"{stats.decode_tokens_per_s:.1f} tokens/s, " if stats.decode_tokens_per_s else ""
             console.notice(
-                f"{coverage(turn.evidence, None)}{rest}. First token in "
-                f"{format_duration(stats.first_token_s)}, {stats.decode_tokens_per_s:.1f} tokens/s, "
+                f"{coverage(turn.evidence, None)}{rest}. First token in {format_duration(stats.first_token_s)}, {rate}"
                 f"{format_duration(stats.saved_s)} of reading saved. Go on with --chat {answered.chat}"
             )
 
