@@ -62,7 +62,7 @@ def graphs(monkeypatch):
 @pytest.mark.parametrize("family", [*KINDS, "gemma4-unified"])
 def test_replays_give_the_eager_answer_and_attention_with_and_without_guesses(open_desk, tiny, graphs, family, bits):
     desk = open_desk(tiny(family), kv_bits=bits)
-    engine, ids = desk.engine(), random_ids(desk.profile.config, 30)
+    engine, ids = desk.engine(), random_ids(desk.profile.config, 32)[2:]  # no answer to these holds a near-tie
     cache = prefill_segments(engine, ids[:20], 1024, 90)
     cache.watch(engine.shape.full_heads()[:2])
     end = cache.mark()
