@@ -13,8 +13,9 @@ from preread.engine.cpu import integer_product, multiplier, tile_product, vector
 from preread.engine.cpu.integer_linear import IntegerLinear
 from preread.engine.cpu.integer_product import FORMS, TILES
 from preread.engine.cpu.multiplier import Multiplier, Rounded, bits_of, check_form, pack_integers
+from preread.engine.cpu.rounding import SIGNS
 from preread.errors import PrereadError
-from preread.models.integers import matrix_bits, matrix_bytes
+from preread.models.integers import BLOCK, PANEL, matrix_bits, matrix_bytes
 from tests.pdfs import filler
 
 
@@ -31,7 +32,7 @@ def test_a_form_gives_the_plain_sums_and_loses_only_its_rounding(form):
     torch.manual_seed(0)
     weight, inputs = torch.randn(200, 2049) * torch.rand(200, 1).add(1), torch.randn(35, 2049)  # no block is full
     weight[1], inputs[0], inputs[1], inputs[2, 7] = 1, 0, 1000, 300  # like values, nothing, an outlying channel
-    for bits, most in ((8, 0.01 if form.input_bits == 8 else 0.007), (4, 0.095)):
+    for bits, most in ((8, {7: 0.016, 8: 0.01, 16: 0.007}[form.input_bits]), (4, 0.095)):
         packed = pack_integers(weight, bits)
         matrix = packed["panels"].numpy(), bits_of(packed["scales"])
         assert sum(part.nbytes for part in matrix) == matrix_bytes(200, 2049, bits)
@@ -45,6 +46,23 @@ def test_a_form_gives_the_plain_sums_and_loses_only_its_rounding(form):
         is_finite = np.isfinite(Rounded.of(inputs.numpy(), form).times(*matrix)[:, :200])
         assert not is_finite[5].any()
         assert is_finite[6:].all()
+
+
+@pytest.mark.xdist_group("forms")
+@pytest.mark.parametrize("form", [form for form in FORMS if form.is_at_hand()], ids=lambda form: form.name)
+def test_the_largest_inputs_and_weights_overflow_no_sum(form):
+    rows = np.zeros((2, BLOCK), np.float32)
+    rows[:, 0] = 1, -1  # turned, all of a block's values are the largest
+    rounded, panels = Rounded.of(rows, form), np.full((1, 1, BLOCK // 4, PANEL, 4), 255, np.uint8)
+    assert (abs(rounded.codes[0, :2]) == 2 ** (form.input_bits - 1) - 1).all()
+    found = rounded.times(panels, bits_of(torch.ones(1, 1, PANEL, dtype=torch.bfloat16)))
+    np.testing.assert_allclose(found[:, 0], 127 * BLOCK * SIGNS[0] * rows[:, 0], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("weights", "least"), [("8", 8), ("4", 7)])
+def test_only_4_bit_weights_take_inputs_of_7_bits(open_desk, tiny, weights, least):
+    fastest = next(form for form in FORMS if form.is_at_hand() and form.input_bits >= least)
+    assert open_desk(tiny(), weights=weights).engine().parts.multiplier.for_many is fastest
 
 
 def test_few_rows_keep_16_bits_and_a_row_does_not_depend_on_the_others():

@@ -36,6 +36,10 @@ class Form:
     fetches: int = 4  # a tile's prefetches for each four columns
 
     @property
+    def input_bytes(self) -> int:
+        return 2 if self.input_bits == 16 else 1
+
+    @property
     def lanes(self) -> int:
         return 16 if self.register_bits == 512 else 8
 
@@ -48,15 +52,16 @@ class Form:
         if self is TILES:
             return tile_product.has_tiles()
         bits = self.register_bits
-        return bits <= v.register_bits() and (self.input_bits == 16 or v.has_byte_products(bits))
+        return bits <= v.register_bits() and (self.input_bits != 8 or v.has_byte_products(bits))
 
 
 TILES = Form("AMX", 512, 8, height=tile_product.HEIGHT, row_step=tile_product.HEIGHT)
-FORMS = (  # the fastest first. Without VNNI, bytes would take as many instructions as 16 bits do
+FORMS = (  # the fastest first. Without VNNI two products must fit 16 bits, which leaves a byte's input seven
     TILES,
     Form("AVX-512 VNNI", 512, 8, height=6, row_step=2, fetches=3),
     Form("AVX2 VNNI", 256, 8, height=6, row_step=2),
     Form("AVX-512", 512, 16, height=4, row_step=1),
+    Form("AVX2 byte", 256, 7, height=4, row_step=1),
     Form("AVX2", 256, 16, height=4, row_step=1),
     Form("portable", 0, 16, height=4, row_step=1),
 )
@@ -65,16 +70,19 @@ FORMS = (  # the fastest first. Without VNNI, bytes would take as many instructi
 def _write_strip(builder: Any, form: Form, rows: int, places: list[Any], fetch: Callable[[], None]) -> None:
     weights, scales, sums, codes, steps, starts = places
     lanes, columns = form.lanes, range(0, form.width, form.lanes)
-    element, count = ir.IntType(form.input_bits), 32 * lanes // form.input_bits
+    element, count = ir.IntType(8 * form.input_bytes), 4 * lanes // form.input_bytes
 
     def added(total: Any, weight: Any, factor: Any) -> Any:
         if form.input_bits == 16:
             return v.add_pairs(builder, total, weight, factor, form.register_bits)
-        name = f"llvm.x86.avx512.vpdpbusd.{form.register_bits}"
-        return v.call(builder, name, total.type, total, weight, builder.bitcast(factor, weight.type))
+        factor = builder.bitcast(factor, weight.type)
+        if form.input_bits == 8:
+            return v.call(builder, f"llvm.x86.avx512.vpdpbusd.{form.register_bits}", total.type, total, weight, factor)
+        pairs = v.call(builder, "llvm.x86.avx2.pmadd.ub.sw", ir.VectorType(I16, 2 * lanes), weight, factor)
+        return v.add_pairs(builder, total, pairs, v.constant(1, pairs), form.register_bits)
 
     def taken(weight: Any, half: int) -> Any:
-        if form.input_bits == 8:
+        if form.input_bytes == 1:
             return weight
         return builder.lshr(weight, v.constant(8, weight)) if half else builder.and_(weight, v.constant(255, weight))
 
@@ -85,7 +93,7 @@ def _write_strip(builder: Any, form: Form, rows: int, places: list[Any], fetch: 
             fetch()
         line, given = at(builder, weights, four, 4 * PANEL), at(builder, codes, four, 4)
         found = [v.load(builder, at(builder, line, column, 4), element, count) for column in columns]
-        for half in range(form.input_bits // 8):
+        for half in range(form.input_bytes):
             parts = [taken(weight, half) for weight in found]
             for row in range(rows):
                 factor = v.spread(builder, at(builder, given, row * BLOCK + 2 * half), I32, lanes)

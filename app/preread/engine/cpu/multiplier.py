@@ -48,10 +48,10 @@ class Rounded:
     @classmethod
     def of(cls, rows: Rows, form: Form) -> "Rounded":
         size = ceil(rows.shape[1] / BLOCK), ceil(len(rows) / form.row_step) * form.row_step
-        dtype = torch.int8 if form.input_bits == 8 else torch.int16
+        dtype = torch.int8 if form.input_bytes == 1 else torch.int16
         codes = torch.empty((*size, BLOCK), dtype=dtype).numpy()  # torch aligns its memory, and NumPy does not
         steps, starts = np.empty(size, np.float32), np.empty(size, np.int32)
-        round_inputs(np.ascontiguousarray(rows), codes, steps, starts)
+        round_inputs(np.ascontiguousarray(rows), form.input_bits, codes, steps, starts)
         return cls(form, len(rows), codes, steps, starts)
 
     def times(self, panels: NDArray[np.uint8], scales: NDArray[np.uint16]) -> Rows:
@@ -96,11 +96,11 @@ def _failure(form: Form) -> str:
 class Multiplier:
     """One serves all of a model's matrices. The inputs of a step of up to `exact_rows` keep 16 bits."""
 
-    def __init__(self, exact_rows: int) -> None:
+    def __init__(self, exact_rows: int, least_input_bits: int = 8) -> None:
         self._exact_rows = exact_rows
         self._failures: dict[Form, str] = {}
         self.for_few = self._first_right([form for form in FORMS if form.input_bits == 16])
-        self.for_many = self._first_right(list(FORMS))
+        self.for_many = self._first_right([form for form in FORMS if form.input_bits >= least_input_bits])
 
     def _first_right(self, forms: list[Form]) -> Form:
         for form in (form for form in forms if form.is_at_hand()):

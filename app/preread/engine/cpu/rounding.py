@@ -58,12 +58,12 @@ def _turn(context: Any, values: Any) -> Any:
 
 
 @instruction
-def _round_block(context: Any, values: Any, codes: Any, step: Any, start: Any) -> Any:
+def _round_block(context: Any, values: Any, share: Any, codes: Any, step: Any, start: Any) -> Any:
     bits = codes.dtype.bitwidth
 
-    def write(builder: Any, values: Any, codes: Any, step: Any, start: Any) -> None:
+    def write(builder: Any, values: Any, share: Any, codes: Any, step: Any, start: Any) -> None:
         block = _turned(builder, values)
-        size = builder.fadd(builder.fmul(largest_size(builder, block), REAL(1 / (2 ** (bits - 1) - 1))), REAL(1e-20))
+        size = builder.fadd(builder.fmul(largest_size(builder, block), share), REAL(1e-20))
         wholes = rounded(builder, block, broadcast(builder, builder.fdiv(REAL(1), size), BLOCK))
         total = call(builder, f"llvm.vector.reduce.add.v{BLOCK}i32", I32, wholes)
         if bits == 16:  # a pair meets the even bytes of four weights, and the next pair the odd ones
@@ -72,7 +72,7 @@ def _round_block(context: Any, values: Any, codes: Any, step: Any, start: Any) -
         builder.store(size, step)
         builder.store(builder.mul(total, I32(-OFFSET)), start)
 
-    return emit(types.void, (values, codes, step, start), write)
+    return emit(types.void, (values, types.float32, codes, step, start), write)
 
 
 def add_scaled(builder: Any, sums: Any, wholes: Any, step: Any, scales: Any) -> None:
@@ -91,14 +91,15 @@ def _copy_block(values: Any, count: int, into: Any) -> None:
         into[at] = 0
 
 
-def _round_inputs(inputs: Any, codes: Any, steps: Any, starts: Any) -> None:
-    """Fill, from fp32 [rows, columns]:
+def _round_inputs(inputs: Any, bits: int, codes: Any, steps: Any, starts: Any) -> None:
+    """Round fp32 [rows, columns] to `bits`, and fill:
 
     codes   int8 or int16 [blocks, rows or more, BLOCK]; the further rows are zeros
     steps   fp32 [blocks, rows or more]
     starts  int32, the same: what a sum starts from, so that the weights' OFFSET cancels
     """
     (rows, columns), (blocks, height) = inputs.shape, steps.shape
+    share = np.float32(1 / ((1 << bits - 1) - 1))  # a step's, of the largest
     for each in numba.prange(height):
         row, padded = np.intp(each), np.zeros(BLOCK, np.float32)
         for block in range(blocks):
@@ -106,7 +107,7 @@ def _round_inputs(inputs: Any, codes: Any, steps: Any, starts: Any) -> None:
             if row >= rows or (block + 1) * BLOCK > columns:
                 _copy_block(values, columns - block * BLOCK if row < rows else 0, padded)
                 values = pointer(padded, 0)
-            _round_block(values, pointer(codes, at * BLOCK), pointer(steps, at), pointer(starts, at))
+            _round_block(values, share, pointer(codes, at * BLOCK), pointer(steps, at), pointer(starts, at))
         padded[0] = 0  # this keeps it alive
 
 
