@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM
 
 from preread.engine.bnb import avoid_unfit_repacking, import_bitsandbytes
@@ -80,6 +81,16 @@ def test_4_bit_weights_are_smaller_and_answer_from_their_own_saved_cache(open_de
     for weights in ("4", "8"):
         desk.restart(tiny(family), weights=weights)
         assert desk.ask("Who?").turn.stats.cached_tokens == prepared.tokens
+
+
+@pytest.mark.parametrize("weights", ["8", "4"])
+def test_prepared_whole_numbers_take_the_disk_that_was_estimated(open_desk, tiny, weights):
+    desk = open_desk(tiny(), weights=weights)
+    desk.add("a.pdf", filler(60))
+    desk.prepare()
+    files = desk.library.directory.prepared.glob("*/weights-*/*.safetensors")
+    saved = sum(tensor.nbytes for file in files for tensor in load_file(file).values())
+    assert desk.profile.prepared_bytes == pytest.approx(saved, rel=0.05)
 
 
 @pytest.mark.parametrize("weights", ["8", "4"])

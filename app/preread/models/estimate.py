@@ -105,7 +105,8 @@ def checkpoint_interval(shape: Shape, placement: Placement) -> int:
 def prepared_bytes(shape: Shape, placement: Placement) -> int:
     """Give what the prepared weights take on disk."""
     in_ram = replace(placement, device="cpu") if placement.weights == "nf4" else placement
-    return weights_bytes(shape, in_ram) if placement.saves_weights else 0
+    unloaded = 2 * shape.embedding_parameters if placement.embeds_from_disk else 0
+    return weights_bytes(shape, in_ram) + unloaded if placement.saves_weights else 0
 
 
 def automatic_weights(hardware: Hardware) -> tuple[str, ...]:
