@@ -76,7 +76,9 @@ def test_the_compiled_kernel_merges_what_several_threads_found(monkeypatch):
         assert check_whole(KERNELS["compiled"], query, keys, values, 500, tolerance=1) < 1e-4
 
 
-@pytest.mark.parametrize(("rows", "sealed", "earlier"), [(1, 0, 0), (1, 1000, 0), (3, 5, 3), (8, 2, 1), (70, 999, 130)])
+@pytest.mark.parametrize(
+    ("rows", "sealed", "earlier"), [(1, 0, 0), (1, 1000, 0), (3, 5, 3), (8, 2, 1), (9, 0, 0), (70, 999, 130)]
+)
 def test_attention_in_integers_is_as_near_as_the_caches_own_rounding(rows, sealed, earlier):
     torch.manual_seed(0)
     query, (keys, values) = torch.randn(6, rows, 64) * 30, torch.randn(2, sealed + earlier + rows, 2, 64)
@@ -88,14 +90,14 @@ def test_attention_in_integers_is_as_near_as_the_caches_own_rounding(rows, seale
     assert found < 2 * require_close(halves, exact, 1)
 
 
-@pytest.mark.parametrize("kernel", ["compiled", "integer"])
-def test_the_largest_sums_do_not_overflow_and_an_overflowed_cache_shows(kernel):
-    query, keys = torch.full((2, 1, 64), 5.0), torch.full((130, 2, 64), -60_000.0).half()
+@pytest.mark.parametrize(("kernel", "rows"), [("compiled", 1), ("integer", 1), ("integer", 9)])
+def test_the_largest_sums_do_not_overflow_and_an_overflowed_cache_shows(kernel, rows):
+    query, keys = torch.full((2, rows, 64), 5.0), torch.full((130, 2, 64), -60_000.0).half()
     assert check_whole(KERNELS[kernel], query, keys / 60_000, keys, 100, tolerance=1) < 1e-4
     for part in range(2):
         block = torch.ones(2, 130, 2, 64).half()
         block[part, 7, 0, 3] = torch.inf
-        found = KERNELS[kernel].whole(query, block[:, :100], block[:, 100:], 0.1, causal_spans(1, 30))
+        found = KERNELS[kernel].whole(query, block[:, :100], block[:, 100:], 0.1, causal_spans(rows, 30))
         assert [bool(head.isfinite().all()) for head in found] == [False, True]
 
 
@@ -106,6 +108,14 @@ def test_attention_for_other_processors(monkeypatch, kernel, bits, size):
     monkeypatch.setattr(vectors, "register_bits", lambda: bits)
     query, (keys, values) = torch.randn(6, 9, size), torch.randn(2, 300, 2, size).half()
     assert check_whole(KERNELS[kernel], query, keys, values, 200, tolerance=1) < 5e-4
+
+
+@pytest.mark.parametrize("size", [96, 128])
+def test_attention_in_reals_as_written_for_avx_512(monkeypatch, size):
+    """It names no instruction, so LLVM fits it to any processor."""
+    monkeypatch.setattr(vectors, "register_bits", lambda: 512)
+    query, (keys, values) = torch.randn(6, 9, size), torch.randn(2, 300, 2, size).half()
+    assert check_whole(KERNELS["compiled"], query, keys, values, 200, tolerance=1) < 1e-4
 
 
 def test_each_compiled_variant_has_a_name_of_its_own():

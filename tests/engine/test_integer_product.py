@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from itertools import product
 
 import numba
 import numpy as np
@@ -10,8 +11,8 @@ import torch
 from llvmlite import ir
 
 from preread.engine.cpu import integer_product, multiplier, tile_product, vectors
+from preread.engine.cpu.forms import FORMS, TILES
 from preread.engine.cpu.integer_linear import IntegerLinear
-from preread.engine.cpu.integer_product import FORMS, TILES
 from preread.engine.cpu.multiplier import Multiplier, Rounded, bits_of, check_form, pack_integers
 from preread.engine.cpu.rounding import SIGNS
 from preread.errors import PrereadError
@@ -32,7 +33,7 @@ def test_a_form_gives_the_plain_sums_and_loses_only_its_rounding(form):
     torch.manual_seed(0)
     weight, inputs = torch.randn(200, 2049) * torch.rand(200, 1).add(1), torch.randn(35, 2049)  # no block is full
     weight[1], inputs[0], inputs[1], inputs[2, 7] = 1, 0, 1000, 300  # like values, nothing, an outlying channel
-    for bits, most in ((8, {7: 0.016, 8: 0.01, 16: 0.007}[form.input_bits]), (4, 0.095)):
+    for bits, most in ((8, 0.011 if form.bounds_pairs else {8: 0.01, 16: 0.007}[form.input_bits]), (4, 0.095)):
         packed = pack_integers(weight, bits)
         matrix = packed["panels"].numpy(), bits_of(packed["scales"])
         assert sum(part.nbytes for part in matrix) == matrix_bytes(200, 2049, bits)
@@ -51,17 +52,21 @@ def test_a_form_gives_the_plain_sums_and_loses_only_its_rounding(form):
 @pytest.mark.xdist_group("forms")
 @pytest.mark.parametrize("form", [form for form in FORMS if form.is_at_hand()], ids=lambda form: form.name)
 def test_the_largest_inputs_and_weights_overflow_no_sum(form):
-    rows = np.zeros((2, BLOCK), np.float32)
-    rows[:, 0] = 1, -1  # turned, all of a block's values are the largest
+    rows = np.zeros((4, BLOCK), np.float32)
+    rows[:2, 0] = rows[2:, 1] = 1, -1  # turned, all values are the largest: with one sign, or with each by turns
     rounded, panels = Rounded.of(rows, form), np.full((1, 1, BLOCK // 4, PANEL, 4), 255, np.uint8)
-    assert (abs(rounded.codes[0, :2]) == 2 ** (form.input_bits - 1) - 1).all()
+    largest = 2 ** (form.input_bits - 1) - 1
+    assert set(abs(rounded.codes[0, :2]).flat) == {64 if form.bounds_pairs else largest}
+    assert (abs(rounded.codes[0, 2:4]) == largest).all()
     found = rounded.times(panels, bits_of(torch.ones(1, 1, PANEL, dtype=torch.bfloat16)))
-    np.testing.assert_allclose(found[:, 0], 127 * BLOCK * SIGNS[0] * rows[:, 0], rtol=1e-5)
+    exact = 127 * rounded.codes[0, :4].sum(1) * rounded.steps[0, :4]
+    np.testing.assert_allclose(found[:, 0], exact, rtol=1e-5)
+    np.testing.assert_allclose(exact, 127 * BLOCK * SIGNS[0] * rows[:, 0], rtol=1e-4 if form.bounds_pairs else 1e-5)
 
 
-@pytest.mark.parametrize(("weights", "least"), [("8", 8), ("4", 7)])
-def test_only_4_bit_weights_take_inputs_of_7_bits(open_desk, tiny, weights, least):
-    fastest = next(form for form in FORMS if form.is_at_hand() and form.input_bits >= least)
+@pytest.mark.parametrize("weights", ["8", "4"])
+def test_only_4_bit_weights_take_inputs_in_bounded_pairs(open_desk, tiny, weights):
+    fastest = next(form for form in FORMS if form.is_at_hand() and (weights == "4" or not form.bounds_pairs))
     assert open_desk(tiny(), weights=weights).engine().parts.multiplier.for_many is fastest
 
 
@@ -75,6 +80,18 @@ def test_few_rows_keep_16_bits_and_a_row_does_not_depend_on_the_others():
     with shared.exactly():
         assert torch.equal(linear(inputs), alone)
     assert errors(linear(inputs), alone).max() < 0.01
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_two_streams_of_panels_give_what_one_does(monkeypatch, threads):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    torch.manual_seed(0)
+    inputs = torch.randn(20, 300)
+    for bits, panels in product((8, 4), (6, 7)):
+        linear = IntegerLinear(pack_integers(torch.randn(panels * PANEL, 300), bits), None, Multiplier(0))
+        whole = linear(inputs)  # so many rows take one panel at a time
+        for rows in (1, 2, 5):
+            assert torch.equal(linear(inputs[:rows]), whole[:rows])
 
 
 def test_a_weight_that_has_overflowed_reaches_the_output():

@@ -79,8 +79,8 @@ class CpuInteger(Precision):
         # Beside 8-bit weights, bytes would cost an answer accuracy and save no time. Beside 4-bit ones it is the other
         # way round; but fixed state rounds otherwise in a step with guesses, and bytes would make much of that.
         is_exact = self._placement.weights == "8" or self._shape.has_fixed_state
-        least_input_bits = 8 if self._placement.weights == "8" else 7  # seven would lose more than 8-bit weights do
-        parts.multiplier = Multiplier(ANSWER_ROWS if is_exact else 0, least_input_bits)
+        may_bound_pairs = self._placement.weights == "4"  # that would lose more than 8-bit weights do
+        parts.multiplier = Multiplier(ANSWER_ROWS if is_exact else 0, may_bound_pairs)
         parts.notices += parts.multiplier.notices
 
     def pack(self, name: str, weight: Tensor, device: torch.device) -> Packed:

@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from preread.engine.cpu.integer_product import FORMS, Form, compile_product
+from preread.engine.cpu.forms import FORMS, Form
+from preread.engine.cpu.integer_product import compile_product
 from preread.engine.cpu.rounding import LEVELS, OFFSET, round_inputs, round_weights
 from preread.engine.parts import Packed
 from preread.errors import PrereadError, describe
 from preread.models.integers import BLOCK, PANEL
 
 Rows = NDArray[np.float32]
+
+_KINDS = {8: np.int8(0), 16: np.int16(0)}  # Numba takes a number far faster than a type
 
 
 def pack_integers(weight: Tensor, bits: int) -> Packed:
@@ -35,8 +38,7 @@ def bits_of(scales: Tensor) -> NDArray[np.uint16]:
     return scales.view(torch.uint16).numpy()
 
 
-@dataclass(frozen=True)
-class Rounded:
+class Rounded(NamedTuple):
     """These inputs are ready for any matrix of their width."""
 
     form: Form
@@ -47,12 +49,8 @@ class Rounded:
 
     @classmethod
     def of(cls, rows: Rows, form: Form) -> "Rounded":
-        size = ceil(rows.shape[1] / BLOCK), ceil(len(rows) / form.row_step) * form.row_step
-        dtype = torch.int8 if form.input_bytes == 1 else torch.int16
-        codes = torch.empty((*size, BLOCK), dtype=dtype).numpy()  # torch aligns its memory, and NumPy does not
-        steps, starts = np.empty(size, np.float32), np.empty(size, np.int32)
-        round_inputs(np.ascontiguousarray(rows), form.input_bits, codes, steps, starts)
-        return cls(form, len(rows), codes, steps, starts)
+        kind = _KINDS[form.input_bits]
+        return cls(form, len(rows), *round_inputs(np.ascontiguousarray(rows), kind, form.row_step, form.bounds_pairs))
 
     def times(self, panels: NDArray[np.uint8], scales: NDArray[np.uint16]) -> Rows:
         output = np.empty((self.rows, len(panels) * PANEL), np.float32)
@@ -96,11 +94,11 @@ def _failure(form: Form) -> str:
 class Multiplier:
     """One serves all of a model's matrices. The inputs of a step of up to `exact_rows` keep 16 bits."""
 
-    def __init__(self, exact_rows: int, least_input_bits: int = 8) -> None:
+    def __init__(self, exact_rows: int, may_bound_pairs: bool = False) -> None:
         self._exact_rows = exact_rows
         self._failures: dict[Form, str] = {}
         self.for_few = self._first_right([form for form in FORMS if form.input_bits == 16])
-        self.for_many = self._first_right([form for form in FORMS if form.input_bits >= least_input_bits])
+        self.for_many = self._first_right([form for form in FORMS if may_bound_pairs or not form.bounds_pairs])
 
     def _first_right(self, forms: list[Form]) -> Form:
         for form in (form for form in forms if form.is_at_hand()):

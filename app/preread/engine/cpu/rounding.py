@@ -9,7 +9,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 
 from preread.engine.cpu.vectors import (
     I32,
@@ -22,6 +22,7 @@ from preread.engine.cpu.vectors import (
     emit,
     inlined,
     instruction,
+    larger,
     largest_size,
     load,
     multiply_add,
@@ -39,6 +40,8 @@ LEVELS = (-127, -96, -75, -58, -44, -31, -18, -6, 6, 18, 31, 44, 58, 75, 96, 127
 # Without these signs, a block of like values would be turned into one large one. Saved weights depend on them.
 SIGNS = [1.0 - 2 * (0x9E3779B97F4A7C15F39CC0605CEDC834 >> at & 1) for at in range(BLOCK)]
 
+# Rounded, such a pair adds up to 128 at most, and 255 times that fits 16 bits.
+_PAIR_SHARE = 127 / 127.99
 _TRIED_TOPS = (2.3, 2.5, 2.7, 2.9, 3.15)  # of a 4-bit block's highest level, in standard deviations
 
 
@@ -58,12 +61,16 @@ def _turn(context: Any, values: Any) -> Any:
 
 
 @instruction
-def _round_block(context: Any, values: Any, share: Any, codes: Any, step: Any, start: Any) -> Any:
+def _round_block(context: Any, values: Any, neighbours: Any, codes: Any, step: Any, start: Any) -> Any:
     bits = codes.dtype.bitwidth
 
-    def write(builder: Any, values: Any, share: Any, codes: Any, step: Any, start: Any) -> None:
+    def write(builder: Any, values: Any, neighbours: Any, codes: Any, step: Any, start: Any) -> None:
         block = _turned(builder, values)
-        size = builder.fadd(builder.fmul(largest_size(builder, block), share), REAL(1e-20))
+        largest = cgutils.alloca_once_value(builder, alone := largest_size(builder, block))
+        with builder.if_then(neighbours):
+            sums = builder.fadd(*(shuffle(builder, block, block, range(first, BLOCK, 2)) for first in (0, 1)))
+            builder.store(larger(builder, builder.fmul(largest_size(builder, sums), REAL(_PAIR_SHARE)), alone), largest)
+        size = builder.fadd(builder.fmul(builder.load(largest), REAL(1 / (2 ** (bits - 1) - 1))), REAL(1e-20))
         wholes = rounded(builder, block, broadcast(builder, builder.fdiv(REAL(1), size), BLOCK))
         total = call(builder, f"llvm.vector.reduce.add.v{BLOCK}i32", I32, wholes)
         if bits == 16:  # a pair meets the even bytes of four weights, and the next pair the odd ones
@@ -72,7 +79,7 @@ def _round_block(context: Any, values: Any, share: Any, codes: Any, step: Any, s
         builder.store(size, step)
         builder.store(builder.mul(total, I32(-OFFSET)), start)
 
-    return emit(types.void, (values, types.float32, codes, step, start), write)
+    return emit(types.void, (values, types.boolean, codes, step, start), write)
 
 
 def add_scaled(builder: Any, sums: Any, wholes: Any, step: Any, scales: Any) -> None:
@@ -91,15 +98,17 @@ def _copy_block(values: Any, count: int, into: Any) -> None:
         into[at] = 0
 
 
-def _round_inputs(inputs: Any, bits: int, codes: Any, steps: Any, starts: Any) -> None:
-    """Round fp32 [rows, columns] to `bits`, and fill:
+def _round_inputs(inputs: Any, kind: Any, row_step: int, bounds_pairs: bool) -> tuple[Any, Any, Any]:
+    """Round fp32 [rows, columns]. With `bounds_pairs`, the sum of two neighbours keeps to a code's range too. Give:
 
-    codes   int8 or int16 [blocks, rows or more, BLOCK]; the further rows are zeros
-    steps   fp32 [blocks, rows or more]
+    codes   of the type of the number `kind` [blocks, rows up to a whole `row_step`, BLOCK]; further rows are zeros
+    steps   fp32 [blocks, as many rows]
     starts  int32, the same: what a sum starts from, so that the weights' OFFSET cancels
     """
-    (rows, columns), (blocks, height) = inputs.shape, steps.shape
-    share = np.float32(1 / ((1 << bits - 1) - 1))  # a step's, of the largest
+    rows, columns = inputs.shape
+    blocks, height = -(-columns // BLOCK), -(-rows // row_step) * row_step
+    codes = aligned(blocks * height * BLOCK, type(kind)).reshape((blocks, height, BLOCK))
+    steps, starts = np.empty((blocks, height), np.float32), np.empty((blocks, height), np.int32)
     for each in numba.prange(height):
         row, padded = np.intp(each), np.zeros(BLOCK, np.float32)
         for block in range(blocks):
@@ -107,8 +116,9 @@ def _round_inputs(inputs: Any, bits: int, codes: Any, steps: Any, starts: Any) -
             if row >= rows or (block + 1) * BLOCK > columns:
                 _copy_block(values, columns - block * BLOCK if row < rows else 0, padded)
                 values = pointer(padded, 0)
-            _round_block(values, share, pointer(codes, at * BLOCK), pointer(steps, at), pointer(starts, at))
+            _round_block(values, bounds_pairs, pointer(codes, at * BLOCK), pointer(steps, at), pointer(starts, at))
         padded[0] = 0  # this keeps it alive
+    return codes, steps, starts
 
 
 round_inputs = compiled(_round_inputs, parallel=True)

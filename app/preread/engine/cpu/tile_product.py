@@ -36,7 +36,7 @@ def release_tiles(builder: Any) -> None:
 
 
 def write_tiles(builder: Any, places: list[Any], fetch: Callable[[], None]) -> None:
-    """Call `fetch` once for each of a block's columns."""
+    """Call `fetch` once for each two of a block's columns."""
     weights, scales, sums, codes, steps, starts = places
     wholes = cgutils.alloca_once(builder, ir.VectorType(I32, _WIDTH), HEIGHT * PANEL // _WIDTH)
     wholes, strips, halves = builder.bitcast(wholes, I32.as_pointer()), range(PANEL // _WIDTH), range(BLOCK // _DEPTH)
@@ -53,7 +53,7 @@ def write_tiles(builder: Any, places: list[Any], fetch: Callable[[], None]) -> N
         _call(builder, "tilestored64", strip, into, I64(4 * PANEL))
     shorts = v.load(builder, scales, I16, PANEL)
     with v.plain_loop(builder, HEIGHT) as row:
-        for _ in range(BLOCK // HEIGHT):
+        for _ in range(BLOCK // 2 // HEIGHT):
             fetch()
         found = v.load(builder, at(builder, wholes, row, PANEL), I32, PANEL)
         found = builder.add(found, v.spread(builder, at(builder, starts, row), I32, PANEL))

@@ -147,6 +147,18 @@ def spread(builder: Any, place: Any, element: Any, lanes: int) -> Any:
     return broadcast(builder, builder.load(builder.bitcast(place, element.as_pointer()), align=1), lanes)
 
 
+def by_row(builder: Any, join: Callable[[Any, Any], Any], values: Any, rows: int) -> Any:
+    """Join each row's values to one. Doing several rows at once shares the shuffles, and hides their latency."""
+    while (half := values.type.count // rows // 2) > 0:
+        lows = [2 * half * row + n for row in range(rows) for n in range(half)]
+        values = join(*(shuffle(builder, values, values, [low + more for low in lows]) for more in (0, half)))
+    return values
+
+
+def repeated(builder: Any, values: Any, times: int) -> Any:
+    return shuffle(builder, values, values, [n // times for n in range(values.type.count * times)])
+
+
 def as_wholes(builder: Any, vector: Any) -> Any:
     return builder.bitcast(vector, ir.VectorType(I32, vector.type.count))
 
@@ -183,7 +195,11 @@ def add_pairs(builder: Any, total: Any, first: Any, second: Any, bits: int) -> A
     first, second = (builder.bitcast(each, ir.VectorType(I16, count)) for each in (first, second))
     if bits:
         name = "llvm.x86.avx512.pmaddw.d.512" if bits == 512 else "llvm.x86.avx2.pmadd.wd"
-        return builder.add(total, call(builder, name, total.type, first, second))
+        total = builder.add(total, call(builder, name, total.type, first, second))
+        # An empty instruction keeps LLVM from regrouping a sum's terms, for which sixteen registers have no room.
+        return (
+            total if bits == 512 else builder.asm(ir.FunctionType(total.type, [total.type]), "", "=x,0", [total], True)
+        )
     products = builder.mul(*(builder.sext(each, ir.VectorType(I32, count)) for each in (first, second)))
     return builder.add(total, builder.add(*(shuffle(builder, products, products, range(n, count, 2)) for n in (0, 1))))
 
@@ -201,24 +217,33 @@ def exp(builder: Any, exponents: Any, least: float = -40) -> Any:
     return builder.fmul(series, builder.bitcast(builder.shl(bits, constant(23, bits)), exponents.type))
 
 
-def fetcher(builder: Any, start: Any, size: Any, count: int) -> Callable[[], None]:
-    """Give what prefetches `size` bytes in `count` calls, between the sums: a processor drops a burst of them.
+def fetcher(builder: Any, starts: Sequence[Any], size: Any, count: int) -> Callable[[], None]:
+    """Give what prefetches `size` bytes from each start in `count` calls.
 
+    Call it between the sums: a processor drops a burst. Memory serves two distant streams a fifth faster than one.
     An address outside any array does no harm.
     """
-    place = cgutils.alloca_once_value(builder, builder.bitcast(start, cgutils.voidptr_t))
+    places = [cgutils.alloca_once_value(builder, builder.bitcast(start, cgutils.voidptr_t)) for start in starts]
     pace = builder.udiv(builder.add(size, I64(count - 1)), I64(count))
 
     def fetch() -> None:
-        call(builder, "llvm.prefetch.p0", ir.VoidType(), address := builder.load(place), I32(0), I32(2), I32(1))
-        builder.store(builder.gep(address, [pace]), place)
+        for place in places:
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), address := builder.load(place), I32(0), I32(2), I32(1))
+            builder.store(builder.gep(address, [pace]), place)
 
     return fetch
 
 
+def unrolled(builder: Any, count: int, times: int) -> Iterator[tuple[int, Any]]:
+    """Write a loop's body `times` over. Give each copy's number, and its index."""
+    with plain_loop(builder, count // times) as turn:
+        for copy in range(times):
+            yield copy, builder.add(builder.mul(turn, I64(times)), I64(copy))
+
+
 @contextmanager
 def plain_loop(builder: Any, count: int) -> Iterator[Any]:
-    """Give the index of a loop that is never unrolled, which would spill a tile's sums out of their registers."""
+    """Give the index of a loop that LLVM never unrolls, which would spill a tile's sums out of their registers."""
     with cgutils.for_range(builder, I64(count)) as loop:
         yield loop.index
         last = builder.block
