@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from preread.ui.chat.activity import Activity
 from preread.ui.chat.composer import Composer
-from preread.ui.chat.pages import NewChatPage, SetupPage, WelcomePage
+from preread.ui.chat.pages import NewChatPage, WelcomePage
 from preread.ui.chat.search import SearchBox, SearchPage
+from preread.ui.chat.setup_page import SetupPage
 from preread.ui.chat.transcript import Transcript
 from preread.ui.state.conversation import Conversation
 from preread.ui.state.model_control import State

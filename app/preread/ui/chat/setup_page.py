@@ -1,0 +1,73 @@
+"""The first run shows this page until there is a model."""
+
+from PySide6.QtCore import Signal
+
+from preread.models import hub
+from preread.models.catalogue import entry_for
+from preread.ui.chat.pages import Page
+from preread.ui.state.model_control import ModelControl, State
+from preread.ui.widgets import prompts
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import show_if_any
+from preread.ui.widgets.progress_card import ProgressCard
+from preread.units import format_bytes, short_name
+
+
+class SetupPage(Page):
+    """The first run recommends one model, and downloads nothing until it is asked to."""
+
+    others_asked = Signal()
+    server_asked = Signal()
+
+    def __init__(self, model: ModelControl) -> None:
+        super().__init__()
+        self._model = model
+        self.headline.setText(self.tr("Choose a model"))
+        self.problem = self._add_text("", "problem")
+        self.offer = self._add_text("", "title")
+        self.details = self._add_text("", "")
+        self.use_button = button("", lambda: model.use(model.options_for(model.offers[0])), "primary")
+        self._choices = self._add_buttons(
+            self.use_button,
+            button(self.tr("Other models…"), self.others_asked.emit),
+            button(self.tr("Use a folder…"), self._choose_folder),
+        )
+        self._server = self._add_buttons(button(self.tr("Use your team's server…"), self.server_asked.emit, "quiet"))
+        self.progress = ProgressCard()
+        self._add(self.progress)
+        self.setFocusProxy(self.use_button)
+        model.changed.connect(self.refresh)
+        self.refresh()
+
+    def refresh(self) -> None:
+        model, hardware = self._model, self._model.hardware
+        for widget in (self.offer, self.details, self._choices, self._server, self.problem, self.progress):
+            widget.setVisible(model.state is State.NO_MODEL)
+        if hardware is None or model.state is not State.NO_MODEL:
+            self.text.setText(self.tr("Looking at what this computer can run…"))
+            return
+        where = self.tr(
+            "Preread needs a language model, which runs on this computer: on its {}, with {} of free {}, because {}."
+        )
+        free = format_bytes(hardware.free_bytes)
+        self.text.setText(where.format(hardware.name, free, hardware.memory_name, hardware.reason))
+        name = model.offers[0] if model.download is None else model.download.model
+        entry, is_here = entry_for(name), hub.is_downloaded(name)
+        size = format_bytes(entry.download_bytes + model.companion_bytes) if entry is not None else ""
+        offer = self.tr("Next best: {}") if model.offer_problem else self.tr("Recommended: {}")
+        is_chosen = entry is None or name == model.options.model
+        self.offer.setText(short_name(name) if is_chosen else offer.format(short_name(name)))
+        context = self.tr("It takes up to {:,} tokens at once. ").format(entry.context) if entry is not None else ""
+        remote = self.tr("It is downloaded once, from Hugging Face.")
+        if model.misses_companions:
+            remote = self.tr("It is downloaded once, from Hugging Face, with helpers that search and check.")
+        self.details.setText(context + (self.tr("It is already on this computer.") if is_here else remote))
+        self.use_button.setText(self.tr("Use this model") if is_here else self.tr("Download {}").format(size).strip())
+        show_if_any(self.problem, model.offer_problem)
+        for choices in (self._choices, self._server):
+            choices.setVisible(model.download is None)
+        self.progress.present_download(model.download, model.downloader.jobs.cancel_all)
+
+    def _choose_folder(self) -> None:
+        title, model = self.tr("Choose a model's folder"), self._model
+        prompts.choose_paths(self, title, lambda paths: model.use(model.options_for(str(paths[0]))))
