@@ -13,7 +13,7 @@ from tools import PACKAGING, PINNED, WORK, delete, imports_of, require, run, too
 
 INSTALLED_AT = "/opt/preread"
 
-_QT_MODULES = ("Core", "Gui", "Widgets", "Network", "Pdf", "PdfWidgets")  # QtPdf imports QtNetwork
+_QT_MODULES = ("Core", "Gui", "Widgets")
 _QT_PLUGINS = re.compile(
     r"platforms/.*(xcb|wayland|windows|offscreen)|imageformats/.*(svg|ico)|iconengines|styles|platformthemes"
     r"|platforminputcontexts/.*(compose|ibus)|wayland-decoration|wayland-shell-integration/.*xdg"
@@ -119,10 +119,6 @@ def _add_packages(platform: Platform, packages: Path, licences: Path) -> None:
     (licences / "Qt").mkdir()
     for name in ("LGPL-3", "GPL-3"):  # the LGPL is written as an addition to the GPL; Qt's wheels hold neither
         shutil.copy(Path("/usr/share/common-licenses", name), licences / "Qt" / f"{name}.txt")
-    # Nor do they hold the licences of PDFium and the libraries inside it, which pypdfium2's wheel has.
-    delete(pdfium := WORK / "pdfium")
-    _install(platform, pdfium, [line for line in pinned(in_installer=False) if line.startswith("pypdfium2==")])
-    shutil.copytree(next(pdfium.glob("*.dist-info/licenses/**/BUILD_LICENSES")), licences / "Qt" / "PDFium")
 
 
 def _install(platform: Platform, target: Path, requirements: list[str]) -> None:

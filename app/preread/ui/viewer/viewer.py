@@ -1,35 +1,43 @@
-"""The viewer shows a document's pages or its parsed text, with a cited passage, zoom, a page box and find."""
+"""The viewer opens a document, goes to a cited passage, and has the tools for getting around in it."""
 
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QBuffer, QByteArray, QFile, QIODevice, Qt, Signal
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtPdf import QPdfDocument
-from PySide6.QtWidgets import QFrame, QLineEdit, QPushButton, QSpinBox
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget
 
 from preread.citations.relocating import Place, place_of
 from preread.documents.formats import Format
-from preread.documents.text import Page
-from preread.errors import PrereadError
+from preread.documents.pdf.shown import Destination, Size
+from preread.documents.text import Heading
 from preread.library.documents import Document
 from preread.library.evidence import Citation
 from preread.library.rereading import OLDER_READER
-from preread.ui.state.originals import Originals
+from preread.ui.state.originals import Contents, Originals, pattern_of
 from preread.ui.state.workspace import Workspace
-from preread.ui.viewer.page_text import PageText
-from preread.ui.viewer.page_view import PageView, lines_of
+from preread.ui.viewer.finder import Finder
+from preread.ui.viewer.history import History, Visit
+from preread.ui.viewer.links import offer_link
+from preread.ui.viewer.outline import Outline
+from preread.ui.viewer.page_box import PageBox, place_name
+from preread.ui.viewer.reading_area import ReadingArea
+from preread.ui.viewer.views import Position
 from preread.ui.widgets import prompts
-from preread.ui.widgets.buttons import button
-from preread.ui.widgets.labels import label
+from preread.ui.widgets.buttons import button, tool
+from preread.ui.widgets.labels import label, plain_tooltip
 from preread.ui.widgets.layouts import hbox, splitter, vbox
 from preread.ui.widgets.notices import Notices
+
+_WIDE = 800  # from this width the lists and the model's text stand beside the page
+_COMMENT = re.compile(r"^\[((?:Comment|Insertion)\b.*)\]$", re.MULTILINE)
 
 
 class Viewer(QFrame):
     visibility_changed = Signal(bool)
     rereading_asked = Signal(object)  # the documents
+    quote_asked = Signal(object, int, str)  # the document, the page's number and the selected text
 
     def __init__(self, workspace: Workspace, originals: Originals) -> None:
         super().__init__()
@@ -38,46 +46,217 @@ class Viewer(QFrame):
         self.setAccessibleName(self.tr("Document"))
         self._workspace, self._originals = workspace, originals
         self._shown: Document | None = None
-        self._pages: Sequence[Page] = ()
-        self._marked: Sequence[Place] = ()
-        self._results: list[Place] = []
-        self._result = 0
-        self._wants_text = False  # beside the pages
+        self._contents: Contents | None = None  # once they can be shown
+        self._arrival: Callable[[Contents], None] = lambda contents: None  # where to go in the shown document
+        self.cited: Sequence[Place] = ()
+        self._history = History()
+        self._has_left = False  # for the hits of the present search
         self._passwords: dict[str, str] = {}  # in memory, until the window closes
-        # QPdfDocument.close() keeps a file open that it has opened by name, and Windows cannot delete an open file.
-        self._pdf, self._file, self._converted = QPdfDocument(self), QFile(self), QBuffer(self)
-        self.view = PageView()
-        self.view.setDocument(self._pdf)
-        self.view.setAccessibleName(self.tr("Pages"))
-        self.text = PageText()
-        self.title = label(role="strong")
+        self.area = ReadingArea(originals)
+        self.view, self.text = self.area.pages, self.area.text
+        self._finder = Finder(originals, lambda: self.area.number, self)
+        self.find_field, self.found, self.hits = self._finder.field, self._finder.count, self._finder.hits
+        self.outline, self.page_box = Outline(), PageBox()
+        self.title, self.page_label = label(role="strong", wrap=False), label(role="muted", wrap=False)
         self.warnings = Notices("notice", self.tr("Warnings"))
+        self.note = Notices("notice", self.tr("Note"))  # a comment's text, or a passage whose print is too small
+        self._lay_out()
+        self._connect()
+        self._unload()
+        self.hide()
+
+    def _lay_out(self) -> None:
         self.older = QFrame()
         self.older.setObjectName("notice")
         self.reread_button = button(self.tr("Read again…"), lambda: self.rereading_asked.emit([self._shown]))
         said = label(OLDER_READER)
         hbox(said, self.reread_button, parent=self.older, margins=(14, 8, 8, 8), stretched=said)
-        self.page_box = QSpinBox(minimum=1)
-        self.page_box.setKeyboardTracking(False)
-        self.page_box.setAccessibleName(self.tr("Page"))
-        self.page_count = label(role="muted", wrap=False)
-        self.find_field = QLineEdit(placeholderText=self.tr("Find"), clearButtonEnabled=True)
-        self.find_field.setAccessibleName(self.tr("Find in the document"))
-        self.find_field.setAcceptDrops(False)  # a file that lands here is the window's
-        self.found = label(role="small", wrap=False)
-        self._lay_out()
-        self.page_box.valueChanged.connect(self._go_to)
-        self.view.pageNavigator().currentPageChanged.connect(lambda index: self._show_text(index + 1))
-        self.find_field.textChanged.connect(self._search)
-        self.find_field.returnPressed.connect(lambda: self._step(1))
-        back = QShortcut(QKeySequence("Shift+Return"), self.find_field, context=Qt.ShortcutContext.WidgetShortcut)
-        back.activated.connect(lambda: self._step(-1))
-        workspace.selected.connect(self.put_away)
-        workspace.removing.connect(self.put_away)  # Windows cannot delete an open file
-        workspace.contents_changed.connect(self._close_if_removed)
-        self.hide()
+        self._outline_tool = tool("list-tree", self.tr("Outline"), self.toggle_outline)
+        self._back_tool = tool("arrow-left", self.tr("Back"), self.go_back, "Alt+Left")
+        self._forward_tool = tool("arrow-right", self.tr("Forward"), self.go_forward, "Alt+Right")
+        self._fit_tool = tool("move-horizontal", self.tr("Fit the width"), self.view.fit_width)
+        self._text_tool = tool("scan-text", self.tr("The text that the model reads"), self.toggle_text)
+        for switch in (self._outline_tool, self._text_tool):
+            switch.setCheckable(True)
+        for words in (self.title, self.page_label):  # they give way to the tools
+            words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+            words.setIndent(4)
+        header = hbox(
+            *(self._outline_tool, self._back_tool, self._forward_tool, self.title),
+            tool("zoom-out", self.tr("Zoom out"), lambda: self.zoom(-1), "Ctrl+-"),
+            tool("zoom-in", self.tr("Zoom in"), lambda: self.zoom(1), "Ctrl++"),
+            *(self._fit_tool, self._text_tool),
+            tool("x", self.tr("Close the document"), self.put_away, "Ctrl+W"),
+            spacing=0,
+            stretched=self.title,
+        )
+        finding = hbox(self.find_field, self.found, *self._finder.tools, spacing=2, stretched=self.find_field)
+        toolbar = hbox(self.page_box, self.page_label, finding, spacing=2, stretched=self.page_label)
+        toolbar.setStretch(2, 1)
+        top = vbox(header, toolbar, self.older, self.warnings, margins=(8, 6, 8, 6), spacing=4)
+        self._lists = QStackedWidget()
+        self._lists.addWidget(self.outline)
+        self._lists.addWidget(self.hits)
+        self._sides = splitter(Qt.Orientation.Vertical, self._lists, self.area, self.text)
+        vbox(top, self._sides, self.note, parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self._sides)
+        self.text.hide()
+        self._lists.hide()
+        self.setFocusProxy(self.area)
+
+    def _connect(self) -> None:
+        self.area.page_changed.connect(self._show_number)
+        self.area.quote_asked.connect(lambda page, text: self.quote_asked.emit(self._shown, page, text))
+        self.area.grid.refused.connect(self._say)
+        self.view.link_pressed.connect(self._follow)
+        self.view.comment_pressed.connect(self._say)
+        self.page_box.chosen.connect(lambda number: self._jump(Position(number)))
+        self.page_box.refused.connect(lambda text: self._say(self.tr("There is no page “{}”.").format(text)))
+        self.outline.chosen.connect(self._go_to_heading)
+        self._finder.changed.connect(self._take_hits)
+        self._finder.hit_chosen.connect(self._go_to_hit)
+        self._workspace.selected.connect(self.put_away)
+        self._workspace.removing.connect(self.put_away)  # Windows cannot delete an open file
+        self._workspace.contents_changed.connect(self._close_if_removed)
+
+    # What the window asks for
+
+    def show_document(self, document: Document) -> None:
+        self._leave()
+        self._open(document, lambda contents: self._arrive(Position(1), ()))
+        self.setFocus()
+
+    def show_citation(self, citation: Citation, others: Sequence[Citation]) -> None:
+        """Show the cited passage. `others` are highlighted too, where they are in the same document."""
+        document = next((found for found in self._workspace.documents if found.digest == citation.digest), None)
+        if document is None:
+            problem = self.tr("{} has been removed or replaced. Its {} {} said: “{}”")
+            quote = " ".join(citation.quote.split())
+            self._workspace.noticed.emit(problem.format(citation.file, citation.unit, citation.page, quote))
+        else:
+            self._leave()
+            self._open(document, partial(self._arrive_at_citation, citation, others))
+
+    def put_away(self) -> None:
+        self._history = History()
+        self._unload()
+        if not self.isHidden():
+            self.hide()
+            self.visibility_changed.emit(False)
+
+    def escape(self) -> bool:
+        """Clear a selection, or else end the search. Say whether there was either."""
+        if self.area.clear_selection():
+            return True
+        if not self.find_field.text():
+            return False
+        self.find_field.clear()
+        self.setFocus()
+        return True
+
+    def focus_find(self) -> None:
+        self.find_field.setFocus()
+        self.find_field.selectAll()
+
+    def go_back(self) -> None:
+        self._step(is_back=True)
+
+    def go_forward(self) -> None:
+        self._step(is_back=False)
+
+    def zoom(self, steps: int) -> None:
+        self.area.current.zoom(steps)
+
+    def toggle_outline(self) -> None:
+        if self._outline_tool.isEnabled():
+            is_wanted = self._lists.isHidden() or self._lists.currentWidget() is not self.outline
+            self._show_list(is_outline=is_wanted)
+            (self.outline if is_wanted else self).setFocus()
+
+    def toggle_text(self) -> None:
+        self._show_text(self.text.isHidden())
+
+    # Opening and closing
+
+    def _open(self, document: Document, arrival: Callable[[Contents], None]) -> None:
+        if self._shown is None or self._shown.digest != document.digest:
+            self._unload()
+            self._shown = document
+            self._originals.read(document, self._take_text, self.put_away)
+            self._originals.check(document)
+            self.older.setVisible(document.has_older_reader)
+            for warning in document.warnings:
+                self.warnings.add(warning)
+        self._arrival = arrival
+        self.title.setText(document.name)
+        self.title.setToolTip(plain_tooltip(document.name))
+        if self.isHidden():
+            self.show()
+            self.visibility_changed.emit(True)
+        if self._contents is not None:
+            arrival(self._contents)
+
+    def _take_text(self, contents: Contents) -> None:
+        if contents.document.format is not Format.PDF:  # a scan's text is shown until it is converted
+            self._show_contents(contents, ())
+        if contents.document.format in (Format.PDF, Format.IMAGE):
+            self._open_pages(contents)
+
+    def _open_pages(self, contents: Contents) -> None:
+        def opened(sizes: Sequence[Size]) -> None:
+            if not sizes:
+                self.warnings.add(self.tr("Its pages cannot be shown, so this is the text that was read."))
+            self._show_contents(contents, sizes)
+
+        password = self._passwords.get(contents.document.digest)
+        self._originals.open_pages(contents.document, password, opened, partial(self._ask_password, contents))
+
+    def _ask_password(self, contents: Contents) -> None:
+        def take(password: str) -> None:
+            if self._shown is contents.document:
+                self._passwords[contents.document.digest] = password
+                self._open_pages(contents)
+
+        def declined() -> None:
+            if self._shown is contents.document:
+                self.warnings.add(self.tr("Its pages need the password, so this is the text that was read."))
+                self._show_contents(contents, ())
+
+        prompt = self.tr("{} needs its password to be shown.").format(contents.document.name)
+        dialog = prompts.ask_secret(self.window(), self.tr("Password"), prompt, take)
+        dialog.rejected.connect(declined)
+        if self._passwords.pop(contents.document.digest, None) is not None:
+            dialog.problem.setText(self.tr("The password is wrong."))
+            dialog.problem.show()
+
+    def _show_contents(self, contents: Contents, sizes: Sequence[Size]) -> None:
+        self._contents = contents
+        self.area.show_contents(contents, sizes)
+        self.page_box.show_pages(contents.pages)
+        self.outline.show_headings(contents.outline, contents.pages)
+        self._outline_tool.setEnabled(bool(contents.outline))
+        self._fit_tool.setVisible(bool(sizes))
+        self._arrival(contents)
+        self._finder.search_in(contents.pages)
+
+    def _unload(self) -> None:
+        self._shown, self._contents, self.cited = None, None, ()
+        self._originals.close()
+        self.area.clear()
+        self.find_field.clear()
+        self._finder.search_in(())
+        self.page_box.show_pages(())
+        self.page_label.clear()
+        self.outline.show_headings((), ())
+        self._outline_tool.setEnabled(False)
+        self._show_list(is_outline=False)
+        self._show_text(False)
+        self.warnings.dismiss()
+        self.note.dismiss()
+        self._show_history()
 
     def _close_if_removed(self) -> None:
+        self._history.keep_only(self._workspace.documents)
+        self._show_history()
         if self._shown is None:
             return
         now = next((document for document in self._workspace.documents if document.id == self._shown.id), None)
@@ -86,173 +265,131 @@ class Viewer(QFrame):
             self.put_away()
             self._originals.delete_orphans()
 
-    def _lay_out(self) -> None:
-        def tool(text: str, name: str, action: Callable[[], object]) -> QPushButton:
-            made = button(text, action, "quiet")
-            made.setAccessibleName(name)
-            made.setToolTip(name)
-            return made
+    # Getting around
 
-        about_text = self.tr("The text that the model reads")
-        self._text_button = tool("", about_text, lambda: self._with_text(self.text.isHidden()))
-        self._zoom_buttons = [
-            tool("–", self.tr("Zoom out"), lambda: self.view.zoom(-1)),
-            tool("+", self.tr("Zoom in"), lambda: self.view.zoom(1)),
-            tool(self.tr("Fit"), self.tr("Fit the width"), self.view.fit_width),
-        ]
-        close = tool(self.tr("Close"), self.tr("Close the document (Ctrl+W)"), self.put_away)
-        header = hbox(self.title, self._text_button, close, stretched=self.title)
-        tools = self.page_box, self.page_count, *self._zoom_buttons, self.find_field, self.found
-        toolbar = hbox(*tools, spacing=4, stretched=self.find_field)
-        top = vbox(header, toolbar, self.older, self.warnings, margins=(12, 12, 8, 8), spacing=6)
-        self._sides = splitter(Qt.Orientation.Horizontal, self.view, self.text)
-        vbox(top, self._sides, parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self._sides)
+    def _arrive(self, position: Position, cited: Sequence[Place]) -> None:
+        self.cited = cited
+        self.note.dismiss()
+        self.area.mark(cited)
+        self.area.go_to(position)
 
-    def show_document(self, document: Document) -> None:
-        """Show the parsed text beside the document's pages."""
-        if self._open(document, lambda: self.show_document(document)):
-            self._with_text(True)
-            self._mark([], 1)
-
-    def show_citation(self, citation: Citation, others: Sequence[Citation]) -> None:
-        """Show the cited page. `others` are highlighted too, where they are in the same document."""
-        document = next((found for found in self._workspace.documents if found.digest == citation.digest), None)
-        if document is None:
-            problem = self.tr("{} has been removed or replaced. Its {} {} said: “{}”")
-            quote = " ".join(citation.quote.split())
-            self._workspace.noticed.emit(problem.format(citation.file, citation.unit, citation.page, quote))
-        elif self._open(document, lambda: self.show_citation(citation, others)):
-            cited = dict.fromkeys(each for each in (citation, *others) if each.digest == citation.digest)
-            places = {each: place_of(each, self._pages) for each in cited}
-            if (own := places[citation]) is None:
-                problem = self.tr("It has been read again, and no longer says: “{}”")
-                self.warnings.add(problem.format(" ".join(citation.quote.split())))
-            self._mark(list(filter(None, places.values())), own[0] if own else min(citation.page, len(self._pages)))
-
-    def put_away(self) -> None:
-        self._unload()
-        if not self.isHidden():
-            self.hide()
-            self.visibility_changed.emit(False)
-
-    def _unload(self) -> None:
-        self._shown, self._pages, self._marked, self.view.marks = None, (), (), {}
-        self.find_field.clear()
-        self.warnings.dismiss()
-        self._pdf.close()
-        self._file.close()
-        self._converted.close()
-
-    def _open(self, document: Document, retry: Callable[[], None]) -> bool:
-        self.title.setText(document.name)
-        if self._shown is not None and self._shown.digest == document.digest:
-            return True
-        self._unload()
-        is_pdf = document.format is Format.PDF
-        error = self._load(document, self._passwords.get(document.digest, "")) if is_pdf else None
-        if error is QPdfDocument.Error.IncorrectPassword:
-            self.put_away()
-            self._ask_password(document, retry)
-            return False
-        self._shown, self._pages = document, self._originals.pages(document)
-        self._originals.check(document)
-        self.older.setVisible(document.has_older_reader)
-        for warning in document.warnings:
-            self.warnings.add(warning)
-        self.page_box.setMaximum(len(self._pages))
-        self.page_count.setText(self.tr("of {:,}").format(len(self._pages)))
-        self._wants_text = False
-        self._show_pages(error)
-        if document.format is Format.IMAGE:  # its text is shown meanwhile
-            self._originals.convert(document, partial(self._show_scan, document))
-        return True
-
-    def _show_pages(self, error: QPdfDocument.Error | None) -> None:
-        """Show the pages if they have loaded. None says that there are none to load yet."""
-        if error not in (None, QPdfDocument.Error.None_):
-            self.warnings.add(self.tr("Its pages cannot be shown, so this is the text that was read."))
-        for widget in (self.view, self._text_button, *self._zoom_buttons):
-            widget.setVisible(error is QPdfDocument.Error.None_)
-        if self.isHidden():
-            self.show()
-            self.visibility_changed.emit(True)
-        self._with_text(self._wants_text)
-
-    def _show_scan(self, document: Document, content: bytes) -> None:
-        if self._shown is document:
-            number = self.page_box.value()
-            self._converted.setData(QByteArray(content))
-            self._show_pages(self._load_from(self._converted) if content else QPdfDocument.Error.InvalidFileFormat)
-            self._mark(self._marked, number)
-
-    def _ask_password(self, document: Document, retry: Callable[[], None]) -> None:
-        def take(password: str) -> None:
-            if self._load(document, password) is QPdfDocument.Error.IncorrectPassword:
-                raise PrereadError(self.tr("The password is wrong."))
-            self._passwords[document.digest] = password
-            retry()
-
-        prompt = self.tr("{} needs its password to be shown.").format(document.name)
-        prompts.ask_secret(self.window(), self.tr("Password"), prompt, take)
-
-    def _load(self, document: Document, password: str) -> QPdfDocument.Error:
-        self._pdf.close()
-        self._pdf.setPassword(password)
-        self._file.close()
-        self._file.setFileName(str(self._originals.path(document)))
-        return self._load_from(self._file)
-
-    def _load_from(self, device: QIODevice) -> QPdfDocument.Error:
-        if not device.open(QIODevice.OpenModeFlag.ReadOnly):
-            return QPdfDocument.Error.FileNotFound
-        self._pdf.load(device)
-        return self._pdf.error()
-
-    def _with_text(self, wanted: bool) -> None:
-        self._wants_text = wanted
-        self.text.setVisible(wanted or self.view.isHidden())
-        self._text_button.setText(self.tr("Hide text") if wanted else self.tr("Show text"))
-        self._sides.setSizes([self.width()] * 2)
-
-    def _mark(self, places: Sequence[Place], number: int) -> None:
-        """Highlight the places, and go to the first of them on this page."""
-        if self._shown is None:
+    def _arrive_at_citation(self, citation: Citation, others: Sequence[Citation], contents: Contents) -> None:
+        cited = dict.fromkeys(each for each in (citation, *others) if each.digest == citation.digest)
+        places = {each: place_of(each, contents.pages) for each in cited}
+        found = list(filter(None, places.values()))
+        if (own := places[citation]) is None:
+            problem = self.tr("It has been read again, and no longer says: “{}”")
+            self.warnings.add(problem.format(" ".join(citation.quote.split())))
+            self._arrive(Position(min(citation.page, len(contents.pages))), found)
             return
-        self._marked, self.view.marks = places, {}
-        if not self.view.isHidden():
-            for page, span in places:
-                boxes = self._originals.boxes(self._shown, page, span)
-                self.view.marks.setdefault(page - 1, []).extend(lines_of(boxes, self._pdf.pagePointSize(page - 1)))
-            if places and not any(self.view.marks.values()):  # its parser gave no positions
-                self._with_text(True)
-        self._go_to(number)
+        self.cited = found
+        self.note.dismiss()
+        self.area.mark(found)
+        self._reveal(own, readable=True)
+        if self.area.current is self.view and self.view.has_boxes(own):
+            text, (start, end) = contents.pages[own[0] - 1].text, own[1]
+            for comment in (each for each in _COMMENT.finditer(text) if each.start() < end and start < each.end()):
+                self.note.add(comment[1])
+            if not self.note.messages and self.view.is_too_small(own):
+                self.note.add(f"“{' '.join(text[start:end].split())}”")
 
-    def _go_to(self, number: int) -> None:
-        if number <= self._pdf.pageCount():
-            self.view.fit_if_wanted(number - 1)
-            self.view.reveal(number - 1, next(iter(self.view.marks.get(number - 1, ())), None))
-        elif not self.view.isHidden():  # an attachment's text
-            self._with_text(True)
-        self._show_text(number)
+    def _reveal(self, place: Place, readable: bool = False) -> None:
+        self.area.reveal(place, readable)
+        if self.area.current is self.view and not self.view.has_boxes(place):  # its parser gave no positions
+            self._show_text(True)
 
-    def _show_text(self, number: int) -> None:
-        if 0 < number <= len(self._pages):
-            self.page_box.blockSignals(True)
-            self.page_box.setValue(number)
-            self.page_box.blockSignals(False)
-            self.text.show_text(self._pages[number - 1].text, [span for page, span in self._marked if page == number])
+    def _jump(self, position: Position) -> None:
+        self._leave()
+        self.note.dismiss()
+        self.area.go_to(position)
 
-    def _search(self, text: str) -> None:
-        """Search the parsed text, so that it works on scans too."""
-        wanted = re.compile(r"[\s|]+".join(map(re.escape, text.split())), re.IGNORECASE)
-        pages = self._pages if text.strip() else ()
-        self._results = [(page.number, match.span()) for page in pages for match in wanted.finditer(page.text)]
-        self._result = next((n for n, (page, _) in enumerate(self._results) if page >= self.page_box.value()), 0)
-        self._step(0)
+    def _go_to_heading(self, heading: Heading) -> None:
+        """Go to the heading's own line where the page has it, and else to the page's top."""
+        if self._contents is not None:
+            self._jump(Position(heading.page))
+            text = self._contents.pages[heading.page - 1].text
+            line = re.compile(rf"^[\W\d]*({pattern_of(heading.title).pattern})\W*$", re.IGNORECASE | re.MULTILINE)
+            if (found := line.search(text)) and found.start():
+                self.area.reveal((heading.page, found.span(1)))
 
-    def _step(self, by: int) -> None:
-        if count := len(self._results):
-            self._result = (self._result + by) % count
-            self._mark([self._results[self._result]], self._results[self._result][0])
-        position = self.tr("{:,} of {:,}").format(self._result + 1 if count else 0, count)
-        self.found.setText(position if self.find_field.text() else "")
+    def _go_to_hit(self, place: Place) -> None:
+        if not self._has_left:
+            self._leave()
+            self._has_left = True
+        self.note.dismiss()
+        self.area.mark([place])
+        self._reveal(place)
+
+    def _take_hits(self) -> None:
+        self._show_list(is_outline=self._outline_tool.isChecked() and not self.hits.places)
+        if not self.hits.places:
+            self.area.mark(self.cited)
+        if not self.find_field.text():
+            self._has_left = False
+
+    def _follow(self, target: Destination | str) -> None:
+        if isinstance(target, str):
+            self._say(offer_link(self.window(), target))
+        elif target.index < len(self.view.sizes):
+            self._originals.render(
+                lambda renderer: renderer.depth_of(target),
+                lambda depth: self._jump(Position(target.index + 1, depth or 0)),
+            )
+
+    def _visit(self) -> Visit | None:
+        return self._contents and Visit(self._contents.document, self.area.current.position(), self.cited)
+
+    def _leave(self) -> None:
+        self._has_left = False
+        if visit := self._visit():
+            self._history.leave(visit)
+            self._show_history()
+
+    def _step(self, is_back: bool) -> None:
+        if (here := self._visit()) and (visit := self._history.step(here, is_back)):
+            self._has_left = False
+            self._open(visit.document, lambda contents: self._arrive(visit.position, visit.cited))
+        self._show_history()
+
+    # What is shown around the page
+
+    def _show_history(self) -> None:
+        self._back_tool.setEnabled(bool(self._history.back))
+        self._forward_tool.setEnabled(bool(self._history.forward))
+
+    def _show_number(self, number: int) -> None:
+        if self._contents is not None:
+            pages = self._contents.pages
+            name = place_name(pages[number - 1])
+            self.page_box.show_number(number)
+            self.page_label.setText(self.tr("of {:,}").format(len(pages)) + "".join(name.partition(" (")[1:]))
+            self.page_label.setToolTip(plain_tooltip(name))
+
+    def _say(self, message: str) -> None:
+        self.note.dismiss()
+        if message:
+            self.note.add(message)
+
+    def _show_list(self, is_outline: bool) -> None:
+        """Show the outline, or else the hits if there are any."""
+        was_hidden = self._lists.isHidden()
+        self._outline_tool.setChecked(is_outline)
+        self._lists.setCurrentWidget(self.outline if is_outline else self.hits)
+        self._lists.setVisible(is_outline or bool(self.hits.places))
+        if was_hidden:
+            self._share_room()
+
+    def _show_text(self, wanted: bool) -> None:
+        self._text_tool.setChecked(wanted)
+        self.area.show_text(wanted)
+        self._share_room()
+
+    def _share_room(self) -> None:
+        self._sides.setSizes([3000, 7000, 7000])  # in proportion
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        way = Qt.Orientation.Horizontal if self.width() >= _WIDE else Qt.Orientation.Vertical
+        if way != self._sides.orientation():
+            self._sides.setOrientation(way)
+            self._share_room()
