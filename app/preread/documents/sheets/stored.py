@@ -59,7 +59,21 @@ def sheets_of(pages: Sequence[Page], only_sheet: str | None) -> list[StoredSheet
         if not sheets or sheets[-1].name != name:
             sheets.append(StoredSheet(name))
         _add(sheets[-1], page, is_counted=only_sheet is not None)
-    return [sheet for sheet in sheets if sheet.rows]
+    return [] if any(map(_has_cut_rows, sheets)) else [sheet for sheet in sheets if sheet.rows]
+
+
+def _has_cut_rows(sheet: StoredSheet) -> bool:
+    """A very wide CSV file's sections may end within a row. In a grid, the rest would stand under the wrong heads."""
+    heads, titles, width = set(sheet.heads), set(sheet.titles), None
+    for row, line in enumerate(sheet.rows):
+        bars = line.text.count("|") - line.text.count("\\|")
+        if row in titles and line.text.startswith("| "):
+            return True
+        if row in heads or row in titles or width is None:
+            width = None if row in titles else bars
+        elif bars < width and line.start == 0:
+            return True
+    return False
 
 
 def _add(sheet: StoredSheet, page: Page, is_counted: bool) -> None:

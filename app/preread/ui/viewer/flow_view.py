@@ -1,7 +1,7 @@
 """Text without pages is shown as one flowing document. Of a long one, only the sections around the reader are set."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QEvent, QPoint, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QResizeEvent, QTextCursor, QWheelEvent
@@ -11,15 +11,17 @@ from preread.citations.relocating import Place
 from preread.documents.text import Page
 from preread.ui.viewer.typesetting import Piece, Style, Typesetter
 from preread.ui.viewer.views import HIGHLIGHT, ZOOM_STEP, Position, Quote, Quoting
+from preread.ui.widgets.theme import is_dark
 
 _MARGIN = 16
-_MOST_WEIGHT = 30_000  # that is set at a time, in characters
+_MOST_WEIGHT = 20_000  # that is set at a time, in characters
 _PART_WEIGHT = 25  # a line or a cell takes as long to set as so many characters
 _LEAST_POINTS, _MOST_POINTS = 6, 40
 
 
 class FlowView(QTextEdit):
     page_changed = Signal(int)
+    _pieces: Sequence[Piece] = ()  # Qt sends events before `__init__` ends
 
     def __init__(self, accessible_name: str) -> None:
         super().__init__(readOnly=True)
@@ -36,10 +38,10 @@ class FlowView(QTextEdit):
         self._pages: Sequence[Page] = ()
         self._style = Style.DOCUMENT
         self._set = range(0)  # the indexes of the pages that are set
-        self._pieces: list[Piece] = []
+        self._is_dark = False
         self._marked: Sequence[Place] = ()
         self._number = 0
-        self._aim: tuple[Position, bool] | None = None  # it is taken again at a new size, until the user scrolls
+        self._aim: tuple[Position, Position | None] | None = None  # taken again at a new size, until the user scrolls
         self._is_moving = False
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
         self.verticalScrollBar().sliderReleased.connect(self._scrolled)
@@ -69,13 +71,14 @@ class FlowView(QTextEdit):
         return mark
 
     def reveal(self, place: Place) -> None:
-        self._go(Position(place[0], place[1][0]), is_passage=True)
+        page, (start, end) = place
+        self._go(Position(page, start), Position(page, max(end - 1, start)))
 
     def go_to(self, position: Position) -> None:
-        self._go(position, is_passage=False)
+        self._go(position, None)
 
     def position(self) -> Position:
-        return self._aim[0] if self._aim else self._position_at(_MARGIN)
+        return self._aim[0] if self._aim and self._aim[1] is None else self._position_at(_MARGIN)
 
     def zoom(self, steps: float) -> None:
         self._points = min(max(self._points * ZOOM_STEP ** (steps / 2), _LEAST_POINTS), _MOST_POINTS)
@@ -90,17 +93,32 @@ class FlowView(QTextEdit):
 
     def selected(self) -> Quote | None:
         """Give the selection as it is shown, with tabs between a table's cells."""
-        first, last = self.textCursor().selectionStart(), self.textCursor().selectionEnd()
         text, page, before = "", 0, (0, 0)
-        for piece in self._pieces:
-            start, end = piece.offset_at(first), piece.offset_at(last)
+        for piece, start, end in self._selected_pieces():
             if start < end:
                 source = self._pages[piece.page - self._pages[0].number].text
                 gap = source[before[1] : start] if before[0] == piece.page else "\n\n"
-                gap = "\n" * min(gap.count("\n"), 1 if "|" in gap else 2) or "\t" * gap.count("|") or " " * (" " in gap)
+                gap = "\n" * min(gap.count("\n"), 1 if "|" in gap else 2) or "\t" * gap.count("|") or " " * (gap == " ")
                 text += (gap if page else "") + source[start:end]
                 page, before = page or piece.page, (piece.page, end)
         return Quote(page, text) if text.strip() else None
+
+    def _selected_pieces(self) -> Iterator[tuple[Piece, int, int]]:
+        cursor = self.textCursor()
+        if not cursor.hasComplexSelection():
+            first, last = cursor.selectionStart(), cursor.selectionEnd()
+            yield from ((piece, piece.offset_at(first), piece.offset_at(last)) for piece in self._pieces)
+            return
+        table = cursor.currentTable()  # a rectangle of its cells is selected, each whole
+        corners = [table.cellAt(end) for end in (cursor.anchor(), cursor.position())]
+        (top, bottom), (left, right) = sorted(c.row() for c in corners), sorted(c.column() for c in corners)
+        for piece in self._pieces:
+            if (
+                (cell := table.cellAt(piece.position)).isValid()
+                and top <= cell.row() <= bottom
+                and left <= cell.column() <= right
+            ):
+                yield piece, piece.start, piece.start + len(piece.text)
 
     def _cursor(self, anchor: int, position: int) -> QTextCursor:
         cursor = QTextCursor(self.document())
@@ -117,10 +135,12 @@ class FlowView(QTextEdit):
 
     def _in_document(self, position: Position) -> int:
         """Give Qt's position of the first text that stands at or after this one."""
-        for piece in self._pieces:
-            if (piece.page, piece.start + max(len(piece.text), 1)) > position:
-                return piece.position_of(int(position.within) if piece.page == position.page else 0)
-        return self.document().characterCount() - 1
+        at = bisect_right(
+            self._pieces, position, key=lambda piece: Position(piece.page, piece.start + max(len(piece.text), 1))
+        )
+        if at == len(self._pieces):
+            return self.document().characterCount() - 1
+        return self._pieces[at].position_of(int(position.within) if self._pieces[at].page == position.page else 0)
 
     def _in_text(self, position: int) -> Position:
         if not self._pieces:
@@ -135,18 +155,21 @@ class FlowView(QTextEdit):
         at = self._in_document(position)
         return self.cursorRect(self._cursor(at, at)).top()
 
-    def _go(self, position: Position, is_passage: bool) -> None:
+    def _go(self, position: Position, end: Position | None) -> None:
+        """Put the position at the top, or the passage from there to `end` in the upper third."""
         if not self._pages:
             return
         self._is_moving = True
         if not self._is_well_inside(position.page - self._pages[0].number):
             self._set_around(position.page)
-        if self._aim != (position, is_passage):
+        if self._aim != (position, end):
             self._put_cursor(self._cursor(at := self._in_document(position), at))
-        self._scroll_until(position, self.viewport().height() // 4 if is_passage else _MARGIN)
-        if is_passage:
+        self._scroll_until(position, _MARGIN)
+        if end is not None:
+            spare = self.viewport().height() - self._top_of(end) + self._top_of(position) - 2 * _MARGIN
+            self._scroll_until(position, max(spare // 3, 0))
             self.ensureCursorVisible()  # in a wide table
-        self._aim, self._is_moving = (position, is_passage), False
+        self._aim, self._is_moving = (position, end), False
         self._note_page(position.page)
 
     def _scroll_until(self, position: Position, y: int) -> None:
@@ -176,6 +199,7 @@ class FlowView(QTextEdit):
         old = self.textCursor()
         ends = [self._in_text(end) for end in (old.anchor(), old.position())] if self._pieces else []
         self._set = self._around(number - self._pages[0].number, _MOST_WEIGHT)
+        self._is_dark = is_dark()
         self.clear()
         font = self.font()
         font.setPointSizeF(self._points)
@@ -221,8 +245,8 @@ class FlowView(QTextEdit):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() == QEvent.Type.StyleChange and hasattr(self, "_pieces"):
-            self._set_again()  # light became dark
+        if event.type() == QEvent.Type.StyleChange and self._pieces and self._is_dark != is_dark():
+            self._set_again()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.MoveToStartOfDocument) and self._pages:

@@ -174,6 +174,12 @@ class GridView(QWidget):
             self.table.scrollTo(index, QTableView.ScrollHint.PositionAtCenter)
             self._is_moving = False
 
+    def is_too_wide(self, place: Place) -> bool:
+        width, columns = self.table.viewport().width(), {column for _, column in self._cells_at(place)}
+        return any(
+            not 0 <= self.table.columnViewportPosition(at) <= width - self.table.columnWidth(at) for at in columns
+        )
+
     def go_to(self, position: Position) -> None:
         self._is_moving = True
         for at, sheet in enumerate(self._sheets):

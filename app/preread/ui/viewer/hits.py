@@ -29,7 +29,7 @@ class _Hits(QAbstractListModel):
         number, (start, end) = self.places[row]
         page = self.pages[number - 1]
         texts = page.text[max(start - _CONTEXT, 0) : start], page.text[start:end], page.text[end : end + _CONTEXT]
-        return [place_name(page, (start, end)), *(re.sub(r"(?:---\||[\s|])+", " ", text) for text in texts)]
+        return [place_name(page, (start, end)), *(re.sub(r"(?m)(?:---\||^#+ |[\s|])+", " ", text) for text in texts)]
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return len(self.places)
@@ -73,7 +73,8 @@ class HitList(QTableView):
     chosen = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__(showGrid=False, tabKeyNavigation=False)
+        super().__init__(showGrid=False)
+        self.setTabKeyNavigation(False)
         self._hits = _Hits(self)
         self.setModel(self._hits)
         self.setItemDelegate(_Painter(self._hits))

@@ -19,7 +19,8 @@ def offer_link(parent: QWidget, address: str) -> str:
         for name in {name for name, _ in query.queryItems() if name.lower() not in _MAIL_FIELDS}:
             query.removeAllQueryItems(name)
         url.setQuery(query)
-    url.setUserInfo("")  # in https://bank.example@other.example it would pass for the site
+    if url.host():  # in https://bank.example@other.example the user's name would pass for the site
+        url.setAuthority(url.authority(QUrl.ComponentFormattingOption.FullyEncoded).rpartition("@")[2])
     shown = bytes(url.toEncoded().data()).decode("ascii")  # so no letter passes for another
     is_web = url.scheme() in ("http", "https") and bool(url.host())
     if not url.isValid() or not (is_web or url.scheme() == "mailto") or len(shown) > _MOST_CHARACTERS:

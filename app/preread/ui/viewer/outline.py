@@ -21,7 +21,10 @@ class Outline(QTreeWidget):
     chosen = Signal(object)  # the heading
 
     def __init__(self) -> None:
-        super().__init__(columnCount=2, headerHidden=True, uniformRowHeights=True, indentation=14)
+        super().__init__(columnCount=2)
+        self.setHeaderHidden(True)
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
         self.setAccessibleName(self.tr("Outline"))
         self.setFrameShape(QTreeWidget.Shape.NoFrame)
         self.header().setStretchLastSection(False)

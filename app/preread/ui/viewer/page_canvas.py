@@ -15,6 +15,7 @@ from preread.ui.viewer.views import ZOOM_STEP, Position
 from preread.ui.widgets.theme import colours
 
 _GAP = 8
+_LEAD = 6  # above a position that is gone to; less than the gap, so that the page before is out of sight
 _LEAST_SCALE, _MOST_SCALE = 0.25, 7.0  # pixels to a point
 _LINE_STEP, _NOTCH = 24, 120
 
@@ -68,14 +69,14 @@ class PageCanvas(QAbstractScrollArea):
         return range(self.index_at(0), self.index_at(self.viewport().height()) + 1) if self.sizes else range(0)
 
     def position(self) -> Position:
-        return Position(self._index + 1, self.share_at(self._index, QPointF(0, _GAP)).y() if self.sizes else 0)
+        return Position(self._index + 1, self.share_at(self._index, QPointF(0, _LEAD)).y() if self.sizes else 0)
 
     def go_to(self, position: Position) -> None:
         def aim() -> None:
             self._set_scale(self._usual_scale(position.page - 1))
             page = self.page_rectangle(position.page - 1)
             across = page.center().x() - self.viewport().width() / 2
-            self._scroll(across, page.top() + position.within * page.height() - _GAP)
+            self._scroll(across, page.top() + position.within * page.height() - _LEAD)
 
         self._take_aim(position.page - 1, aim)
 
@@ -95,7 +96,7 @@ class PageCanvas(QAbstractScrollArea):
                 across = page.center().x() - view.width() / 2
             else:  # no further than the page's edges
                 across = min(max(across, page.left() - _GAP), page.right() + _GAP - view.width())
-            self._scroll(across, max(page.top() - _GAP, shown.top() - _GAP - (room - shown.height()) / 3))
+            self._scroll(across, max(page.top() - _LEAD, shown.top() - _GAP - (room - shown.height()) / 3))
 
         self._take_aim(index, aim)
 

@@ -81,7 +81,7 @@ class PageView(PageCanvas):
             self.go_to(Position(page))
 
     def is_too_small(self, place: Place) -> bool:
-        return self._words(place[0] - 1).line_height(place[1]) * self.scale < _TOO_SMALL
+        return self.has_boxes(place) and self._words(place[0] - 1).line_height(place[1]) * self.scale < _TOO_SMALL
 
     # The selection
 

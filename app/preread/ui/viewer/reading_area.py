@@ -78,6 +78,12 @@ class ReadingArea(QStackedWidget):
         if not self.text.isHidden():
             self.text.reveal(place)
 
+    def is_hard_to_read(self, place: Place) -> bool:
+        """Say whether the passage that was revealed is in small print, or reaches out of sight."""
+        if self.current is self.pages:
+            return self.pages.is_too_small(place)
+        return self.current is self.grid and self.grid.is_too_wide(place)
+
     def show_text(self, wanted: bool) -> None:
         self.text.setVisible(wanted)
         if wanted and self.number:

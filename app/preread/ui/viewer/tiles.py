@@ -18,6 +18,8 @@ def tiles_in(index: int, page: QRectF, sight: QRectF, ratio: float) -> Iterator[
     """Give the tiles of the page that the rectangle `sight` meets."""
     width, height = max(round(page.width() * ratio), 1), max(round(page.height() * ratio), 1)
     seen = (page & sight).translated(-page.topLeft())
+    if seen.isEmpty():
+        return
     for top in range(int(seen.top() * ratio) // SIDE * SIDE, min(round(seen.bottom() * ratio), height), SIDE):
         for left in range(int(seen.left() * ratio) // SIDE * SIDE, min(round(seen.right() * ratio), width), SIDE):
             yield Tile(index, width, height, left, top, min(SIDE, width - left), min(SIDE, height - top))

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import groupby
+from heapq import nlargest
+from itertools import groupby, zip_longest
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import (
     QFont,
     QFontDatabase,
+    QFontMetricsF,
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
@@ -17,14 +19,19 @@ from PySide6.QtGui import (
     QTextFormat,
     QTextFrameFormat,
     QTextLength,
+    QTextOption,
+    QTextTableCellFormat,
     QTextTableFormat,
 )
 
-from preread.documents.sheets.stored import cell_spans, is_row, is_rule
+from preread.documents.sheets.stored import Span, cell_spans, is_row, is_rule
 from preread.documents.text import Page, Unit
 from preread.text.cells import is_figure
 from preread.ui.viewer.page_box import place_name
 from preread.ui.widgets.theme import colours
+
+Row = tuple[re.Match[str], Sequence[Span]]
+"""A row is a line, and where its cells stand in it."""
 
 _HEADING = re.compile(r"(#{1,6}) +(?=\S)")
 _ITEM = re.compile(r"( *)(?:([-*+]) +|(?=\(?\w{1,4}[.)] ))")
@@ -32,11 +39,11 @@ _FIELD = re.compile(r"(From|To|Cc|Bcc|Date|Subject|Attachments): (.*)")
 _NOTES = r"(?P<deleted>\[deleted: [^\[\]]*\])|(?P<aside>\[(?:Comment|Attachment)\b[^\[\]]*\])|\\(?P<plain>\|)"
 _EMPHASIS = (
     r"|`(?P<code>[^`]+)`|\*\*(?P<strong>[^\s*](?:[^*]*[^\s*])?)\*\*|(?<![\w*])\*(?P<slanted>[^\s*](?:[^*]*[^\s*])?)\*(?![\w*])"
-    r"|(?<!\w)_(?P<stressed>[^\s_](?:[^_]*[^\s_])?)_(?!\w)|(?<=\])(?P<address>\([^\s()]+\))"
+    r"|(?<!\w)_(?P<stressed>[^\s_](?:[^_]*[^\s_])?)_(?!\w)|</?(?:span|a)\b[^<>]*(?P<tag>)>|(?<=\])(?P<address>\([^\s()]+\))"
 )
 _INLINE = {False: re.compile(_NOTES), True: re.compile(_NOTES + _EMPHASIS)}
 _LEADING, _SPACE, _INDENT = 118, 9, 16  # in percent, and twice in pixels
-_MOST_CELLS = 1500  # of a table that is ruled; Qt takes too long over a larger one
+_MOST_CELLS = 160  # of a table that is ruled. Qt takes too long over a larger one, which gets tab stops
 
 
 class Style(Enum):
@@ -93,9 +100,9 @@ class Typesetter:
             lines = lines[count:]
         for kind, run in groupby(_kinds(lines), lambda pair: pair[0]):
             alike = [line for _, line in run]
-            if kind == "row" and sum(line[0].count("|") for line in alike) <= _MOST_CELLS:
+            if kind == "row":
                 self._set_table(alike)
-            elif kind in ("code", "row"):
+            elif kind == "code":
                 for at, line in enumerate(alike):
                     self._block(above=0 if at else _SPACE, is_shaded=True)
                     self._put(*line.span(), ("code",))
@@ -125,8 +132,26 @@ class Typesetter:
     def _set_table(self, lines: Sequence[re.Match[str]]) -> None:
         has_head = len(lines) > 1 and is_rule(lines[1][0]) and bool(lines[0][0].strip("| "))
         rows = [(line, cell_spans(line[0])) for line in lines if not is_rule(line[0]) and line[0].strip("| ")]
-        if not rows:
-            return
+        if sum(len(cells) for _, cells in rows) > _MOST_CELLS:
+            self._set_tabbed(rows, has_head)
+        elif rows:
+            self._set_ruled(rows, has_head)
+
+    def _set_tabbed(self, rows: Sequence[Row], has_head: bool) -> None:
+        metrics, stops, edge = QFontMetricsF(self._cursor.document().defaultFont()), [], 0.0
+        for texts in zip_longest(*([line[0][start:end] for start, end in cells] for line, cells in rows), fillvalue=""):
+            width = 1.15 * max(map(metrics.horizontalAdvance, (texts[0], *nlargest(3, texts, key=len)))) + 2
+            is_right = any(map(is_figure, texts[-3:]))
+            kind = QTextOption.TabType.RightTab if is_right else QTextOption.TabType.LeftTab
+            stops.append(QTextOption.Tab(edge + 4 + width * is_right, kind))
+            edge += width + _INDENT
+        for row, (line, cells) in enumerate(rows):
+            self._block(above=2 if row else _SPACE, is_shaded=row % 2 == 0, stops=stops)
+            for start, end in cells:
+                self._cursor.insertText("\t")
+                self._write(line.start() + start, line.start() + end, ("strong",) if has_head and not row else ())
+
+    def _set_ruled(self, rows: Sequence[Row], has_head: bool) -> None:
         form = self._table_format(border=1)
         table = self._cursor.insertTable(len(rows), max(1, *(len(cells) for _, cells in rows)), form)
         right = QTextBlockFormat()
@@ -145,10 +170,16 @@ class Typesetter:
         if not lines:
             return
         form = self._table_format(border=0)
-        form.setBackground(self._colours["side"])
-        form.setWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
+        form.setCellPadding(3)
+        share = QTextLength.Type.PercentageLength
+        form.setWidth(QTextLength(share, 100))
+        form.setColumnWidthConstraints([QTextLength(share, 22), QTextLength(share, 78)])
+        shaded = QTextTableCellFormat()
+        shaded.setBackground(self._colours["side"])
         table = self._cursor.insertTable(len(lines), 2, form)
         for row, line in enumerate(lines):
+            for column in (0, 1):
+                table.cellAt(row, column).setFormat(shaded)
             colon = line.start() + line[0].index(":") + 1
             self._cursor = table.cellAt(row, 0).firstCursorPosition()
             self._put(line.start(), colon, ("address",))
@@ -163,21 +194,31 @@ class Typesetter:
         form.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
         form.setBorderBrush(self._colours["line"])
         form.setCellPadding(4)
-        form.setTopMargin(0 if self._is_fresh else _SPACE)
+        form.setTopMargin(_SPACE if self.pieces else 0)
+        form.setBottomMargin(_SPACE)
         return form
 
     def _leave_table(self) -> None:
         self._cursor.movePosition(QTextCursor.MoveOperation.End)
         self._is_fresh = True
 
-    def _block(self, above: int, depth: int = 0, hangs: bool = False, is_shaded: bool = False) -> None:
+    def _block(
+        self,
+        above: int,
+        depth: int = 0,
+        hangs: bool = False,
+        is_shaded: bool = False,
+        stops: Sequence[QTextOption.Tab] = (),
+    ) -> None:
         form = QTextBlockFormat()
+        form.setTabPositions(stops)
+        form.setNonBreakableLines(bool(stops))
         form.setTopMargin(above)
         form.setLeftMargin(depth * _INDENT)
         form.setTextIndent(-_INDENT * 0.75 if hangs else 0)
         if is_shaded:
             form.setBackground(self._colours["side"])
-        else:
+        elif not stops:
             form.setLineHeight(_LEADING, QTextBlockFormat.LineHeightTypes.ProportionalHeight.value)
         if self._is_fresh:
             self._cursor.setBlockFormat(form)

@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from preread.citations.relocating import Place, place_of
 from preread.documents.formats import Format
@@ -21,12 +21,13 @@ from preread.ui.viewer.finder import Finder
 from preread.ui.viewer.history import History, Visit
 from preread.ui.viewer.links import offer_link
 from preread.ui.viewer.outline import Outline
-from preread.ui.viewer.page_box import PageBox, place_name
 from preread.ui.viewer.reading_area import ReadingArea
+from preread.ui.viewer.toolbar import Toolbar
 from preread.ui.viewer.views import Position
+from preread.ui.viewer.words import as_copied
 from preread.ui.widgets import prompts
-from preread.ui.widgets.buttons import button, tool
-from preread.ui.widgets.labels import label, plain_tooltip
+from preread.ui.widgets.buttons import button
+from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import hbox, splitter, vbox
 from preread.ui.widgets.notices import Notices
 
@@ -56,10 +57,12 @@ class Viewer(QFrame):
         self.view, self.text = self.area.pages, self.area.text
         self._finder = Finder(originals, lambda: self.area.number, self)
         self.find_field, self.found, self.hits = self._finder.field, self._finder.count, self._finder.hits
-        self.outline, self.page_box = Outline(), PageBox()
-        self.title, self.page_label = label(role="strong", wrap=False), label(role="muted", wrap=False)
+        self.outline, self.tools = Outline(), Toolbar(self, self._finder)
+        self.title, self.page_box = self.tools.title, self.tools.page_box
         self.warnings = Notices("notice", self.tr("Warnings"))
-        self.note = Notices("notice", self.tr("Note"))  # a comment's text, or a passage whose print is too small
+        self.note = Notices(
+            "notice", self.tr("Note")
+        )  # a comment's text, or a passage that is hard to read where it is
         self._lay_out()
         self._connect()
         self._unload()
@@ -71,29 +74,7 @@ class Viewer(QFrame):
         self.reread_button = button(self.tr("Read again…"), lambda: self.rereading_asked.emit([self._shown]))
         said = label(OLDER_READER)
         hbox(said, self.reread_button, parent=self.older, margins=(14, 8, 8, 8), stretched=said)
-        self._outline_tool = tool("list-tree", self.tr("Outline"), self.toggle_outline)
-        self._back_tool = tool("arrow-left", self.tr("Back"), self.go_back, "Alt+Left")
-        self._forward_tool = tool("arrow-right", self.tr("Forward"), self.go_forward, "Alt+Right")
-        self._fit_tool = tool("move-horizontal", self.tr("Fit the width"), self.view.fit_width)
-        self._text_tool = tool("scan-text", self.tr("The text that the model reads"), self.toggle_text)
-        for switch in (self._outline_tool, self._text_tool):
-            switch.setCheckable(True)
-        for words in (self.title, self.page_label):  # they give way to the tools
-            words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-            words.setIndent(4)
-        header = hbox(
-            *(self._outline_tool, self._back_tool, self._forward_tool, self.title),
-            tool("zoom-out", self.tr("Zoom out"), lambda: self.zoom(-1), "Ctrl+-"),
-            tool("zoom-in", self.tr("Zoom in"), lambda: self.zoom(1), "Ctrl++"),
-            *(self._fit_tool, self._text_tool),
-            tool("x", self.tr("Close the document"), self.put_away, "Ctrl+W"),
-            spacing=0,
-            stretched=self.title,
-        )
-        finding = hbox(self.find_field, self.found, *self._finder.tools, spacing=2, stretched=self.find_field)
-        toolbar = hbox(self.page_box, self.page_label, finding, spacing=2, stretched=self.page_label)
-        toolbar.setStretch(2, 1)
-        top = vbox(header, toolbar, self.older, self.warnings, margins=(8, 6, 8, 6), spacing=4)
+        top = vbox(self.tools, self.older, self.warnings, margins=(8, 6, 8, 6), spacing=4)
         self._lists = QStackedWidget()
         self._lists.addWidget(self.outline)
         self._lists.addWidget(self.hits)
@@ -166,8 +147,11 @@ class Viewer(QFrame):
     def zoom(self, steps: int) -> None:
         self.area.current.zoom(steps)
 
+    def fit_width(self) -> None:
+        self.view.fit_width()
+
     def toggle_outline(self) -> None:
-        if self._outline_tool.isEnabled():
+        if self.tools.outline.isEnabled():
             is_wanted = self._lists.isHidden() or self._lists.currentWidget() is not self.outline
             self._show_list(is_outline=is_wanted)
             (self.outline if is_wanted else self).setFocus()
@@ -187,8 +171,7 @@ class Viewer(QFrame):
             for warning in document.warnings:
                 self.warnings.add(warning)
         self._arrival = arrival
-        self.title.setText(document.name)
-        self.title.setToolTip(plain_tooltip(document.name))
+        self.title.say(document.name, document.name)
         if self.isHidden():
             self.show()
             self.visibility_changed.emit(True)
@@ -233,8 +216,8 @@ class Viewer(QFrame):
         self.area.show_contents(contents, sizes)
         self.page_box.show_pages(contents.pages)
         self.outline.show_headings(contents.outline, contents.pages)
-        self._outline_tool.setEnabled(bool(contents.outline))
-        self._fit_tool.setVisible(bool(sizes))
+        self.tools.outline.setEnabled(bool(contents.outline))
+        self.tools.fit.setVisible(bool(sizes))
         self._arrival(contents)
         self._finder.search_in(contents.pages)
 
@@ -245,9 +228,9 @@ class Viewer(QFrame):
         self.find_field.clear()
         self._finder.search_in(())
         self.page_box.show_pages(())
-        self.page_label.clear()
+        self.tools.page_label.say("", "")
         self.outline.show_headings((), ())
-        self._outline_tool.setEnabled(False)
+        self.tools.outline.setEnabled(False)
         self._show_list(is_outline=False)
         self._show_text(False)
         self.warnings.dismiss()
@@ -286,12 +269,13 @@ class Viewer(QFrame):
         self.note.dismiss()
         self.area.mark(found)
         self._reveal(own, readable=True)
-        if self.area.current is self.view and self.view.has_boxes(own):
-            text, (start, end) = contents.pages[own[0] - 1].text, own[1]
-            for comment in (each for each in _COMMENT.finditer(text) if each.start() < end and start < each.end()):
+        text, (start, end) = contents.pages[own[0] - 1].text, own[1]
+        for comment in _COMMENT.finditer(text) if self.area.current is self.view else ():
+            if comment.start() < end and start < comment.end():
                 self.note.add(comment[1])
-            if not self.note.messages and self.view.is_too_small(own):
-                self.note.add(f"“{' '.join(text[start:end].split())}”")
+        if not self.note.messages and self.area.is_hard_to_read(own):
+            quote = " ".join(as_copied(text, (start, end)).strip().replace("\t", " · ").split())
+            self.note.add(f"“{quote}”")
 
     def _reveal(self, place: Place, readable: bool = False) -> None:
         self.area.reveal(place, readable)
@@ -321,7 +305,7 @@ class Viewer(QFrame):
         self._reveal(place)
 
     def _take_hits(self) -> None:
-        self._show_list(is_outline=self._outline_tool.isChecked() and not self.hits.places)
+        self._show_list(is_outline=self.tools.outline.isChecked() and not self.hits.places)
         if not self.hits.places:
             self.area.mark(self.cited)
         if not self.find_field.text():
@@ -337,7 +321,9 @@ class Viewer(QFrame):
             )
 
     def _visit(self) -> Visit | None:
-        return self._contents and Visit(self._contents.document, self.area.current.position(), self.cited)
+        if self._contents is None:
+            return None
+        return Visit(self._contents.document, self.area.current.position(), self.cited)
 
     def _leave(self) -> None:
         self._has_left = False
@@ -354,16 +340,12 @@ class Viewer(QFrame):
     # What is shown around the page
 
     def _show_history(self) -> None:
-        self._back_tool.setEnabled(bool(self._history.back))
-        self._forward_tool.setEnabled(bool(self._history.forward))
+        self.tools.back.setEnabled(bool(self._history.back))
+        self.tools.forward.setEnabled(bool(self._history.forward))
 
     def _show_number(self, number: int) -> None:
         if self._contents is not None:
-            pages = self._contents.pages
-            name = place_name(pages[number - 1])
-            self.page_box.show_number(number)
-            self.page_label.setText(self.tr("of {:,}").format(len(pages)) + "".join(name.partition(" (")[1:]))
-            self.page_label.setToolTip(plain_tooltip(name))
+            self.tools.show_page(self._contents.pages[number - 1], len(self._contents.pages))
 
     def _say(self, message: str) -> None:
         self.note.dismiss()
@@ -373,14 +355,14 @@ class Viewer(QFrame):
     def _show_list(self, is_outline: bool) -> None:
         """Show the outline, or else the hits if there are any."""
         was_hidden = self._lists.isHidden()
-        self._outline_tool.setChecked(is_outline)
+        self.tools.outline.setChecked(is_outline)
         self._lists.setCurrentWidget(self.outline if is_outline else self.hits)
         self._lists.setVisible(is_outline or bool(self.hits.places))
         if was_hidden:
             self._share_room()
 
     def _show_text(self, wanted: bool) -> None:
-        self._text_tool.setChecked(wanted)
+        self.tools.text.setChecked(wanted)
         self.area.show_text(wanted)
         self._share_room()
 
