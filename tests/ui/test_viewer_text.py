@@ -113,7 +113,7 @@ def test_sheets_show_as_grids_with_their_own_row_numbers(user, tmp_path):
     sales.row_dimensions[5].hidden = True
     book.save(tmp_path / "a.xlsx")
     (tmp_path / "b.csv").write_text("Part,Cost\n" + "".join(f"<i>Valve|{n},{n}\n" for n in range(2, 400)))
-    (tmp_path / "c.csv").write_text("\n".join(",".join(f"Item {n} {at}" for at in range(200)) for n in "ABCD"))
+    (tmp_path / "c.csv").write_text("\n".join(",".join(f"{n}{at}" for at in range(600)) for n in ("Item ", "9.", "8.")))
     reader = Reader(user, tmp_path / "a.xlsx", tmp_path / "b.csv", tmp_path / "c.csv")
     grid, table = reader.area.grid, reader.area.grid.table
     cells = table.model()
@@ -153,6 +153,6 @@ def test_sheets_show_as_grids_with_their_own_row_numbers(user, tmp_path):
     reader.cite("b.csv", "| <i>Valve\\|390 | 390 |")
     assert rows() == {1: ["Part", "Cost"]} | {n: [f"<i>Valve|{n}", str(n)] for n in range(2, 400)}
     assert highlighted() == ["<i>Valve|390", "390"]
-    reader.cite("c.csv", "Item D 150")  # its sections end within rows, so a grid would put cells under wrong heads
+    reader.cite("c.csv", "8.150")  # its sections end within rows, so a grid would put cells under wrong heads
     assert not grid.isVisible()
-    assert marked(reader.area.flow) == ["Item D 150"]
+    assert marked(reader.area.flow) == ["8.150"]

@@ -1,7 +1,7 @@
 """A spreadsheet's stored sections are put together again as sheets of numbered rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -51,27 +51,25 @@ def cell_texts(line: str) -> list[str]:
     return [line[start:end].replace("\\|", "|") for start, end in cell_spans(line)]
 
 
-def sheets_of(pages: Sequence[Page], only_sheet: str | None) -> list[StoredSheet]:
+def sheets_of(pages: Iterable[Page], only_sheet: str | None) -> list[StoredSheet]:
     """A CSV file has an `only_sheet`, whose rows are counted. A workbook's sections name their sheet and rows."""
     sheets: list[StoredSheet] = []
     for page in pages:
+        if only_sheet is not None and _has_cut_rows(page.text):
+            return []  # in a grid, its cells would stand under the wrong heads
         name = only_sheet or page.text.partition("\n")[0].removeprefix("# ")
         if not sheets or sheets[-1].name != name:
             sheets.append(StoredSheet(name))
         _add(sheets[-1], page, is_counted=only_sheet is not None)
-    return [] if any(map(_has_cut_rows, sheets)) else [sheet for sheet in sheets if sheet.rows]
+    return [sheet for sheet in sheets if sheet.rows]
 
 
-def _has_cut_rows(sheet: StoredSheet) -> bool:
-    """A very wide CSV file's sections may end within a row. In a grid, the rest would stand under the wrong heads."""
-    heads, titles, width = set(sheet.heads), set(sheet.titles), None
-    for row, line in enumerate(sheet.rows):
-        bars = line.text.count("|") - line.text.count("\\|")
-        if row in titles and line.text.startswith("| "):
-            return True
-        if row in heads or row in titles or width is None:
-            width = None if row in titles else bars
-        elif bars < width and line.start == 0:
+def _has_cut_rows(text: str) -> bool:
+    """Say whether a row lacks cells or a head, as where a very wide CSV file's section ends within a row."""
+    lines, width = [line for line in text.split("\n") if line.startswith("|")], 0
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        width = following.count("|") if is_rule(following) else width
+        if line.count("|") - line.count("\\|") != width:
             return True
     return False
 

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable, Generator, Sequence
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -57,7 +58,10 @@ class Originals:
             pages, outline = facade.library.documents.pages(document), facade.library.documents.outline(document)
             only_sheet = document.name if document.format is Format.CSV else None
             return Contents(
-                document, pages, outline, sheets_of(pages, only_sheet) if document.format in _SHEETS else ()
+                document,
+                pages,
+                outline,
+                sheets_of(_giving_way(pages), only_sheet) if document.format in _SHEETS else (),
             )
 
         def refused(error: BaseException) -> None:
@@ -161,10 +165,17 @@ def pattern_of(text: str) -> re.Pattern[str]:
     return re.compile(r"[\s|]+".join(words), re.IGNORECASE)
 
 
+def _giving_way(pages: Sequence[Page]) -> Iterator[Page]:
+    """Let the window's thread run between pages. It would wait 5 ms for the interpreter after each call into Qt."""
+    for page in pages:
+        yield page
+        time.sleep(0)
+
+
 def _hits(pages: Sequence[Page], text: str) -> Generator[None, None, list[Place]]:
     """Give one more than `MOST_HITS` if there are more."""
     wanted, hits = pattern_of(text), list[Place]()
-    for page in pages if text.strip() else ():
+    for page in _giving_way(pages) if text.strip() else ():
         for match in wanted.finditer(page.text):
             hits.append((page.number, match.span()))
             if len(hits) > MOST_HITS:

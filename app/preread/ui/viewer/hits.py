@@ -57,7 +57,7 @@ class _Painter(QStyledItemDelegate):
         painter.setPen(palette["muted"])
         painter.drawText(area, 0, metrics.elidedText(where, Qt.TextElideMode.ElideRight, area.width()))
         painter.setPen(palette["text"])
-        before = metrics.elidedText(before, Qt.TextElideMode.ElideLeft, area.width() // 3)
+        before = metrics.elidedText(before.lstrip(), Qt.TextElideMode.ElideLeft, area.width() // 3)
         rest = QRect(area.adjusted(0, metrics.height(), 0, 0))
         for text, font in ((before, plain), (found, bold), (after, plain)):
             painter.setFont(font)
