@@ -1,6 +1,6 @@
 import pytest
 
-from preread.units import format_bytes, format_duration, format_ranges
+from preread.units import format_bytes, format_duration, format_ranges, format_wait, round_down
 
 
 @pytest.mark.parametrize(
@@ -16,6 +16,28 @@ def test_bytes(size, text):
 )
 def test_durations(seconds, text):
     assert format_duration(seconds) == text
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [
+        (0.2, "a few seconds"),
+        (12, "about 10 s"),
+        (43, "about 40 s"),
+        (57, "about 1 min"),
+        (107, "about 2 min"),
+        (1420, "about 25 min"),
+        (3590, "about 1 h"),
+        (5000, "about 1 h 30 min"),
+        (40_000, "about 11 h"),
+    ],
+)
+def test_a_guess_is_rounded_as_a_person_would_say_it(seconds, text):
+    assert format_wait(seconds) == text
+
+
+def test_a_count_keeps_two_figures_and_promises_no_more():
+    assert [round_down(count) for count in (0.9, 7.8, 99.9, 409, 12_999)] == [0, 7, 99, 400, 12_000]
 
 
 def test_ranges():

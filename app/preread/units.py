@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from preread.errors import PrereadError
 
+# Below so many seconds, a wait is rounded to so many.
+_WAIT_STEPS = (20, 5), (60, 10), (600, 60), (3600, 300), (4 * 3600, 1800), (float("inf"), 3600)
+
 
 def format_bytes(size: float) -> str:
     if size < 1024:
@@ -36,6 +39,22 @@ def format_duration(seconds: float) -> str:
         return f"{whole // 60} min {whole % 60} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def format_wait(seconds: float) -> str:
+    """Round a guess as a person would say it."""
+    if seconds < 7.5:
+        return "a few seconds"
+    step = next(step for below, step in _WAIT_STEPS if seconds < below)
+    hours, rest = divmod(step * round(seconds / step), 3600)
+    parts = (hours, "h"), (rest // 60, "min"), (rest % 60, "s")
+    return "about " + " ".join(f"{count} {unit}" for count, unit in parts if count)
+
+
+def round_down(count: float) -> int:
+    """Keep two figures of an estimate, and never promise more than it."""
+    step = 10 ** max(0, len(str(int(count))) - 2)
+    return int(count // step * step)
 
 
 def short_name(model: str) -> str:

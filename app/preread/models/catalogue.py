@@ -18,6 +18,8 @@ class Entry:
     context: int
     useful_context: int
     run_with_real_weights: bool
+    good_for: str
+    token_gflop: float
     gpu_gib: float | None = None
     cpu_gib: float | None = None
     cores: int = 1

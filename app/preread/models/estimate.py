@@ -22,6 +22,7 @@ from preread.units import format_bytes
 
 MIB = 1 << 20
 CPU_RUNTIME_BYTES = 500 * MIB  # Python, torch, transformers, Numba and a tokenizer, measured
+WINDOW_BYTES = 200 * MIB  # Qt, the widgets, a shown page and the heaps of the window's threads, measured
 CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
 AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
 AUTO_CPU_TOKENS = 4096  # the same for the CPU's 8 bits: smaller volumes cost less than coarser weights do
@@ -57,8 +58,12 @@ class Estimate:
         return self.weights_bytes + self.kv_bytes + self.working_bytes
 
     @property
+    def lacking_bytes(self) -> int:
+        return max(0, self.total_bytes - self.paged_bytes - self.free_bytes)
+
+    @property
     def fits_memory(self) -> bool:
-        return self.total_bytes - self.paged_bytes <= self.free_bytes
+        return not self.lacking_bytes
 
     @property
     def fits(self) -> bool:
@@ -71,12 +76,17 @@ def estimate(shape: Shape, placement: Placement, hardware: Hardware, tokens: int
         kv_bytes_per_token=kv_bytes_per_token(shape, placement.kv_bits),
         kv_bytes=_growing_bytes(shape, placement.kv_bits, tokens) + fixed_state_bytes(shape, placement),
         weights_bytes=weights_bytes(shape, placement),
-        working_bytes=_working_bytes(shape, placement),
+        working_bytes=_working_bytes(shape, placement) + _window_bytes(placement, hardware),
         free_bytes=hardware.free_bytes if placement.shares else hardware.free_by_device[0][1],
         disk_bytes=disk_bytes(shape, placement, tokens, documents),
         fits_context=tokens <= placement.document_limit,
         paged_bytes=_embedder_bytes(placement),
     )
+
+
+def _window_bytes(placement: Placement, hardware: Hardware) -> int:
+    """What is free includes all that the process holds already, so the window's part must be counted against it."""
+    return WINDOW_BYTES if hardware.has_window and placement.computes_in_ram else 0
 
 
 def _embedder_bytes(placement: Placement) -> int:

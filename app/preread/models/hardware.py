@@ -4,11 +4,16 @@ import os
 import re
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
 import psutil
 
 from preread.errors import PrereadError, describe
+
+_CPU_SIZE = 384  # of a product that is so short that some of its runs meet no other program
+_LEAST_RUNS, _MOST_RUNS, _TIMING_S = 4, 24, 0.15
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Hardware:
     cores: int
     bf16: bool
     flops: float  # of one large matrix product, measured
+    byte_ops: float = 0  # the same for bytes, on a CPU that multiplies them
+    has_window: bool = False  # in this process, whose memory it shares
 
     @property
     def is_gpu(self) -> bool:
@@ -42,7 +49,11 @@ def is_device_name(device: str) -> bool:
     return re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", device) is not None
 
 
-def detect_hardware(device: str = "auto") -> Hardware:
+def detect_hardware(device: str = "auto", has_window: bool = False) -> Hardware:
+    return replace(_device(device), has_window=has_window)
+
+
+def _device(device: str) -> Hardware:
     if device == "cpu":
         return _cpu("the CPU was chosen")
     try:
@@ -57,7 +68,8 @@ def _cpu(reason: str) -> Hardware:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     own = psutil.Process().memory_info()  # Linux counts mapped files as resident and as available too
     free = psutil.virtual_memory().available + own.rss - getattr(own, "shared", 0)
-    return Hardware("cpu", "CPU", reason, (("cpu", free),), cores=cores, bf16=False, flops=_measure_flops("cpu", 768))
+    flops, byte_ops = _measure_flops("cpu", _CPU_SIZE), _measure_byte_ops()
+    return Hardware("cpu", "CPU", reason, (("cpu", free),), cores=cores, bf16=False, flops=flops, byte_ops=byte_ops)
 
 
 def _cuda(device: str) -> Hardware:
@@ -117,9 +129,25 @@ def _measure_flops(device: str, size: int) -> float:
     import torch
 
     matrix = torch.ones(size, size, device=device, dtype=torch.float32 if device == "cpu" else torch.float16)
-    times = []
-    for _ in range(4):
+    return 2 * size**3 / _least_seconds(lambda: (matrix @ matrix)[0, 0].item())  # reading a value waits for the GPU
+
+
+@cache
+def _measure_byte_ops() -> float:
+    """torch has a fast product of bytes only with AVX-512's VNNI."""
+    import torch
+
+    if not torch.cpu.get_capabilities().get("avx512_vnni"):
+        return 0
+    size = 2 * _CPU_SIZE
+    matrix = torch.ones(size, size, dtype=torch.int8)
+    return 2 * size**3 / _least_seconds(lambda: torch._int_mm(matrix, matrix))
+
+
+def _least_seconds(product: Callable[[], object]) -> float:
+    times: list[float] = []
+    while len(times) < _LEAST_RUNS or (len(times) < _MOST_RUNS and sum(times) < _TIMING_S):
         start = time.perf_counter()
-        (matrix @ matrix)[0, 0].item()  # reading a value waits for the GPU
+        product()
         times.append(time.perf_counter() - start)
-    return 2 * size**3 / min(times)
+    return min(times)

@@ -22,9 +22,9 @@ def prefill_ahead(backend: LocalBackend, plan: Plan) -> Work[int]:
     for index, (number, volume) in enumerate(unsaved):
         later_tokens -= len(spans[index])
         later_flops -= flops[index]
+        pool = yield from backend.pool()  # a first start times the model
         later_s = later_flops / profile.prefill_rate(library.settings)
         stage = Stage(prefilled, later_tokens, later_s, (number, len(plan.volumes)))
-        pool = yield from backend.pool()
         chain = pool.chain(volume)
         try:
             prefilled += (yield from pool.fill(chain, stage, spared))[1].prefilled_tokens

@@ -119,7 +119,7 @@ class LocalBackend:
             from preread.backends.local.pool import VolumePool
             from preread.engine.memory import release_memory
 
-            heads = retrieval_heads(self._engine, self.profile.prompter, self.library.settings, self.fingerprint)
+            heads = retrieval_heads(self._engine, self.profile, self.library.settings, self.fingerprint)
             self._pool = VolumePool(self.library, self.profile, self.fingerprint, self._engine, heads)
             release_memory()
         while self._engine.notices:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from preread.backends.local.profile import Profile
 from preread.library.settings import Settings
-from preread.units import format_bytes, format_count, format_duration
+from preread.units import format_bytes, format_count, format_wait
 from preread.volumes.planning import Volume
 
 
@@ -19,7 +19,7 @@ class Forecast:
     def __str__(self) -> str:
         return (
             f"{format_count(self.volumes, 'volume')}, {self.tokens:,} tokens: "
-            f"about {format_duration(self.seconds)} and {format_bytes(self.disk_bytes)} of disk"
+            f"{format_wait(self.seconds)} and {format_bytes(self.disk_bytes)} of disk"
         )
 
 

@@ -16,7 +16,7 @@ from preread.engine.memory import release_memory
 from preread.events import Measured, Notice, Prepared, Stage, Work
 from preread.library.library import Library
 from preread.library.segments import Scope
-from preread.units import format_duration
+from preread.units import format_wait
 from preread.volumes.planning import Volume
 
 MOST_RESIDENT = 3
@@ -79,7 +79,7 @@ class VolumePool:
             seconds = forecast(profile, self._library.settings, [range(volume.tokens)]).seconds
             yield Notice(
                 f"The saved cache was made by another model or setting, which differs in its {changed}. Reading again. "
-                f"That takes about {format_duration(seconds)}."
+                f"That takes {format_wait(seconds)}."
             )
         if caution := profile.caution(volume.tokens):
             yield Notice(caution)

@@ -37,6 +37,8 @@ class Prefill:
         self._interval = checkpoint_interval(profile.shape, profile.placement)
         self._milestones = milestones(self._pieces, self._interval)
         self._flops = self._prefill_s = self._write_s = 0.0
+        self._expected_rate = profile.prefill_rate(library.settings)  # which the stage's later time rests on
+        self._was_timed = profile.timed_rate(library.settings) is not None
         self._prefilled_tokens = 0
         self._resumed = 0  # tokens of the piece in hand that an earlier pass has prefilled
         self._restore_s = self._saved_s = 0.0
@@ -53,8 +55,6 @@ class Prefill:
                 yield from self._restore(index, end)
             else:
                 yield from self._prefill(index)
-        if not self._afresh and self._prefilled_tokens >= _TIMED_TOKENS:
-            self._profile.remember_prefill_rate(self._library.settings, self._flops / self._prefill_s)
         return Prepared(
             collection=self._chain.volume.collection,
             tokens=self._chain.volume.tokens,
@@ -149,6 +149,9 @@ class Prefill:
         if not self._afresh:
             self._save(index, seconds * len(piece.ids) / max(1, piece.end - resumed))
             self._write_s += time.perf_counter() - began - seconds
+            if self._prefilled_tokens >= _TIMED_TOKENS:
+                rate = self._flops / (self._prefill_s + self._write_s)
+                self._profile.remember_prefill_rate(self._library.settings, rate)
 
     def _save(self, index: int, seconds: float) -> None:
         link = self._pieces[index].link
@@ -175,13 +178,17 @@ class Prefill:
         piece, position, cost = unsaved[0], self._cache.cursor.length, self._profile.shape.prefill_flops
         stage, start = self._stage, piece.start + self._resumed
         flops, before = self._flops + cost(start, position), stage.done_tokens + self._prefilled_tokens
-        rate = flops / (self._prefill_s + seconds) if flops else self._profile.prefill_rate(self._library.settings)
+        is_timed = self._prefilled_tokens + position - start >= _TIMED_TOKENS
+        rate = flops / (self._prefill_s + self._write_s + seconds) if is_timed else self._expected_rate
+        left = (
+            sum(cost(max(later.start, position), later.end) for later in unsaved) + stage.later_s * self._expected_rate
+        )
         return Prefilling(
             collection=self._chain.volume.collection,
             document=piece.document,
             document_share=(position - piece.document_span.start) / len(piece.document_span),
             done_tokens=before + position - start,
             total_tokens=max(1, before + sum(len(later.ids) for later in unsaved) - self._resumed + stage.later_tokens),
-            seconds_left=sum(cost(max(later.start, position), later.end) for later in unsaved) / rate + stage.later_s,
+            seconds_left=left / rate if is_timed or self._was_timed else 0,
             volume=stage.volume,
         )

@@ -25,13 +25,13 @@ from preread.models.folder import ModelFolder
 from preread.models.hardware import Hardware, detect_hardware
 from preread.models.placement import SEGMENT_TOKENS, Options, Placement
 from preread.models.prepared import NOT_KEPT, PreparedFiles
+from preread.models.reading_rate import guessed_rate, rate_setting
 from preread.models.shape import Shape, read_config, read_shape
 from preread.models.tokenizer import Tokenizer
 from preread.units import format_bytes, short_name
 from preread.volumes.sizing import Sizing
 
 MOST_IN_A_BATCH = 8
-_PREFILL_EFFICIENCY = 0.75  # of a bare matrix product's rate, until a real prefill has been timed
 
 
 @dataclass(frozen=True)
@@ -133,6 +133,11 @@ class Profile:
         spare = max(0, found.free_bytes - found.total_bytes + found.paged_bytes)
         return min(MOST_IN_A_BATCH, 1 + spare // (2 * fork_bytes(self.shape, self.placement)))
 
+    @property
+    def useful_context(self) -> int:
+        entry = entry_for(self.folder.name)
+        return self.shape.context if entry is None else entry.useful_context
+
     def caution(self, tokens: int) -> str | None:
         entry = entry_for(self.folder.name)
         if entry is None or not entry.useful_context < tokens <= self.placement.document_limit:
@@ -152,15 +157,19 @@ class Profile:
         return short_name(self.folder.name)
 
     def prefill_rate(self, settings: Settings) -> float:
-        """Give the prefill's arithmetic a second, as last measured on this machine."""
-        return float(settings.get(self._rate_setting, self.hardware.flops * _PREFILL_EFFICIENCY))
+        """Give the prefill's arithmetic a second, as last timed on this machine, or else as guessed."""
+        token_flops = self.shape.prefill_flops(0, 1)
+        return self.timed_rate(settings) or guessed_rate(self.hardware, self.placement.weights, token_flops)
+
+    def timed_rate(self, settings: Settings) -> float | None:
+        return None if (rate := settings.get(self._rate_setting)) is None else float(rate)
 
     def remember_prefill_rate(self, settings: Settings, rate: float) -> None:
         settings.set(self._rate_setting, rate)
 
     @property
     def _rate_setting(self) -> str:
-        return f"reading rate:{self.hardware.name}:{self.folder.name}:{self.placement.weights}:{self.placement.kv_bits}"
+        return rate_setting(self.hardware, self.folder.name, self.placement.weights, self.placement.kv_bits)
 
 
 def describe_model(

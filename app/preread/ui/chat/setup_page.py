@@ -5,6 +5,7 @@ from PySide6.QtCore import Signal
 from preread.models import hub
 from preread.models.catalogue import entry_for
 from preread.ui.chat.pages import Page
+from preread.ui.dialogs.model_list import speed_line
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
@@ -25,7 +26,8 @@ class SetupPage(Page):
         self.headline.setText(self.tr("Choose a model"))
         self.problem = self._add_text("", "problem")
         self.offer = self._add_text("", "title")
-        self.details = self._add_text("", "")
+        self.good_for = self._add_text("", "")
+        self.details = self._add_text("", "muted")
         self.use_button = button("", lambda: model.use(model.options_for(model.offers[0])), "primary")
         self._choices = self._add_buttons(
             self.use_button,
@@ -41,32 +43,43 @@ class SetupPage(Page):
 
     def refresh(self) -> None:
         model, hardware = self._model, self._model.hardware
-        for widget in (self.offer, self.details, self._choices, self._server, self.problem, self.progress):
+        for widget in (
+            self.offer,
+            self.good_for,
+            self.details,
+            self._choices,
+            self._server,
+            self.problem,
+            self.progress,
+        ):
             widget.setVisible(model.state is State.NO_MODEL)
         if hardware is None or model.state is not State.NO_MODEL:
             self.text.setText(self.tr("Looking at what this computer can run…"))
             return
-        where = self.tr(
-            "Preread needs a language model, which runs on this computer: on its {}, with {} of free {}, because {}."
-        )
-        free = format_bytes(hardware.free_bytes)
-        self.text.setText(where.format(hardware.name, free, hardware.memory_name, hardware.reason))
-        name = model.offers[0] if model.download is None else model.download.model
-        entry, is_here = entry_for(name), hub.is_downloaded(name)
+        where = self.tr("A model reads your documents and answers. It runs on this computer, which has {} free for it.")
+        self.text.setText(where.format(format_bytes(hardware.free_bytes)))
+        for choices in (self._choices, self._server):
+            choices.setVisible(model.download is None)
+        show_if_any(self.problem, model.offer_problem)
+        self.progress.present_download(model.download, model.download_seconds_left, model.downloader.jobs.cancel_all)
+        if model.download is None:
+            self._show_offer(model.offers[0])
+        elif not model.download.total_bytes:  # it has just been asked for; its helpers come with their sizes
+            self._show_offer(model.download.model)
+
+    def _show_offer(self, name: str) -> None:
+        model, entry, is_here = self._model, entry_for(name), hub.is_downloaded(name)
         size = format_bytes(entry.download_bytes + model.companion_bytes) if entry is not None else ""
         offer = self.tr("Next best: {}") if model.offer_problem else self.tr("Recommended: {}")
-        is_chosen = entry is None or name == model.options.model
+        is_chosen = entry is None or name == model.options.model or name != model.offers[0]
         self.offer.setText(short_name(name) if is_chosen else offer.format(short_name(name)))
-        context = self.tr("It takes up to {:,} tokens at once. ").format(entry.context) if entry is not None else ""
+        show_if_any(self.good_for, entry.good_for if entry is not None else "")
         remote = self.tr("It is downloaded once, from Hugging Face.")
         if model.misses_companions:
             remote = self.tr("It is downloaded once, from Hugging Face, with helpers that search and check.")
-        self.details.setText(context + (self.tr("It is already on this computer.") if is_here else remote))
+        source = self.tr("It is already on this computer.") if is_here else remote
+        self.details.setText("\n".join(filter(None, [speed_line(model.speed_of(name)), source])))
         self.use_button.setText(self.tr("Use this model") if is_here else self.tr("Download {}").format(size).strip())
-        show_if_any(self.problem, model.offer_problem)
-        for choices in (self._choices, self._server):
-            choices.setVisible(model.download is None)
-        self.progress.present_download(model.download, model.downloader.jobs.cancel_all)
 
     def _choose_folder(self) -> None:
         title, model = self.tr("Choose a model's folder"), self._model

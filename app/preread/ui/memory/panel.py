@@ -1,39 +1,35 @@
-"""The panel shows what the open collection costs in memory, context, disk and time."""
+"""The panel says whether the open collection fits, and under Details what it costs in memory, disk and time."""
 
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QScrollArea, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from preread.backends.local.profile import Profile
 from preread.models.estimate import Estimate, fixed_state_bytes, formula, nearest_fit
 from preread.models.placement import Options
+from preread.ui.memory.room import Room
+from preread.ui.memory.side_panel import SidePanel
 from preread.ui.memory.what_if import WhatIf
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label, show_if_any
-from preread.ui.widgets.layouts import vbox
 from preread.ui.widgets.stacked_bar import StackedBar
-from preread.units import format_bytes, format_duration
+from preread.units import format_bytes, format_count, format_wait
 
 
-class MemoryPanel(QScrollArea):
+class MemoryPanel(SidePanel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(widgetResizable=True)
-        self.setMinimumWidth(270)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        super().__init__(MemoryPanel.tr("Memory"), MemoryPanel.tr("Memory in use"))
         self._workspace = workspace
         self._nearest: Options | None = None
-        self.setAccessibleName(self.tr("Memory"))
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.heading = label(self.tr("Memory"), "section")
         self.summary = label()
-        self.bar = StackedBar(16, self.tr("Memory in use"))
         self.estimated: dict[str, QLabel] = {}
         self.measured: dict[str, QLabel] = {}
-        self.warning = label(role="problem")
-        self.fit_button = button("", self._take_nearest, "primary")
-        self.overrule_button = button(self.tr("Read it anyway"), self._overrule)
+        self.fit_button = button(self.tr("Use less memory"), self._take_nearest, "primary")
+        self.fit_cost = label(role="small")
+        self.overrule_button = button(self.tr("Read it anyway"), self._overrule, "quiet")
         self.tokens = label()
         self.token_bar = StackedBar(6, self.tr("Context in use"))
         self.reserve = label(role="small")
@@ -44,22 +40,19 @@ class MemoryPanel(QScrollArea):
         self.disk = label()
         self.prepared = label(role="small")
         self.what_if = WhatIf(workspace)
-        self._figures = QWidget()
-        memory = self.bar, self._table(), self.warning, self.fit_button, self.overrule_button
-        figures = vbox(*memory, parent=self._figures, margins=(0, 0, 0, 0))
+        self.trying = label(self.tr("This is only tried out. Apply it, or go back, under Details."), "small")
+        for widget in (self.trying, self.fit_button, self.fit_cost, self.overrule_button):
+            self._remedies.addWidget(widget)
+        self.setTabOrder(self.close_button, self.fit_button)
+        self.setTabOrder(self.fit_button, self.overrule_button)
+        self._add_section(self.heading, [self.summary, self._table()])
         for heading, widgets in (
-            (self.tr("Context"), [self.volumes, self.tokens, self.token_bar, self.reserve]),
+            (self.tr("Context"), [self.volumes, self.tokens, self.token_bar, self.reserve, self.page_size]),
             (self.tr("Cache"), [self.formula, self.fixed_state, self.speed, self.disk, self.prepared]),
             (self.tr("What if"), [self.what_if]),
         ):
-            figures.addSpacing(12)
-            for widget in (label(heading, "section"), *widgets):
-                figures.addWidget(widget)
-        page = QFrame()
-        page.setObjectName("side")
-        vbox(self.heading, self.summary, self._figures, parent=page, margins=(16, 16, 16, 12)).addStretch(1)
-        self.setWidget(page)
-        for signal in (workspace.progressed, workspace.model.changed, self.what_if.changed):
+            self._add_section(label(heading, "section"), widgets)
+        for signal in (workspace.progressed, workspace.contents_changed, workspace.model.changed, self.what_if.changed):
             signal.connect(self.refresh)
         self.refresh()
 
@@ -68,7 +61,7 @@ class MemoryPanel(QScrollArea):
         grid = QGridLayout(table)
         grid.setContentsMargins(0, 4, 0, 0)
         grid.setVerticalSpacing(4)
-        grid.setHorizontalSpacing(8)
+        grid.setHorizontalSpacing(5)
         grid.setColumnStretch(1, 1)
         right = Qt.AlignmentFlag.AlignRight
         grid.addWidget(label(self.tr("Estimate"), "small", wrap=False), 0, 2, right)
@@ -86,7 +79,7 @@ class MemoryPanel(QScrollArea):
                 swatch.setFixedWidth(10)
                 swatch.show_parts([(part, 1)], 1)
                 grid.addWidget(swatch, row, 0)
-            grid.addWidget(label(name, role, wrap=False), row, 1)
+            grid.addWidget(label(name, role), row, 1)
             for column, cells in ((2, self.estimated), (3, self.measured)):
                 cells[part] = label(role=role, wrap=False)
                 grid.addWidget(cells[part], row, column, right)
@@ -94,27 +87,45 @@ class MemoryPanel(QScrollArea):
 
     def refresh(self) -> None:
         shown, hardware = self.what_if.shown(), self._workspace.model.hardware
-        self._figures.setVisible(shown is not None)
+        self.details.setVisible(shown is not None)
+        self.trying.setVisible(self.what_if.is_trying)
         if hardware is not None:
             self.heading.setText(self.tr("Memory ({})").format(hardware.memory_name))
         if shown is None:
-            text = self.tr("Once there is a model, this shows what your documents cost before they are read.")
-            self.summary.setText(text)
+            self._show_only(self.tr("Memory"), self.tr("Once there is a model, this says how many pages fit."))
+            for widget in (self.warning, self.fit_button, self.fit_cost, self.overrule_button):
+                widget.hide()
             return
         profile, sizes = shown
-        found = profile.estimate(max(sizes, default=0))
+        found, room = profile.estimate(max(sizes, default=0)), Room.of(self.what_if.plan, sizes, profile.volume_limit)
+        self._show_answer(profile, found, room)
         self._show_memory(profile, found)
-        self._show_warning(profile, found, sizes)
+        self._show_warning(profile, found, room)
         self._show_context(profile, found, sizes)
         self._show_cache(profile, found)
         self._show_disk(profile, sizes)
 
+    def _show_answer(self, profile: Profile, found: Estimate, room: Room) -> None:
+        workspace, plan = self._workspace, self.what_if.plan
+        # Where memory is short the system takes back what is mapped from a file, so that is not lacking.
+        needed = min(found.total_bytes, found.free_bytes + found.lacking_bytes)
+        cost = self.tr("Memory: {} of {}.").format(format_bytes(needed), format_bytes(found.free_bytes))
+        self._show_room(room, cost)
+        before = None if self.what_if.is_trying else workspace.prefills.before(workspace.current_id or 0)
+        earlier = None if before is None else profile.estimate(max(before.sizes, default=0)).total_bytes
+        self._show_before(before, plan, room, format_bytes(earlier) if earlier else "")
+        parts = [("weights", found.weights_bytes), ("cache", found.kv_bytes), ("working", found.working_bytes)]
+        self.bar.show_parts(list(parts), found.free_bytes, cost, earlier)
+        if not found.fits_memory:
+            is_overruled = profile.options.ignore_estimate
+            self.answer.setText(self.tr("Too large, but read anyway") if is_overruled else self.tr("Does not fit"))
+            self.meaning.setText(cost)
+        elif plan is None and workspace.documents:
+            self._show_only(self.tr("Counting the pages…"))
+
     def _show_memory(self, profile: Profile, found: Estimate) -> None:
         total, free = format_bytes(found.total_bytes), format_bytes(found.free_bytes)
-        summary = self.tr("{} of {} free {}").format(total, free, profile.hardware.memory_name)
-        self.summary.setText(summary)
-        parts = [("weights", found.weights_bytes), ("cache", found.kv_bytes), ("working", found.working_bytes)]
-        self.bar.show_parts(list(parts), found.free_bytes, summary)
+        self.summary.setText(self.tr("{} of {} free {}").format(total, free, profile.hardware.memory_name))
         prefills = self._workspace.prefills
         measured = None if self.what_if.is_trying else prefills.measured(self._workspace.current_id or 0)
         for cells, figures in ((self.estimated, found), (self.measured, measured)):
@@ -122,29 +133,31 @@ class MemoryPanel(QScrollArea):
                 field = "kv_bytes" if part == "cache" else f"{part}_bytes"
                 cell.setText("–" if figures is None else format_bytes(getattr(figures, field)))
 
-    def _show_warning(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
+    def _show_warning(self, profile: Profile, found: Estimate, room: Room) -> None:
         """Warn where memory is short. `found` is the estimate of the largest volume."""
-        wanted = profile.estimate(min(sum(sizes), profile.context_limit))
+        wanted = profile.estimate(min(sum(room.sizes), profile.context_limit))
         is_short = not wanted.fits_memory and (not found.fits_memory or profile.volume_limit < wanted.tokens)
         options = profile.settled(profile.options)
         nearest = nearest_fit(profile.shape, profile.hardware, options, wanted.tokens) if is_short else None
-        self._nearest = nearest
-        warning = profile.caution(found.tokens) or ""
+        self._nearest, warning = nearest, ""
         if not found.fits_memory:
-            lack = format_bytes(found.total_bytes - found.free_bytes)
-            warning = self.tr("This is {} more than is free.").format(lack)
+            warning = self.tr("That is {} more than is free.").format(format_bytes(found.lacking_bytes))
             warning += "" if nearest else self.tr(" No setting of this model fits: try a smaller one.")
         elif is_short:
-            warning = self.tr("Reading {:,} tokens at once needs {} more than is free, so the volumes are smaller.")
-            warning = warning.format(wanted.tokens, format_bytes(wanted.total_bytes - wanted.free_bytes))
+            warning = self.tr("Reading more at once needs {} more than is free, so the parts are smaller.")
+            warning = warning.format(format_bytes(wanted.lacking_bytes))
+        elif profile.caution(found.tokens):
+            warning = self.tr("{} handles about {} well. In more it may miss things.")
+            warning = warning.format(profile.short_name, format_count(room.pages(profile.useful_context), "page"))
         show_if_any(self.warning, warning)
-        if nearest is not None:
-            placement = profile.placement
-            weights = self.tr("4-bit weights") if nearest.weights != placement.weights else ""
-            bits = self.tr("{}-bit cache").format(nearest.kv_bits) if nearest.kv_bits != placement.kv_bits else ""
-            self.fit_button.setText(self.tr("Use {}").format(", ".join(filter(None, [weights, bits]))))
+        show_if_any(self.fit_cost, "" if nearest is None else self._cost_of(nearest, profile))
         self.fit_button.setVisible(nearest is not None)
         self.overrule_button.setVisible(is_short and not profile.options.ignore_estimate)
+
+    def _cost_of(self, nearest: Options, profile: Profile) -> str:
+        if nearest.weights == profile.placement.weights and nearest.kv_bits == 8:
+            return self.tr("It reads the documents again, and answers come more slowly.")
+        return self.tr("It reads the documents again, and answers may be slower or a little less exact.")
 
     def _show_context(self, profile: Profile, found: Estimate, sizes: list[int]) -> None:
         placement, text = profile.placement, self.tr("{:,} tokens in {:,} volumes, read one at a time. The largest:")
@@ -174,8 +187,8 @@ class MemoryPanel(QScrollArea):
             self.disk.setText(self.tr("On disk: {}").format(format_bytes(saved)))
         else:
             whole = workspace.prefills.forecast(profile, current, sizes)
-            text = self.tr("On disk: {} of {}\nReading it all: about {}, once")
-            duration = format_duration(whole.seconds)
+            text = self.tr("On disk: {} of {}\nReading it all: {}, once")
+            duration = format_wait(whole.seconds)
             self.disk.setText(text.format(format_bytes(saved), format_bytes(whole.disk_bytes), duration))
 
     def _take_nearest(self) -> None:

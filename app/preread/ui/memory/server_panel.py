@@ -1,65 +1,58 @@
-"""With a server, the panel shows its context and its cache's hits in place of memory."""
+"""With a server, the panel says what fits its context, and under Details how its cache is doing."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
-
+from preread.ui.memory.room import Room
+from preread.ui.memory.side_panel import SidePanel
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets.labels import label, show_if_any
-from preread.ui.widgets.layouts import vbox
 from preread.ui.widgets.stacked_bar import StackedBar
 from preread.units import format_count
 
 
-class ServerPanel(QScrollArea):
+class ServerPanel(SidePanel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(widgetResizable=True)
+        super().__init__(ServerPanel.tr("Server"), ServerPanel.tr("Room in use on the server"))
         self._workspace = workspace
-        self.setMinimumWidth(270)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAccessibleName(self.tr("Server"))
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.address, self.served, self.exposure = label(selectable=True), label(role="small"), label(role="problem")
+        self.address, self.served = label(selectable=True), label(role="small")
         self.last_hit, self.all_hits = label(), label(role="small")
         self.hit_bar = StackedBar(6, self.tr("From the server's cache"))
         self.volumes, self.tokens, self.reserve = label(), label(), label(role="small")
-        self.token_bar = StackedBar(6, self.tr("Context in use"))
-        self._figures = QWidget()
-        figures = vbox(parent=self._figures, margins=(0, 0, 0, 0))
         for heading, widgets in (
+            (self.tr("Server"), [self.address, self.served]),
             (self.tr("The server's cache"), [self.last_hit, self.hit_bar, self.all_hits]),
-            (self.tr("The server's context"), [self.volumes, self.tokens, self.token_bar, self.reserve]),
+            (self.tr("The server's context"), [self.volumes, self.tokens, self.reserve, self.page_size]),
         ):
-            figures.addSpacing(12)
-            for widget in (label(heading, "section"), *widgets):
-                figures.addWidget(widget)
-        page = QFrame()
-        page.setObjectName("side")
-        parts = label(self.tr("Server"), "section"), self.address, self.served, self.exposure, self._figures
-        vbox(*parts, parent=page, margins=(16, 16, 16, 12)).addStretch(1)
-        self.setWidget(page)
-        for signal in (workspace.progressed, workspace.selected, workspace.model.changed):
+            self._add_section(label(heading, "section"), widgets)
+        for signal in (workspace.progressed, workspace.selected, workspace.contents_changed, workspace.model.changed):
             signal.connect(self.refresh)
         self.refresh()
 
     def refresh(self) -> None:
-        model, current = self._workspace.model, self._workspace.current_id or 0
+        workspace, model, current = self._workspace, self._workspace.model, self._workspace.current_id or 0
         if model.server is None:
             return
         self.address.setText(model.server.url)
-        show_if_any(self.exposure, model.server.exposure or "")
-        self._figures.setVisible((link := model.link) is not None)
+        show_if_any(self.warning, model.server.exposure or "")
+        self.details.setVisible((link := model.link) is not None)
         if link is None:
-            self.served.setText(self.tr("Not connected"))
+            self._show_only(self.tr("Not connected"), model.server.url)
             return
         self.served.setText(f"{link.served.model} · {link.served.program}")
-        plan, sizing = self._workspace.prefills.plans.get(current), link.sizing
+        plan, sizing = workspace.prefills.plans.get(current), link.sizing
         sizes = plan.sizes if plan else []
         text = self.tr("{:,} tokens in {:,} volumes. The largest:")
         show_if_any(self.volumes, text.format(sum(sizes), len(sizes)) if len(sizes) > 1 else "")
         self.tokens.setText(self.tr("{:,} of {:,} tokens").format(largest := max(sizes, default=0), sizing.context))
-        self.token_bar.show_parts([("cache", largest), ("working", sizing.reserve)], sizing.context, self.tokens.text())
         self.reserve.setText(self.tr("Another {:,} are kept for the chat.").format(sizing.reserve))
         self._show_hits(current)
+        room, before = Room.of(plan, sizes, sizing.volume_limit), workspace.prefills.before(current)
+        self._show_room(room, self.tr("The server reads it."))
+        self._show_before(before, plan, room)
+        earlier = None if before is None else max(before.sizes, default=0)
+        self.bar.show_parts([("cache", largest)], sizing.volume_limit, self.answer.text(), earlier)
+        if workspace.needs_consent:
+            self._show_only(self.tr("Not sent yet"), self.tr("Once you agree, this says how many pages fit."))
+        elif plan is None and workspace.documents:
+            self._show_only(self.tr("Counting the pages…"))
 
     def _show_hits(self, collection_id: int) -> None:
         hits = self._workspace.model.hits(collection_id)

@@ -13,7 +13,7 @@ from preread.models.placement import KV_BITS_CHOICES, Options
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
-from preread.ui.widgets.layouts import STRETCH, hbox
+from preread.ui.widgets.layouts import vbox
 from preread.units import short_name
 from preread.volumes.planning import Plan
 
@@ -55,22 +55,28 @@ class WhatIf(QWidget):
             box.activated.connect((lambda: self._look_up(may_fetch=False)) if box is self.model_box else self._refresh)
             layout.addRow(label(text, wrap=False), box)
         layout.addRow(self.fetch_note)
-        layout.addRow(hbox(self.apply_button, self.fetch_button, self.reset_button, STRETCH))
+        layout.addRow(vbox(self.apply_button, self.fetch_button, self.reset_button))
         for signal in (self._model.model_opened, workspace.selected):
             signal.connect(self.reset)
         workspace.contents_changed.connect(lambda: self._other and self.reset())
+        self._model.model_opened.connect(self._model.look_for_models)
+        self._model.models_listed.connect(lambda: self._fill_models(self.model_box.currentData()))
         self.reset()
 
     def shown(self) -> tuple[Profile, list[int]] | None:
         """Give the model as the boxes would hold it, and the sizes of the open collection's volumes."""
         if self._model.profile is None:
             return None
-        planned, plan = self._other or (self._model.profile, self._workspace.prefills.plans.get(self._collection_id))
+        planned, plan = self._other[0] if self._other else self._model.profile, self.plan
         chosen = replace(planned.options, weights=self.weights_box.currentData(), kv_bits=self.bits_box.currentData())
         profile = planned if chosen == planned.options else planned.with_options(chosen)
         sizes = plan.sizes if plan else []
         is_alike = profile.volume_limit == planned.volume_limit
         return profile, sizes if is_alike else even_sizes(sum(sizes), profile.volume_limit)
+
+    @property
+    def plan(self) -> Plan | None:
+        return self._other[1] if self._other else self._workspace.prefills.plans.get(self._collection_id)
 
     @property
     def _collection_id(self) -> int:
@@ -83,16 +89,20 @@ class WhatIf(QWidget):
     def reset(self) -> None:
         options = self._model.options
         self._other, self._lacks_description = None, False
-        self.model_box.clear()
-        for listed in self._model.known_models():
-            name = short_name(listed.name)
-            text = name if listed.downloaded else self.tr("{} (not downloaded)").format(name)
-            self.model_box.addItem(text, listed.name)
-        self.model_box.view().setMinimumWidth(self.model_box.view().sizeHintForColumn(0) + 32)
-        self.model_box.setCurrentIndex(self.model_box.findData(options.model))
+        self._fill_models(options.model)
         self.weights_box.setCurrentIndex(self.weights_box.findData(options.weights))
         self.bits_box.setCurrentIndex(self.bits_box.findData(options.kv_bits))
         self._refresh()
+
+    def _fill_models(self, chosen: str | None) -> None:
+        """The model in use is there even before the list has come."""
+        self.model_box.clear()
+        downloaded = {listed.name: listed.downloaded for listed in self._model.listed}
+        for name, is_here in (downloaded | ({chosen: downloaded.get(chosen, True)} if chosen else {})).items():
+            text = short_name(name) if is_here else self.tr("{} (not downloaded)").format(short_name(name))
+            self.model_box.addItem(text, name)
+        self.model_box.view().setMinimumWidth(self.model_box.view().sizeHintForColumn(0) + 32)
+        self.model_box.setCurrentIndex(self.model_box.findData(chosen))
 
     def _look_up(self, may_fetch: bool) -> None:
         """Describe the model in the box. Choosing one never uses the network: only the button does."""

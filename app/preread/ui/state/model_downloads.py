@@ -1,7 +1,7 @@
 """The window offers, downloads and deletes models through this part of its model's control."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -10,23 +10,34 @@ from preread.api.choosing import local_overrides
 from preread.api.facade import Facade
 from preread.api.model_facade import AnyBackend
 from preread.backends.local import companions
+from preread.backends.local.backend import LocalBackend
 from preread.backends.local.options import other_models, remember_model, saved_options
 from preread.backends.local.profile import fetch_model
 from preread.events import Notice, Work
 from preread.jobs import Ending
 from preread.library.library import Library
 from preread.models import hub
-from preread.models.catalogue import recommendations
+from preread.models.catalogue import entry_for, recommendations
 from preread.models.downloading import Downloading
+from preread.models.estimate import automatic_weights
 from preread.models.hardware import Hardware
 from preread.models.installed import Listed, delete_model, list_models, save_token
 from preread.models.placement import Options
+from preread.models.reading_rate import PAGE_TOKENS, TYPICAL_TOKENS, guessed_rate, rate_setting
+from preread.ui.state.pace import Pace
 from preread.ui.state.worker import Worker
 from preread.units import format_bytes
 
 
+@dataclass(frozen=True)
+class Speed:
+    pages_a_minute: float
+    is_measured: bool
+
+
 class ModelDownloads(QObject):
     changed = Signal()  # the state, the offer or a download
+    models_listed = Signal()  # `listed` is new
     noticed = Signal(str)
     failed = Signal(str)
     token_needed = Signal()  # `offer_problem` says why
@@ -39,6 +50,10 @@ class ModelDownloads(QObject):
         self.offers: list[str] = []  # for the first run: the first is on offer, the others stand behind it
         self.offer_problem = ""
         self.download: Downloading | None = None
+        self.download_seconds_left: float | None = None  # with the helpers that follow it
+        self.listed: list[Listed] = []  # as `look_for_models` last found them
+        self._pace = Pace()
+        self._following: dict[str | None, int] = {}  # the bytes of each helper whose download has not begun
         self.downloader = Worker(library.folder, self)
         self._backend: AnyBackend | None = None  # the worker's; this thread only reads what it knows already
         self._gated: tuple[str, Callable[[], None]] | None = None
@@ -47,8 +62,33 @@ class ModelDownloads(QObject):
     def has_model(self) -> bool:
         return self._backend is not None
 
-    def known_models(self) -> list[Listed]:
-        return list_models([*other_models(self._settings), *filter(None, [self.options.model])], self._prepared)
+    def look_for_models(self) -> None:
+        """The hub's cache may be large, or on a slow disk, so it is not walked in this thread."""
+        others = [*other_models(self._settings), *filter(None, [self.options.model])]
+
+        def ended(ending: Ending) -> None:
+            if ending.finished:
+                self.listed = ending.result
+                self.models_listed.emit()
+            elif ending.error is not None:
+                self._report(ending.error)
+
+        self.downloader.submit(lambda facade: list_models(others, self._prepared), ended)
+
+    def speed_of(self, model: str) -> Speed | None:
+        """Give None for a model whose size is not known, which is one outside the catalogue that is not in use."""
+        if isinstance(self._backend, LocalBackend) and (profile := self._backend.profile).folder.name == model:
+            token_flops = profile.shape.prefill_flops(0, TYPICAL_TOKENS) / TYPICAL_TOKENS
+            timed, rate = profile.timed_rate(self._settings), profile.prefill_rate(self._settings)
+        elif (entry := entry_for(model)) is not None and (hardware := self.hardware) is not None:
+            options, token_flops = self.options, entry.token_gflop * 1e9
+            tried = automatic_weights(hardware) if options.weights == "auto" else (options.weights,)
+            rates = (self._settings.get(rate_setting(hardware, model, each, options.kv_bits)) for each in tried)
+            timed = next(filter(None, rates), None)
+            rate = timed or guessed_rate(hardware, tried[0], token_flops)
+        else:
+            return None
+        return Speed(60 * rate / (token_flops * PAGE_TOKENS), timed is not None)
 
     def options_for(self, model: str) -> Options:
         if model == self.options.model:
@@ -77,9 +117,19 @@ class ModelDownloads(QObject):
                 if isinstance(ending.exception, hub.GatedModel):
                     self._gated = model, then
                     self.token_needed.emit()
+            self.look_for_models()
             self.changed.emit()
 
-        self.download, self.offer_problem = Downloading(model, 0, 0), ""
+        self.offer_problem = ""
+        self.look_for_models()  # a later look would wait for the download's end
+        self._begin_download(model, work, ended)
+
+    def _begin_download(
+        self, model: str, work: Callable[[Facade], Work[None]], ended: Callable[[Ending], None]
+    ) -> None:
+        self.download, self.download_seconds_left = Downloading(model, 0, 0), None
+        self._following = {companion.name(): companion.download_bytes for companion in companions.missing()}
+        self._pace.forget()
         self.downloader.submit(work, ended, self._progressed)
         self.changed.emit()
 
@@ -100,16 +150,17 @@ class ModelDownloads(QObject):
             self.changed.emit()
 
         if self.download is None and (missing := companions.missing()):
-            self.download = Downloading(missing[0].name() or "", 0, 0)
-            self.downloader.submit(lambda facade: companions.fetch_missing(), ended, self._progressed)
-            self.changed.emit()
+            self._begin_download(missing[0].name() or "", lambda facade: companions.fetch_missing(), ended)
 
     def _progressed(self, event: Downloading | Notice) -> None:
         if isinstance(event, Notice):
             self.noticed.emit(event.text)
             return
         before, self.download = self.download, event
-        if before is None or before.done_bytes >> 20 != event.done_bytes >> 20 or not before.total_bytes:
+        self._following.pop(event.model, None)
+        total = event.total_bytes + sum(self._following.values())
+        self.download_seconds_left = self._pace.seconds_left(event.model, event.done_bytes, total)
+        if before is None or _shown(before) != _shown(event):
             self.changed.emit()
 
     def give_token(self, token: str) -> None:
@@ -118,7 +169,7 @@ class ModelDownloads(QObject):
             self.downloader.submit(lambda facade: save_token(token), self._then(lambda: self.fetch(*gated)))
 
     def delete(self, model: str) -> None:
-        self.downloader.submit(lambda facade: delete_model(model, self._prepared), self._then(self.changed.emit))
+        self.downloader.submit(lambda facade: delete_model(model, self._prepared), self._then(self.look_for_models))
 
     def _offer_companions(self) -> None:
         if self.misses_companions:
@@ -139,3 +190,8 @@ class ModelDownloads(QObject):
         if self.has_model:
             self.failed.emit(error)
         self.changed.emit()
+
+
+def _shown(download: Downloading) -> tuple[int, int, bool]:
+    """Give what a card shows of a download, which changes far less often than its bytes."""
+    return download.done_bytes >> 20, download.total_bytes, download.done_bytes == download.total_bytes

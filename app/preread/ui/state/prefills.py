@@ -15,6 +15,7 @@ from preread.models import hub
 from preread.models.hardware import Hardware
 from preread.models.placement import Options
 from preread.ui.state.model_control import ModelControl, State
+from preread.ui.state.start_clock import StartClock
 from preread.ui.state.worker import Worker
 from preread.volumes.planning import Plan, Volume
 
@@ -27,6 +28,8 @@ class Prefills(QObject):
         super().__init__(parent)
         self._library, self._model, self._planning = library, model, planning
         self.plans: dict[int, Plan] = {}  # by collection, once made
+        self._before: dict[int, Plan] = {}  # the plan before files were added, until they are prefilled
+        self.start = StartClock(library.settings, model, self)
         self.progress: Prefilling | None = None
         self.embedding: Embedding | None = None
         self.prepared: Prepared | None = None
@@ -41,6 +44,21 @@ class Prefills(QObject):
             return None
         is_shown = (prepared.collection, prepared.tokens) == (collection_id, max(plan.sizes, default=0))
         return prepared.measured if is_shown else None
+
+    def before(self, collection_id: int) -> Plan | None:
+        """Give the plan as it was before the added files, for as long as any of the collection is still to prefill."""
+        if collection_id in self._before and not self.unsaved(collection_id):
+            del self._before[collection_id]
+        return self._before.get(collection_id)
+
+    def _take_plan(self, plan: Plan) -> None:
+        old = self.plans.get(plan.collection)
+        was, now = ({document.id for document in each.documents} for each in (old or plan, plan))
+        if old is not None and was < now:
+            self._before[plan.collection] = self.before(plan.collection) or old
+        elif was != now:
+            self._before.pop(plan.collection, None)
+        self.plans[plan.collection] = plan
 
     def obstacle(self, collection_id: int) -> str | None:
         profile, plan = self._model.profile, self.plans.get(collection_id)
@@ -82,7 +100,7 @@ class Prefills(QObject):
 
         def planned(ending: Ending) -> None:
             if ending.finished and profile is model.profile:
-                self.plans[collection_id] = ending.result
+                self._take_plan(ending.result)
                 if prefill and ending.result.volumes and not self.obstacle(collection_id):
                     self._prefill(collection_id)
             elif ending.error is not None and profile is not None:  # the model's thread reports its own
@@ -143,6 +161,7 @@ class Prefills(QObject):
         """Drop the plan of a collection whose documents change."""
         self.stop(collection_id)
         self.plans.pop(collection_id, None)
+        self._before.pop(collection_id, None)
 
     def prefill_ended(self) -> None:
         self.progress = self.embedding = None
@@ -150,6 +169,7 @@ class Prefills(QObject):
 
     def _model_opened(self) -> None:
         self.plans.clear()
+        self._before.clear()
         self.prepared = None
 
     def _model_event(self, event: object) -> None:

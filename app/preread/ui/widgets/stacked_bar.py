@@ -14,11 +14,14 @@ class StackedBar(QWidget):
         super().__init__()
         self.parts: list[tuple[str, float]] = []  # the name of a colour, and an amount
         self.capacity = 1.0
+        self.mark: float | None = None  # an earlier total, to compare with
         self.setFixedHeight(height)
         self.setAccessibleName(accessible_name)
 
-    def show_parts(self, parts: list[tuple[str, float]], capacity: float, description: str = "") -> None:
-        self.parts, self.capacity = parts, max(capacity, 1)
+    def show_parts(
+        self, parts: list[tuple[str, float]], capacity: float, description: str = "", mark: float | None = None
+    ) -> None:
+        self.parts, self.capacity, self.mark = parts, max(capacity, 1), mark
         self.setAccessibleDescription(description)
         self.update()
 
@@ -37,6 +40,8 @@ class StackedBar(QWidget):
                 width = max(amount * scale, _LEAST_WIDTH) if amount else 0
                 painter.fillRect(QRectF(left, 0, width, box.height()), colour[name])
                 left += width
+            if self.mark is not None:
+                painter.fillRect(QRectF(self.mark * scale - 1, 0, 2, box.height()), colour["text"])
             if total > self.capacity:  # frame what lies past the capacity
                 painter.setPen(QPen(colour["problem"], 2))
                 painter.drawRect(box.adjusted(self.capacity * scale, 1, -1, -1))
