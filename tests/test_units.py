@@ -21,7 +21,8 @@ def test_durations(seconds, text):
 @pytest.mark.parametrize(
     ("seconds", "text"),
     [
-        (0.2, "a few seconds"),
+        (0.2, "about 1 s"),
+        (3.4, "about 3 s"),
         (12, "about 10 s"),
         (43, "about 40 s"),
         (57, "about 1 min"),

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from preread.errors import PrereadError
 
 # Below so many seconds, a wait is rounded to so many.
-_WAIT_STEPS = (20, 5), (60, 10), (600, 60), (3600, 300), (4 * 3600, 1800), (float("inf"), 3600)
+_WAIT_STEPS = (5, 1), (20, 5), (60, 10), (600, 60), (3600, 300), (4 * 3600, 1800), (float("inf"), 3600)
 
 
 def format_bytes(size: float) -> str:
@@ -43,10 +43,8 @@ def format_duration(seconds: float) -> str:
 
 def format_wait(seconds: float) -> str:
     """Round a guess as a person would say it."""
-    if seconds < 7.5:
-        return "a few seconds"
     step = next(step for below, step in _WAIT_STEPS if seconds < below)
-    hours, rest = divmod(step * round(seconds / step), 3600)
+    hours, rest = divmod(step * max(1, round(seconds / step)), 3600)
     parts = (hours, "h"), (rest // 60, "min"), (rest % 60, "s")
     return "about " + " ".join(f"{count} {unit}" for count, unit in parts if count)
 

@@ -56,6 +56,7 @@ def test_first_run(user, hub_server, tiny, free_memory):
     user.click("Download 690 MiB")
     user.wait(lambda: window.model.download.done_bytes)
     assert page.progress.text.text().startswith("Downloading SmolLM2-360M-Instruct: ")
+    assert page.offer.text() == "Next best: SmolLM2-360M-Instruct"
     user.click("Cancel")
     hub_server.gate.set()
     user.settle()
@@ -277,7 +278,7 @@ def test_the_panel_opens_with_the_room_in_pages_and_compares_until_new_files_are
     user.drop(write_pdf(tmp_path / "c.pdf", *[filler(30)] * left))
     user.settle()
     assert panel.answer.text() in ("Fits, with no page to spare", "Fits. Room for about 1 more page")
-    user.drop(write_pdf(tmp_path / "d.pdf", *[filler(30)] * 3))
+    user.drop(write_pdf(tmp_path / "d.pdf", *[filler(30, 1)] * 3))
     user.settle()
     assert panel.answer.text() == "Fits, in 2 parts"
 

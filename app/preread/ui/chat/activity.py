@@ -24,7 +24,7 @@ class Activity(ProgressCard):
         self._workspace, self._conversation, self._table = workspace, conversation, table
         self._pace = Pace()
         self._tick = QTimer(self, singleShot=True, interval=_TICK_MS)  # a start tells nothing as it goes
-        self._tick.timeout.connect(lambda: self.isVisible() and self.refresh())
+        self._tick.timeout.connect(lambda: self.refresh() if self.isVisible() else None)
         for signal in (workspace.progressed, workspace.selected, workspace.contents_changed, workspace.model.changed):
             signal.connect(self.refresh)
         self.refresh()

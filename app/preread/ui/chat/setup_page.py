@@ -3,9 +3,8 @@
 from PySide6.QtCore import Signal
 
 from preread.models import hub
-from preread.models.catalogue import entry_for
+from preread.models.catalogue import entry_for, recommendations
 from preread.ui.chat.pages import Page
-from preread.ui.dialogs.model_list import speed_line
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
@@ -70,7 +69,8 @@ class SetupPage(Page):
     def _show_offer(self, name: str) -> None:
         model, entry, is_here = self._model, entry_for(name), hub.is_downloaded(name)
         size = format_bytes(entry.download_bytes + model.companion_bytes) if entry is not None else ""
-        offer = self.tr("Next best: {}") if model.offer_problem else self.tr("Recommended: {}")
+        is_best = model.hardware is not None and entry is recommendations(model.hardware)[0]
+        offer = self.tr("Recommended: {}") if is_best else self.tr("Next best: {}")
         is_chosen = entry is None or name == model.options.model or name != model.offers[0]
         self.offer.setText(short_name(name) if is_chosen else offer.format(short_name(name)))
         show_if_any(self.good_for, entry.good_for if entry is not None else "")
@@ -78,7 +78,7 @@ class SetupPage(Page):
         if model.misses_companions:
             remote = self.tr("It is downloaded once, from Hugging Face, with helpers that search and check.")
         source = self.tr("It is already on this computer.") if is_here else remote
-        self.details.setText("\n".join(filter(None, [speed_line(model.speed_of(name)), source])))
+        self.details.setText(f"{model.speed_of(name) or ''}\n{source}".strip())
         self.use_button.setText(self.tr("Use this model") if is_here else self.tr("Download {}").format(size).strip())
 
     def _choose_folder(self) -> None:

@@ -2,33 +2,17 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QCoreApplication, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from preread.ui.state.model_downloads import Speed
 from preread.ui.widgets.theme import colours
-from preread.units import format_count, round_down
 
 _ROW = Qt.ItemDataRole.UserRole
 _SIDE, _TOP, _GAP = 10, 7, 2
 _WRAPPED = Qt.TextFlag.TextWordWrap
 
 Index = QModelIndex | QPersistentModelIndex
-
-
-def speed_line(speed: Speed | None) -> str:
-    if speed is None:
-        return ""
-    if speed.pages_a_minute >= 1:
-        pace = QCoreApplication.translate("ModelList", "{} a minute")
-        pace = pace.format(format_count(round_down(speed.pages_a_minute), "page"))
-    else:
-        pace = QCoreApplication.translate("ModelList", "{} an hour")
-        pace = pace.format(format_count(max(1, round_down(60 * speed.pages_a_minute)), "page"))
-    if speed.is_measured:
-        return QCoreApplication.translate("ModelList", "Reads about {} here (measured).").format(pace)
-    return QCoreApplication.translate("ModelList", "Reads about {} here (estimated).").format(pace)
 
 
 @dataclass(frozen=True)

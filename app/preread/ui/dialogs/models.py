@@ -7,7 +7,7 @@ from preread.errors import PrereadError
 from preread.models import hub
 from preread.models.catalogue import recommendations
 from preread.models.installed import Listed
-from preread.ui.dialogs.model_list import ModelList, ModelRow, speed_line
+from preread.ui.dialogs.model_list import ModelList, ModelRow
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
@@ -37,13 +37,14 @@ class ModelsDialog(QDialog):
         body = QWidget()
         hbox(self.figures, self.unload_button, parent=body, margins=(0, 0, 0, 0), stretched=self.figures)
         self.details = Fold(self.tr("Details"), body)
-        about = label(self.tr("Switching back reads nothing again."), "muted")
+        about = label(self.tr("Going back to a model needs no new reading."), "muted")
         from_hub = button(self.tr("From Hugging Face…"), self._from_hub, "quiet")
         from_folder = button(self.tr("From a folder…"), self._from_folder, "quiet")
         page = QWidget()
         parts = hbox(about, from_hub, from_folder, stretched=about), self.problem, self.list, self.details
         vbox(*parts, parent=page, margins=(0, 0, 0, 0), spacing=6, stretched=self.list)
-        scrolled = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        scrolled = QScrollArea(widgetResizable=True)
+        scrolled.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scrolled.setWidget(page)
         page.setAutoFillBackground(False)
         close = button(self.tr("Close"), self.accept)
@@ -83,8 +84,10 @@ class ModelsDialog(QDialog):
             states += [format_bytes(size)] if size else []
         else:
             states += [self.tr("Partly downloaded")] if listed.partly_downloaded else []
-            states += [self.tr("{} download").format(format_bytes(size + model.companion_bytes))] if entry else []
-        notes = [speed_line(model.speed_of(listed.name)) or self.tr("Its speed is shown while it is in use.")]
+            states += (
+                [self.tr("{} download").format(format_bytes(size + model.listed_companion_bytes))] if entry else []
+            )
+        notes = [str(model.speed_of(listed.name) or self.tr("Its speed is shown while it is in use."))]
         if entry is not None and (hardware := model.hardware) is not None:
             needed = entry.gpu_gib if hardware.is_gpu else entry.cpu_gib
             if needed is not None and needed * (1 << 30) > hardware.free_bytes:
@@ -120,7 +123,9 @@ class ModelsDialog(QDialog):
             tested = self.tr("It has run with its real weights.") if entry.run_with_real_weights else tested
             lines.append(text.format(entry.context, entry.useful_context) + tested)
         if (hardware := self._model.hardware) is not None:
-            text = self.tr("Models run on the {}, because {}. Speeds are for pages of 350 words, in a document of 12.")
+            text = self.tr(
+                "Models run on the {}, because {}. Speeds are for pages of 350 words, in a 12-page document."
+            )
             lines.append(text.format(hardware.name, hardware.reason))
         return "\n".join(lines)
 

@@ -20,7 +20,9 @@ from preread.units import format_bytes, format_count, format_wait
 
 class MemoryPanel(SidePanel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(MemoryPanel.tr("Memory"), MemoryPanel.tr("Memory in use"))
+        super().__init__()
+        self.setAccessibleName(self.tr("Memory"))
+        self.bar.setAccessibleName(self.tr("Memory in use"))
         self._workspace = workspace
         self._nearest: Options | None = None
         self.heading = label(self.tr("Memory"), "section")

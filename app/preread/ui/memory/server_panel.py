@@ -10,7 +10,9 @@ from preread.units import format_count
 
 class ServerPanel(SidePanel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__(ServerPanel.tr("Server"), ServerPanel.tr("Room in use on the server"))
+        super().__init__()
+        self.setAccessibleName(self.tr("Server"))
+        self.bar.setAccessibleName(self.tr("Room in use on the server"))
         self._workspace = workspace
         self.address, self.served = label(selectable=True), label(role="small")
         self.last_hit, self.all_hits = label(), label(role="small")

@@ -22,15 +22,14 @@ class SidePanel(QScrollArea):
     hide_asked = Signal()
     height_changed = Signal()  # of `sizeHint`
 
-    def __init__(self, name: str, bar_name: str) -> None:
+    def __init__(self) -> None:
         super().__init__(widgetResizable=True)
         self.setMinimumWidth(_LEAST_WIDTH)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAccessibleName(name)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._height = 0
         self.answer, self.meaning, self.before = label(role="strong"), label(role="small"), label(role="small")
-        self.bar = StackedBar(8, bar_name)
+        self.bar = StackedBar(8)
         self.warning = label(role="problem")
         self.page_size = label(role="small")
         self.close_button = tool("x", self.tr("Hide this panel"), self.hide_asked.emit)
@@ -64,7 +63,12 @@ class SidePanel(QScrollArea):
         self._follow_height()
 
     def _follow_height(self) -> None:
-        if (height := self.sizeHint().height()) != self._height:
+        height, policy = self.sizeHint().height(), Qt.ScrollBarPolicy
+        # A scroll bar narrows the page, which makes it taller, and so would keep itself needed.
+        self.setVerticalScrollBarPolicy(
+            policy.ScrollBarAlwaysOff if height <= self.height() else policy.ScrollBarAsNeeded
+        )
+        if height != self._height:
             self._height = height
             self.updateGeometry()
             self.height_changed.emit()
@@ -89,12 +93,12 @@ class SidePanel(QScrollArea):
         elif room.parts:
             answer = self.tr("Fits. Room for about {}").format(format_count(room.spare_pages, "more page"))
             answer = answer if room.spare_pages else self.tr("Fits, with no page to spare")
-            meaning = self.tr("All is read at once; more would be read in parts.")
+            meaning = self.tr("All is read at once. Past that room, it is read in parts.")
         else:
             answer = self.tr("Room for about {}").format(format_count(room.pages(room.limit), "page"))
-            meaning = self.tr("At 350 words each. More would be read in parts.")
+            meaning = self.tr("That is at 350 words a page. Any more are read in parts.")
         self.answer.setText(answer)
-        show_if_any(self.meaning, f"{meaning} {cost}".strip())
+        show_if_any(self.meaning, f"{meaning}\n{cost}")
         self.bar.show()
         basis = self.tr("A page counts as {:,.0f} tokens, as in these documents.")
         basis = basis if room.own_page_tokens else self.tr("A page counts as {:,.0f} tokens, or about 350 words.")
@@ -106,7 +110,7 @@ class SidePanel(QScrollArea):
         if before is None or now is None:
             return
         was = Room(before.sizes, room.limit, room.own_page_tokens)  # in the same pages, or the two would not compare
-        state = self.tr("room for about {}").format(format_count(was.spare_pages, "page"))
+        state = self.tr("room for about {} like these").format(format_count(was.spare_pages, "page"))
         state = format_count(was.parts, "part") if was.parts > 1 else state
         added = len({each.id for each in now.documents} - {each.id for each in before.documents})
         text = self.tr("Before adding {}: {}.")

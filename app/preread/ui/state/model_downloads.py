@@ -1,7 +1,7 @@
 """The window offers, downloads and deletes models through this part of its model's control."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
@@ -25,14 +25,9 @@ from preread.models.installed import Listed, delete_model, list_models, save_tok
 from preread.models.placement import Options
 from preread.models.reading_rate import PAGE_TOKENS, TYPICAL_TOKENS, guessed_rate, rate_setting
 from preread.ui.state.pace import Pace
+from preread.ui.state.speed import Speed
 from preread.ui.state.worker import Worker
 from preread.units import format_bytes
-
-
-@dataclass(frozen=True)
-class Speed:
-    pages_a_minute: float
-    is_measured: bool
 
 
 class ModelDownloads(QObject):
@@ -52,6 +47,7 @@ class ModelDownloads(QObject):
         self.download: Downloading | None = None
         self.download_seconds_left: float | None = None  # with the helpers that follow it
         self.listed: list[Listed] = []  # as `look_for_models` last found them
+        self.listed_companion_bytes = 0  # `companion_bytes` at that time
         self._pace = Pace()
         self._following: dict[str | None, int] = {}  # the bytes of each helper whose download has not begun
         self.downloader = Worker(library.folder, self)
@@ -68,12 +64,12 @@ class ModelDownloads(QObject):
 
         def ended(ending: Ending) -> None:
             if ending.finished:
-                self.listed = ending.result
+                self.listed, self.listed_companion_bytes = ending.result
                 self.models_listed.emit()
             elif ending.error is not None:
                 self._report(ending.error)
 
-        self.downloader.submit(lambda facade: list_models(others, self._prepared), ended)
+        self.downloader.submit(lambda facade: (list_models(others, self._prepared), self.companion_bytes), ended)
 
     def speed_of(self, model: str) -> Speed | None:
         """Give None for a model whose size is not known, which is one outside the catalogue that is not in use."""
@@ -147,6 +143,7 @@ class ModelDownloads(QObject):
             self.download = None
             if ending.error is not None:
                 self.failed.emit(ending.error)
+            self.look_for_models()
             self.changed.emit()
 
         if self.download is None and (missing := companions.missing()):
