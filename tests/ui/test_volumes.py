@@ -104,11 +104,12 @@ def test_ask_each_shows_the_cost_fills_the_table_and_keeps_it(user, window, tmp_
     user.enter("Mine")
     user.click("Ask each")
     user.settle()
-    user.click("CSV…")
+    page.exports.actions()[1].trigger()
     dialog = window.findChild(QFileDialog)
     dialog.hide()
     dialog.selectFile(str(tmp_path / "t.csv"))
     dialog.accept()
+    user.settle()
     assert (tmp_path / "t.csv").read_text("utf-8-sig").startswith("Document,Who?,Why?\nboiler.pdf,")
 
     window = user.start()

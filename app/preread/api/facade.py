@@ -29,6 +29,7 @@ from preread.library.segments import Scope
 from preread.own_files import check_target
 from preread.retrieval.retriever import NO_EMBEDDER, Retriever
 from preread.retrieval.searching import Found, search
+from preread.text.columns import columns_of
 from preread.unicode import well_formed
 from preread.volumes.planning import Plan, Planner, Volume
 
@@ -213,7 +214,8 @@ class Facade(ModelFacade):
             if not output.parent.is_dir():
                 raise PrereadError(f"The table cannot be written to {output}: its folder does not exist.")
             check_target(output)
-        questions, cells = list(dict.fromkeys(well_formed(text.strip()) for text in texts)), {}
+        lines, cells = [well_formed(text) for text in texts], {}
+        questions = [column.question for column in columns_of(lines)]
         yield from self._announce(plans, "Each document is read alone. That takes up to")
         yield from self._ask_if_long([volume for plan in plans for volume in plan.volumes])
         with closing(ask_each(session, plans, template, questions, set())) as events:
@@ -222,4 +224,4 @@ class Facade(ModelFacade):
                     cells[event.cell.document.id, event.cell.turn.question] = event.cell
                 yield event
         if output is not None:
-            export_table(output, [plan.documents[0] for plan in plans], questions, cells)
+            export_table(output, [plan.documents[0] for plan in plans], lines, cells)

@@ -20,6 +20,7 @@ from preread.events import Notice, Work
 from preread.export.markers import chat_markdown
 from preread.importing.recovering import needs_recovering, recover_documents
 from preread.importing.rereading import parse_again, take_texts
+from preread.library.chats import Turn
 from preread.library.collections import Collection
 from preread.library.database import DamagedDatabase
 from preread.library.documents import Document
@@ -146,8 +147,8 @@ class LibraryFacade:
             seconds=found.seconds,
         )
 
-    def export(self, name: str, chat: str | None) -> Export:
-        """Give a chat, by default the latest. No file is written yet."""
+    def export(self, name: str, chat: str | None) -> tuple[Export, list[Turn]]:
+        """Give a chat, by default the latest, and its turns to write a file from."""
         library = self.library
         collection = library.collections.named(name)
         chats = library.chats.of(collection.id) if chat is None else [library.chats.get(collection.id, chat)]
@@ -155,6 +156,5 @@ class LibraryFacade:
             raise PrereadError(f'"{collection.name}" has no chats yet.')
         turns = library.chats.turns(chats[0].id)
         answers = [answer_of(turn, chats[0].id) for turn in turns]
-        return Export(
-            collection.name, chats[0].id, answers, output=None, markdown=chat_markdown(collection.name, turns)
-        )
+        markdown = chat_markdown(collection.name, turns)
+        return Export(collection.name, chats[0].id, answers, output=None, markdown=markdown), turns

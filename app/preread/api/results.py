@@ -1,15 +1,19 @@
 """Results have the fields of the commands' JSON, which is made from them. docs/commands.md says what each means."""
 
 from dataclasses import dataclass, field, replace
+from datetime import date
+from decimal import Decimal
 from typing import Literal
 
 from preread.export.markers import NOT_STATED
+from preread.export.values import value_of
 from preread.library.cells import Cell
 from preread.library.chats import Stats as Stats
 from preread.library.chats import Turn
 from preread.library.documents import Document
 from preread.library.evidence import Checked, Evidence
 from preread.library.evidence import Citation as CitedPassage
+from preread.text.columns import ColumnType
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,11 @@ class Row(_Said):
     stated: bool
     unsupported_answer: str | None = None  # the model's words, where the answer is "not stated"
     chat: None = None
+    type: str = "text"
+    value: float | str | bool | None = None  # a date is written as in ISO 8601
+    unit: str = ""
+    bound: str = ""
+    no_value_because: str = ""
 
 
 @dataclass(frozen=True)
@@ -224,8 +233,19 @@ def result_of(checked: Checked) -> CheckResult:
     )
 
 
-def row_of(cell: Cell) -> Row:
-    row = Row(**vars(_said(cell.turn)), file=cell.document.name, stated=cell.is_stated)
+def row_of(cell: Cell, column_type: ColumnType) -> Row:
+    taken = value_of(cell, column_type)
+    plain = taken.value.isoformat() if isinstance(taken.value, date) else taken.value
+    row = Row(
+        **vars(_said(cell.turn)),
+        file=cell.document.name,
+        stated=cell.is_stated,
+        type=column_type.value,
+        value=float(plain) if isinstance(plain, Decimal) else plain,
+        unit=taken.full_unit,
+        bound=taken.bound,
+        no_value_because=taken.reason,
+    )
     return (
         row if row.stated else replace(row, answer=NOT_STATED, citations=[], claims=[], unsupported_answer=row.answer)
     )

@@ -45,11 +45,12 @@ from preread.api.running import Runner, shut_down
 from preread.backends.server.options import server_url
 from preread.child import Child, ChildLost
 from preread.errors import PrereadError, describe
-from preread.export.chat import export_chat
+from preread.export.chat import FORMATS, export_turns
 from preread.library.library import default_data_dir
 from preread.models.hardware import is_device_name
 from preread.models.placement import KV_BITS_CHOICES, WEIGHT_CHOICES
 from preread.startup import configure_process
+from preread.text.columns import types_of
 from preread.unicode import well_formed
 
 if TYPE_CHECKING:
@@ -211,16 +212,20 @@ class Preread:
         cache: bool = True,
         password: str | None = None,
     ) -> list[Row | FailedRow]:
-        """Ask each document alone, and give a row for each document and question. `output` is a .csv or .xlsx file."""
+        """Ask each document alone, and give a row for each document and question. `output` is a .csv or .xlsx file.
+
+        A question that ends in [number], [date] or [yes/no] gives its rows a `value` of that type.
+        """
         asking = _Asking(collection, None, only, all, widen, max_tokens, focus, think, cache, password)
         texts = [filled("questions", text) for text in listed("questions", questions)]
         path = None if output is None else path_of("output", output)
         require(path is None or path.suffix.lower() in (".csv", ".xlsx"), "output", output, "a .csv or .xlsx file")
         rows: list[Row | FailedRow] = []
+        types = types_of(map(well_formed, texts))
 
         def note(event: events.Event) -> None:
             if isinstance(event, events.CellAnswered):
-                rows.append(row_of(event.cell))
+                rows.append(row_of(event.cell, types[event.cell.turn.question]))
             elif isinstance(event, events.CellFailed):
                 rows.append(FailedRow(event.document.name, event.question, event.reason))
 
@@ -296,19 +301,19 @@ class Preread:
         output: PathLike | None = None,
         *,
         chat: str | None = None,
-        format: Literal["md", "pdf"] | None = None,
+        format: Literal["md", "pdf", "docx"] | None = None,
     ) -> Export:
-        """Give a chat, by default the latest, with its citations, and write it to `output` as Markdown or PDF."""
+        """Give a chat, by default the latest, with its citations, and write it to `output` as Markdown, PDF or DOCX."""
         name, path = filled("collection", collection), None if output is None else path_of("output", output)
-        require(format in (None, "md", "pdf"), "format", format, "md or pdf")
-        require(format != "pdf" or path is not None, "output", output, "a file for the PDF")
+        require(format in (None, *FORMATS), "format", format, "md, pdf or docx")
+        require(format in (None, "md") or path is not None, "output", output, f"a file for the {str(format).upper()}")
         chat_id = None if chat is None else well_formed(filled("chat", chat))
-        export = self._runner.call(lambda facade: _at_once(facade.export(name, chat_id)))
+        export, turns = self._runner.call(lambda facade: _at_once(facade.export(name, chat_id)))
         if path is None:
             return export
         try:
             with Child(_PDF_TIMEOUT_S) as child:  # Qt would bind itself to this process, and to this thread
-                export_chat(path, format, export.collection, export.markdown, child.call)
+                export_turns(path, format, export.collection, turns, run=child.call)
         except ChildLost as loss:
             raise PrereadError(f"The program that writes the PDF {loss}. Export as Markdown.") from None
         except OSError as error:

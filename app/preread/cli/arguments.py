@@ -78,8 +78,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         parser.error("--no-with-chats needs a document: a collection always goes with its chats")
     if word == "estimate" and bool(arguments.files) == (arguments.tokens is not None):
         parser.error("give either files or --tokens N")
-    if word == "export" and arguments.format == "pdf" and arguments.output is None:
-        parser.error("a PDF needs --output FILE")
+    if word == "export" and arguments.format in ("pdf", "docx") and arguments.output is None:
+        parser.error(f"a {arguments.format.upper()} needs --output FILE")
     if word == "models" and (arguments.name is None) == (arguments.action in _ACTIONS_ON_A_MODEL):
         parser.error(f"{arguments.action} takes {'no' if arguments.name else 'a'} model's id or folder")
     return arguments
@@ -122,7 +122,11 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser.add_argument("--chat", metavar="ID", help="go on with this chat")
     parser.add_argument("--all", action="store_true", help="read every volume, not only the likeliest")
     parser.add_argument("--widen", action="store_true", help="let no document, chapter or page that it names narrow it")
-    parser.add_argument("--each", action="store_true", help="ask each document alone")
+    parser.add_argument(
+        "--each",
+        action="store_true",
+        help="ask each document alone; a question may end in [number], [date] or [yes/no]",
+    )
     parser.add_argument(
         "--only", metavar="FILE", action="append", default=[], help="ask this document; may be repeated"
     )
@@ -191,11 +195,11 @@ def _commands() -> dict[str, argparse.ArgumentParser]:
     parser = command("restore", "backup.run_restore", "Add a backup's collections to the library.")
     parser.add_argument("file", metavar="FILE", type=Path)
 
-    parser = command("export", "contents.run_export", "Export a chat with its citations, as Markdown or PDF.")
+    parser = command("export", "contents.run_export", "Export a chat with its citations, as Markdown, PDF or a memo.")
     parser.add_argument("collection", metavar="COLLECTION")
     parser.add_argument("--chat", metavar="ID", help="default: the latest")
     parser.add_argument("-o", "--output", metavar="FILE", type=Path, help="default: Markdown to standard output")
-    parser.add_argument("--format", choices=("md", "pdf"), help="default: by the file's ending")
+    parser.add_argument("--format", choices=("md", "pdf", "docx"), help="default: by the file's ending")
 
     parser = command("storage", "storage.run", "Show, limit, clear or move the caches on disk.")
     parser.add_argument(

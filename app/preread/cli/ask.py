@@ -24,7 +24,11 @@ from preread.events import (
     TextReplaced,
 )
 from preread.export.markers import cell_text, coverage, doubts, sources
+from preread.export.totals import value_text
+from preread.export.values import value_of
 from preread.library.chats import Finish
+from preread.text.columns import ColumnType, types_of
+from preread.unicode import well_formed
 from preread.units import format_duration
 
 
@@ -101,9 +105,11 @@ class _Command:
             )
 
     def ask_each(self, template: Question, texts: Sequence[str]) -> None:
+        types = types_of(map(well_formed, texts))
+
         def show(event: Event) -> None:
             if isinstance(event, CellAnswered):
-                self._show_cell(event, names_question=len(set(texts)) > 1)
+                self._show_cell(event, types[event.cell.turn.question], names_question=len(types) > 1)
             elif isinstance(event, CellFailed):
                 self._fail(FailedRow(event.document.name, event.question, event.reason))
 
@@ -111,10 +117,12 @@ class _Command:
         if self._arguments.output is not None:
             self._console.notice(f"The table is in {self._arguments.output}.")
 
-    def _show_cell(self, answered: CellAnswered, names_question: bool) -> None:
-        row = row_of(answered.cell)
+    def _show_cell(self, answered: CellAnswered, column_type: ColumnType, names_question: bool) -> None:
+        row, value = row_of(answered.cell, column_type), value_of(answered.cell, column_type)
         keys = {key: value for key, value in vars(row).items() if key != "unsupported_answer" or not row.stated}
-        parts = [row.file, *([row.question] if names_question else []), " ".join(cell_text(answered.cell).split())]
+        taken = f"no value, because {value.reason}" if value.reason and row.stated else value_text(value)
+        said = " ".join(cell_text(answered.cell).split())
+        parts = filter(None, [row.file, row.question if names_question else "", taken, said])
         self._console.result(keys | self._prompt_keys(answered.exchanges), ": ".join(parts))
         if row.finish == "length":
             self._console.notice(f"The answer for {row.file} was cut; --max-tokens sets that limit.")

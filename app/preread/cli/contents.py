@@ -5,7 +5,7 @@ import argparse
 from preread.api.results import CollectionInfo
 from preread.cli.console import Console
 from preread.cli.opening import open_library
-from preread.export.chat import export_chat
+from preread.export.chat import export_turns
 from preread.library.rereading import OLDER_READER
 from preread.units import format_bytes, format_count
 
@@ -63,12 +63,12 @@ def run_remove(arguments: argparse.Namespace, console: Console) -> int:
 
 def run_export(arguments: argparse.Namespace, console: Console) -> int:
     with open_library(arguments, console) as facade:
-        export = facade.export(arguments.collection, arguments.chat)
+        export, kept = facade.export(arguments.collection, arguments.chat)
     turns = [{key: value for key, value in vars(turn).items() if key != "chat"} for turn in export.turns]
     result = {"collection": export.collection, "chat": export.chat, "turns": turns}
     if (path := arguments.output) is None:
         console.result(result, export.markdown.rstrip())
     else:
-        export_chat(path, arguments.format, export.collection, export.markdown)
+        export_turns(path, arguments.format, export.collection, kept)
         console.result(result | {"output": str(path)}, f"Exported the chat {export.chat} to {path}.")
     return 0

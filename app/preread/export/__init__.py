@@ -1,1 +1,1 @@
-"""Chats and tables leave as Markdown, PDF, CSV and XLSX. Only a PDF needs Qt."""
+"""Chats and tables leave as Markdown, PDF, DOCX, CSV and XLSX. Only a PDF needs Qt."""

@@ -1,21 +1,49 @@
-"""A chat's Markdown is written as a file."""
+"""A chat, or some of its turns, is written as a file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import date
 from operator import call
 from pathlib import Path
 from typing import Any
 
 from preread.atomic import atomic_path
+from preread.export.markers import chat_markdown
+from preread.library.chats import Turn
 from preread.own_files import check_target
 
+FORMATS = ("md", "pdf", "docx")
 
-def export_chat(path: Path, file_format: str | None, title: str, markdown: str, run: Callable[..., Any] = call) -> None:
-    """Write "md" or "pdf"; without a format, the path's ending decides. `run` calls the function that needs Qt."""
+
+def export_turns(
+    path: Path,
+    file_format: str | None,
+    title: str,
+    turns: Sequence[Turn],
+    collection: str = "",
+    run: Callable[..., Any] = call,
+) -> None:
+    """Write one of `FORMATS`; without one, the path's ending decides.
+
+    A memo names the `collection`, which is by default the title. `run` calls the function that needs Qt.
+    """
     check_target(path)
-    is_pdf = (file_format or path.suffix.lower()[1:]) == "pdf"
-    content = run(_pdf_of, title, markdown) if is_pdf else markdown.encode()
+    match file_format or path.suffix.lower()[1:]:
+        case "docx":
+            from preread.export.memo import memo_of  # python-docx loads only when it is needed
+
+            content = memo_of(title, collection or title, turns, date.today())
+        case "pdf":
+            content = run(_pdf_of, title, chat_markdown(title, turns))
+        case _:
+            content = chat_markdown(title, turns).encode()
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
+
+
+def export_chat(path: Path, file_format: str, title: str, markdown: str) -> None:
+    check_target(path)
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(_pdf_of(title, markdown) if file_format == "pdf" else markdown.encode())
 
 
 def _pdf_of(title: str, markdown: str) -> bytes:

@@ -2,58 +2,100 @@
 
 import csv
 import io
+import pickle
 from collections.abc import Mapping, Sequence
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
-import xlsxwriter
-
 from preread.atomic import atomic_path
+from preread.child import Child, ChildLost
 from preread.errors import PrereadError
-from preread.export.markers import cell_note, cell_text
+from preread.export.markers import cell_text
+from preread.export.values import Value, value_of
+from preread.export.workbook import Rows, workbook_of
 from preread.library.cells import Cell
 from preread.library.documents import Document
 from preread.own_files import check_target
+from preread.text.columns import Column, ColumnType, columns_of
 
-_MOST_CHARACTERS = 32_767  # of one of Excel's cells, and of a note
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_TIMEOUT_S = 600
 
 
 def export_table(
-    path: Path, documents: Sequence[Document], questions: Sequence[str], cells: Mapping[tuple[int, str], Cell]
+    path: Path,
+    documents: Sequence[Document],
+    lines: Sequence[str],
+    cells: Mapping[tuple[int, str], Cell],
+    in_child: bool = False,
 ) -> None:
-    """Write the format that the path's ending names. A cell that has not been asked is empty."""
+    """Write the format that the path's ending names. `lines` are the questions, each with its type's tag if it has one.
+
+    A cell that has not been asked is empty. `in_child` does the work in another process, and so leaves the
+    interpreter's lock to the window.
+    """
     check_target(path)
-    found = [[cells.get((document.id, question)) for question in questions] for document in documents]
-    rows = [["Document", *questions]]
-    for document, answers in zip(documents, found, strict=True):
-        rows.append([document.name, *("" if cell is None else cell_text(cell) for cell in answers)])
-    content = _xlsx(rows, found) if path.suffix.lower() == ".xlsx" else _csv(rows)
+    columns, is_workbook = columns_of(lines), path.suffix.lower() == ".xlsx"
+    rows = [(each.name, [cells.get((each.id, column.question)) for column in columns]) for each in documents]
+    if in_child:
+        try:
+            with Child(_TIMEOUT_S) as child:  # the rows are pickled one by one, since that holds the lock too
+                content = child.call(_from_pickles, is_workbook, columns, [pickle.dumps(row) for row in rows])
+        except ChildLost as loss:
+            raise PrereadError(f"The program that writes the table {loss}.") from None
+    else:
+        content = _content(is_workbook, columns, rows)
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
 
 
-def _csv(rows: Sequence[Sequence[str]]) -> bytes:
-    """Write CSV, which has no types: an apostrophe keeps a spreadsheet from running a cell, and a BOM says UTF-8."""
+def _from_pickles(is_workbook: bool, columns: Sequence[Column], rows: Sequence[bytes]) -> bytes:
+    return _content(is_workbook, columns, [pickle.loads(row) for row in rows])
+
+
+def _content(is_workbook: bool, columns: Sequence[Column], rows: Rows) -> bytes:
+    return workbook_of(columns, rows) if is_workbook else _csv(columns, rows)
+
+
+def _csv(columns: Sequence[Column], rows: Rows) -> bytes:
+    """Write CSV, which has no notes: a typed column's answers stand beside its values. A BOM says UTF-8."""
     text = io.StringIO()
-    csv.writer(text).writerows([f"'{c}" if c.lstrip().startswith(_FORMULA_STARTS) else c for c in row] for row in rows)
+    writer = csv.writer(text)
+    writer.writerow(["Document", *(_as_text(head) for column in columns for head in _heads(column))])
+    for name, cells in rows:
+        fields = (field for column, cell in zip(columns, cells, strict=True) for field in _fields(column, cell))
+        writer.writerow([_as_text(name), *fields])
     return text.getvalue().encode("utf-8-sig")
 
 
-def _xlsx(rows: Sequence[Sequence[str]], cells: Sequence[Sequence[Cell | None]]) -> bytes:
-    """Write a workbook in which each cell's quotes are its note."""
-    content = io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-        sheet, plain = book.add_worksheet("Answers"), {"text_wrap": True, "valign": "top", "num_format": "@"}
-        styles = book.add_format(plain), book.add_format(plain | {"bold": True})
-        sheet.set_column(0, len(rows[0]) - 1, 44)
-        sheet.freeze_panes(1, 1)
-        for line, row in enumerate(rows):
-            for column, text in enumerate(row):
-                cell = cells[line - 1][column - 1] if line and column else None
-                note = "" if cell is None else cell_note(cell)
-                if max(len(text), len(note)) > _MOST_CHARACTERS:
-                    raise PrereadError(f"An answer in the row {row[0]} is too long for Excel. Export the table as CSV.")
-                sheet.write_string(line, column, text, styles[line == 0])
-                if note:
-                    sheet.write_comment(line, column, note, {"x_scale": 3, "y_scale": 2})
-    return content.getvalue()
+def _heads(column: Column) -> list[str]:
+    more = {ColumnType.TEXT: [], ColumnType.NUMBER: ["unit", "answer"]}.get(column.type, ["answer"])
+    return [column.question, *(f"{column.question} ({word})" for word in more)]
+
+
+def _fields(column: Column, cell: Cell | None) -> list[str]:
+    if cell is None:
+        return [""] * len(_heads(column))
+    if column.type is ColumnType.TEXT:
+        return [_as_text(cell_text(cell))]
+    value = value_of(cell, column.type)
+    unit = [_as_text(value.full_unit + f" ({value.bound})" * bool(value.bound))] * (column.type is ColumnType.NUMBER)
+    reason = f" [no value, because {value.reason}]" if value.reason and cell.is_stated else ""
+    return [_plain(value), *unit, _as_text(cell_text(cell) + reason)]
+
+
+def _plain(value: Value) -> str:
+    match value.value:
+        case bool(is_so):
+            return "yes" if is_so else "no"
+        case date() as day:
+            return day.isoformat()
+        case Decimal() as number:
+            return f"{number.normalize():f}"
+    return ""
+
+
+def _as_text(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from running a cell."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -1,5 +1,8 @@
 """The open collection's table has a row for each document and a column for each question."""
 
+from dataclasses import dataclass, replace
+from pathlib import Path
+
 from PySide6.QtCore import QObject, Signal
 
 from preread.answering.question import Question
@@ -7,28 +10,46 @@ from preread.api.facade import Facade
 from preread.backends.local.forecast import Forecast
 from preread.errors import PrereadError
 from preread.events import CellAnswered, CellFailed
+from preread.export.markers import cell_text
+from preread.export.table import export_table
+from preread.export.totals import Total, sort_key, total_of
+from preread.export.values import Value
 from preread.jobs import Ending, Job, Rank
 from preread.library.cells import Cell
 from preread.library.documents import Document
 from preread.library.library import Library
 from preread.library.names import checked_name
 from preread.library.settings import QUESTION_LISTS
+from preread.text.columns import Column, ColumnType, columns_of
+from preread.ui.state.table_values import TableValues
 from preread.ui.state.workspace import Workspace
 from preread.unicode import well_formed
+
+
+@dataclass(frozen=True)
+class Order:
+    question: str | None  # of the column that the rows are sorted by; None for the documents' names
+    is_descending: bool = False
 
 
 class Table(QObject):
     shown_changed = Signal()
     changed = Signal()  # the rows or the columns
-    progressed = Signal()  # `extra`, or whether it is running
-    cell_filled = Signal(object)
+    progressed = Signal()  # `extra`, or whether it is running or being exported
+    arranged = Signal()  # the cells, their order or the totals
 
     def __init__(self, library: Library, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self._workspace, self._library = workspace, library
         self.is_shown = False
         self.documents: list[Document] = []
-        self.questions: list[str] = []
+        self.rows: list[Document] = []  # the same, in the order shown
+        self.columns: list[Column] = []
+        self.order: Order | None = None
+        self.totals: dict[str, Total] = {}  # by question
+        self.is_exporting = False
+        self._values = TableValues(self)
+        self._values.completed.connect(self._arrange)
         self.cells: dict[tuple[int, str], Cell] = {}
         self._saved: dict[tuple[int, str], Cell] = {}  # of every model; `cells` are of one
         self.is_of_another_model = False
@@ -41,18 +62,28 @@ class Table(QObject):
             signal.connect(self._load)
 
     @property
+    def questions(self) -> list[str]:
+        return [column.question for column in self.columns]
+
+    @property
+    def text(self) -> str:
+        """Give the questions as they are typed and kept: one a line, each with its type."""
+        return "\n".join(column.line for column in self.columns)
+
+    @property
     def is_running(self) -> bool:
         return self._running is not None
 
     @property
     def missing(self) -> int:
-        places = ((document.id, question) for document in self.documents for question in self.questions)
+        places = ((document.id, column.question) for document in self.documents for column in self.columns)
         return sum(place not in self.cells for place in places)
 
     @property
     def hidden(self) -> int:
         """Count the empty cells that another model has answered."""
-        return sum(question in self.questions for _, question in self._saved.keys() - self.cells.keys())
+        questions = self.questions
+        return sum(question in questions for _, question in self._saved.keys() - self.cells.keys())
 
     @property
     def _collection_id(self) -> int:
@@ -64,11 +95,45 @@ class Table(QObject):
         self.shown_changed.emit()
 
     def set_questions(self, text: str) -> None:
-        self.questions = list(dict.fromkeys(filter(None, map(str.strip, well_formed(text).split("\n")))))
+        self.columns, self.totals = columns_of(well_formed(text).split("\n")), {}
+        if self.order is not None and self.order.question not in (None, *self.questions):
+            self.order = None
         self.changed.emit()
+        self._take_values()
+
+    def set_type(self, question: str, column_type: ColumnType) -> None:
+        """Nothing is asked again: the values are taken from the answers that are there."""
+        columns = (replace(each, type=column_type) if each.question == question else each for each in self.columns)
+        self.set_questions("\n".join(column.line for column in columns))
+        self.save_questions()
+
+    def sort(self, order: Order | None) -> None:
+        self.order = order
+        self._take_values()
+
+    def value(self, document: Document, column: Column) -> Value | None:
+        """Give None where the cell has not been asked."""
+        cell = self.cells.get((document.id, column.question))
+        return cell and self._values.of(cell, column.type)
+
+    def export(self, path: Path) -> None:
+        """Write the rows in the order shown."""
+        rows, lines, cells = self.rows, [column.line for column in self.columns], self.cells
+
+        def ended(ending: Ending) -> None:
+            self.is_exporting = False
+            self.progressed.emit()
+            if ending.error is not None:
+                self._workspace.failed.emit(self.tr("The table was not exported: {}").format(ending.error))
+            elif ending.finished:
+                self._workspace.noticed.emit(self.tr("The table is in {}.").format(path))
+
+        self._workspace.parser.submit(lambda facade: export_table(path, rows, lines, cells, in_child=True), ended)
+        self.is_exporting = True
+        self.progressed.emit()
 
     def save_questions(self) -> None:
-        self._library.collections.set_questions(self._collection_id, "\n".join(self.questions))
+        self._library.collections.set_questions(self._collection_id, self.text)
 
     @property
     def saved_lists(self) -> dict[str, str]:
@@ -77,7 +142,7 @@ class Table(QObject):
     def save_list(self, name: str) -> None:
         if (name := checked_name(name)) in self.saved_lists:
             raise PrereadError(self.tr("A list of this name is saved already."))
-        self._library.settings.set(QUESTION_LISTS, self.saved_lists | {name: "\n".join(self.questions)})
+        self._library.settings.set(QUESTION_LISTS, self.saved_lists | {name: self.text})
 
     def delete_list(self, name: str) -> None:
         self._library.settings.set(QUESTION_LISTS, {key: text for key, text in self.saved_lists.items() if key != name})
@@ -108,7 +173,7 @@ class Table(QObject):
         if isinstance(event, CellAnswered):
             self._saved[event.cell.document.id, event.cell.turn.question] = event.cell
             self._choose_cells()
-            self.cell_filled.emit(event.cell)
+            self._take_values()
             self.progressed.emit()
         elif isinstance(event, CellFailed):
             self._workspace.failed.emit(f"{event.document.name}, “{event.question[:60]}”: {event.reason}")
@@ -120,12 +185,50 @@ class Table(QObject):
         self.cells = {place: cell for place, cell in self._saved.items() if cell.turn.fingerprint == shown}
         self.is_of_another_model = shown != in_use
 
+    def _take_values(self) -> None:
+        types = {column.question: column.type for column in self.columns if column.type is not ColumnType.TEXT}
+        self._values.take_all(
+            (cell, types[question]) for (_, question), cell in self.cells.items() if question in types
+        )
+
+    def _arrange(self) -> None:
+        self.rows = self.documents if self.order is None else self._sorted(self.order)
+        self.totals = {
+            column.question: total_of(column.type, [self.value(document, column) for document in self.documents])
+            for column in self.columns
+            if column.type is not ColumnType.TEXT
+        }
+        self.arranged.emit()
+
+    def _sorted(self, order: Order) -> list[Document]:
+        """Put values first in either direction, then answers without one, then "not stated", and last empty cells."""
+        if order.question is None:
+            return sorted(self.documents, key=lambda document: document.name.casefold(), reverse=order.is_descending)
+        [column] = (each for each in self.columns if each.question == order.question)
+        cells = {each.id: cell for each in self.documents if (cell := self.cells.get((each.id, column.question)))}
+        stated = [cell for cell in cells.values() if cell.is_stated]
+        if column.type is ColumnType.TEXT:
+            first = sorted(stated, key=lambda cell: cell_text(cell).casefold(), reverse=order.is_descending)
+        else:
+            valued = [
+                (cell, value) for cell in stated if (value := self._values.of(cell, column.type)).value is not None
+            ]
+            valued.sort(key=lambda pair: sort_key(pair[1]), reverse=order.is_descending)
+            first = [cell for cell, _ in valued]
+        by_id = {document.id: document for document in self.documents}
+        ranked = dict.fromkeys([*(cell.document.id for cell in (*first, *stated)), *cells, *by_id])
+        return [by_id[each] for each in ranked]
+
     def _load(self) -> None:
+        self._values.clear()
         if not self.is_shown:
-            self.documents, self.cells, self._saved, self.questions = [], {}, {}, []
+            self.documents, self.rows, self.cells, self._saved = [], [], {}, {}
+            self.order = None
+            self.set_questions("")
             return
         ticked = self._workspace.ticked
         self.documents = [d for d in self._workspace.documents if ticked is None or d.id in ticked]
+        self.rows = self.documents
         self._saved = self._library.cells.of(self.documents)
         self._choose_cells()
         self.set_questions(self._library.collections.questions(self._collection_id))
