@@ -79,7 +79,7 @@ def test_a_memo_has_words_formatting_footnotes_and_every_doubt(tmp_path):
         "The deposit is 5 euros. [contradicted]<3>",
         "Parking costs 77 euros. [not in the documents: 77]",
         "Repairs cost 12. [in thousands]<4>",
-        *("Item", "Sum", "Keys", "40<5>"),
+        *("Item", "Sum", "Keys", "40 [<5>]"),
         "pay --all\n  now",
         "Source of the code:<6>",
         "The rest [not checked]",
@@ -111,7 +111,7 @@ def test_a_memo_has_words_formatting_footnotes_and_every_doubt(tmp_path):
         ("[here](https://a.example) ![x](a.png) <https://a.example> [^1] &#xFDD0;0&#xFDD1; a\\*b", None),
         ('</w:t><w:fldSimple w:instr="DDE"/> { HYPERLINK "a" } <b>&amp;', None),
         ("a\x00b\x13c\x1b\ufdd00\ufdd1\uffff\ud800\u202e", "a\ufffdb\ufffdc\ufffd\ufffd0" + "\ufffd" * 4),
-        ("It is void.¹ So it says² of 5 m²", "It is void.^1 So it says^2 of 5 m²"),
+        ("It is void.¹ So it says² of 5 m².", "It is void.^1 So it says^2 of 5 m²."),
     ],
 )
 def test_no_text_forges_a_footnote_becomes_a_link_or_breaks_the_file(tmp_path, text, shown):

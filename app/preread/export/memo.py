@@ -159,6 +159,9 @@ class _Answer:
         for note in filter(None, [claim.caveat, "contradicted" if claim.contradicted_by else doubt(claim)]):
             file.write(paragraph, " ")
             file.write(paragraph, f"[{_line(note)}]", "Doubt")
+        is_bracketed = bool(claim.passages) and paragraph.text[-1:].isdigit()  # or else it would read as a power
+        if is_bracketed:
+            file.write(paragraph, " [", "footnote reference")
         for at, citation in enumerate(claim.passages):
             if at:
                 file.write(paragraph, ",", "footnote reference")
@@ -167,6 +170,8 @@ class _Answer:
                 file.write(footnote, "Contradicted by", "Doubt")
                 file.write(footnote, " ")
             file.write(footnote, f"{_line(place(citation))}: “{_line(citation.quote)}”")
+        if is_bracketed:
+            file.write(paragraph, "]", "footnote reference")
 
 
 def _letters(text: str) -> int:

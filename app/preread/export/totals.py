@@ -26,8 +26,9 @@ def decimals(value: Value) -> int:
     """Count the places that a number is shown with. A quotient is rounded, and money has its cents."""
     if not isinstance(value.value, Decimal):
         return 0
-    places = max(0, -int(value.value.normalize().as_tuple().exponent))
-    if places > 6:
+    _, digits, exponent = value.value.normalize().as_tuple()
+    places = max(0, -int(exponent))
+    if places > 6 or (places > 2 and len(digits) > 12):
         return max(2, 2 - value.value.adjusted())
     return 2 if places == 1 and value.unit in CURRENCIES else places
 

@@ -1,10 +1,10 @@
 """Read a text's figures as amounts, each with its sign, scale and unit. Years, dates and references are none."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
 from preread.text.dates import DATE, MONTH
 from preread.text.numbers import Number, numbers
@@ -18,7 +18,7 @@ def _table(rows: str) -> dict[str, str]:
     }
 
 
-def _any_of(spellings: dict[str, str]) -> str:
+def _any_of(spellings: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
 
 
@@ -37,12 +37,13 @@ _MEASURES = _table(
     "kilometres, kilometers; inches; feet, ft; miles; m², square metres, square meters; square feet, sq ft; ml;"
     "litres, liters; °C; °F"
 )
-_SCALES = _table(
+_EXPONENTS = _table(
     "3, thousand, thousands, Tsd, Tsd., Tausend; 5, lakh, lakhs; 7, crore, crores; 12, trillion, trillions, tn; 6,"
     "million, millions, mn, mln, Mio, Mio., Millionen, millones, milioni, milhões, miljoen, млн; 9, billion,"
     "billions, bn, Mrd, Mrd., Milliarde, Milliarden, milliard, milliards, miliardi, miljard, mil millones, млрд"
 )
-_SCALES_OF_MONEY = {"k": "3", "m": "6", "mm": "6", "b": "9"}  # elsewhere 5 m are metres
+_SCALES = {word: int(exponent) for word, exponent in _EXPONENTS.items() if word != exponent}
+_SCALES_OF_MONEY = {"k": 3, "m": 6, "mm": 6, "b": 9}  # elsewhere 5 m are metres
 _PERIODS = _table(
     "year, annum, annual, annually, yearly, p.a.; quarter, quarterly; month, monthly; week, weekly; day, daily; hour,"
     "hourly"
@@ -145,7 +146,7 @@ def period_in(text: str) -> str:
 def unit_and_exponent(written: str) -> tuple[str, int]:
     """Read a calculation's unit, such as "$ million"."""
     unit, _, last = written.rpartition(" ")
-    unit, exponent = (unit, int(_SCALES[last])) if last in _SCALES else (written, 0)
+    unit, exponent = (unit, _SCALES[last]) if last in _SCALES else (written, 0)
     return _unit(unit), exponent
 
 
@@ -154,8 +155,10 @@ def _unit(written: str) -> str:
 
 
 def _amounts(text: str, counted: set[str], context: str, has_fraction: bool) -> Iterator[Amount]:
-    found = numbers(text)
-    for number, following in zip(found, [*found[1:], None][: len(found)], strict=True):
+    found, end = numbers(text), 0
+    for number, following in zip_longest(found, found[1:]):
+        if number.start < end:
+            continue  # the scale in "$(5) million"
         lead, end = text[max(0, number.start - 60) : number.start], number.start + len(number.written)
         before, behind = _BEFORE.search(lead), _BEHIND.match(text, end)
         if before is None or behind is None or (not before["currency"] and re.search(r"[A-Za-z]-?$", lead)):
@@ -164,14 +167,14 @@ def _amounts(text: str, counted: set[str], context: str, has_fraction: bool) -> 
         if following and is_repeated and _SPELT_TWICE.search(text[number.start : following.start].rstrip("$€£")):
             continue  # "thirty (30) days"
         lead, end = lead[: before.start()], behind.end()
-        exponent = len(str(number.scale)) - 1 + int(_SCALES.get((behind["scale"] or "").lower(), 0))
+        exponent = len(str(number.scale)) - 1 + _SCALES.get((behind["scale"] or "").lower(), 0)
         unit, stated = _unit(before["currency"] or ""), _unit(behind["unit"] or "")
         if (
             unit
             and not exponent
             and (short := _SHORT_SCALE.match(text, behind.end("closing" if behind["closing"] else 0)))
         ):
-            exponent, stated, end = int(_SCALES_OF_MONEY[short[1].lower()]), "", short.end()
+            exponent, stated, end = _SCALES_OF_MONEY[short[1].lower()], "", short.end()
         unit = stated if stated and unit in ("", "$", "¥") else unit
         if not unit and (word := _word_behind(text, end, counted)):
             unit, end = word, text.index(word, end) + len(word)
