@@ -5,12 +5,13 @@ from decimal import Decimal
 
 import pytest
 
+from preread.export.page_scales import with_page_scale
 from preread.export.totals import total_of, value_text
 from preread.export.values import Value, value_of
 from preread.library.chats import Finish
 from preread.library.evidence import Calculation, Claim, Verdict
 from preread.text.columns import Column, ColumnType, columns_of
-from tests.turns import cell_of, cited, doubted
+from tests.turns import cell_of, cited, doubted, quote
 
 NUMBER, DATE, YES_NO = ColumnType.NUMBER, ColumnType.DATE, ColumnType.YES_NO
 SALES, RENT, NOTICE, INCOME = (
@@ -168,6 +169,23 @@ def test_no_value_comes_from_an_answer_with_any_doubt():
     assert "unfinished" in value_of(cell_of(RENT, rent, finish=Finish.LENGTH), NUMBER).reason
     assert "leaves something out" in value_of(cell_of(RENT, silent, rent), NUMBER).reason
     assert "does not state" in value_of(cell_of(RENT, rent, is_pertinent=False), NUMBER).reason
+
+
+def test_a_figure_without_a_scale_stays_text_where_its_page_names_one(open_desk):
+    desk = open_desk()
+    document = desk.add("a.pdf", "All sums are in thousands of dollars.", "We paid five million to millions of users.")
+
+    def taken(text, page):
+        cell = cell_of(RENT, cited(text, quote(text, page)), document=document)
+        value = value_of(with_page_scale(desk.library.documents, cell), NUMBER)
+        return value.reason or value_text(value)
+
+    assert "in thousands" in taken("It is $900.", 1)
+    assert taken("It is $900.", 2) == "$900"
+    assert "cannot be read" in taken("It is $900.", 3)
+    assert taken("It is $900 thousand.", 1) == "$900,000"
+    assert taken("It is 9%.", 1) == "9%"
+    assert taken("It is $9 per share.", 1) == "$9 per share"
 
 
 def test_a_total_keeps_units_apart_and_says_what_it_leaves_out():

@@ -13,13 +13,14 @@ SAID = {
     "d": [cited("The rent is $900.")],
     "e": [cited("The rent is $1 or $2.")],
     "f": None,
+    "g": [cited("The rent is $3.")],
 }
 
 
 def test_a_column_is_typed_sorted_totalled_kept_and_exported(user, tiny, tmp_path, monkeypatch):
     monkeypatch.setattr(table_values, "_SLICE_S", -1)  # each value then has a turn of its own, as in a large table
     for name in SAID:
-        (tmp_path / f"{name}.txt").write_text(f"This is {name}.")
+        (tmp_path / f"{name}.txt").write_text(f"This is {name}." + " Sums are in millions." * (name == "g"))
     window = user.start(tiny(), [tmp_path / f"{name}.txt" for name in SAID])
     user.settle()
     library, table, page = window.state._facade.library, window.table, window.chat.table
@@ -45,18 +46,18 @@ def test_a_column_is_typed_sorted_totalled_kept_and_exported(user, tiny, tmp_pat
     user.wait(view.totals.isVisible)
     assert page.field.toPlainText() == f"{RENT} [number]"
     assert table.cells == answers
-    assert view.totals.model().index(0, 1).data() == "$2,100\nLeaves out 4 of 6 cells"
+    assert view.totals.model().index(0, 1).data() == "$2,100\nLeaves out 5 of 7 cells"
 
     heads = view.horizontalHeader()
     point = QPoint(heads.sectionViewportPosition(1) + 30, 8)
     user.qtbot.mouseClick(heads.viewport(), Qt.MouseButton.LeftButton, pos=point)
     choose("a")
-    user.wait(lambda: names() == "dbceaf")
+    user.wait(lambda: names() == "dbcegaf")
     assert view.currentIndex().data() == "$900"
     assert page.note.toPlainText().startswith("The rent is $900. [page 1]")
     page.column_button.click()
     choose("d")
-    user.wait(lambda: names() == "bdceaf")
+    user.wait(lambda: names() == "bdcegaf")
     signs = [cells.index(row, 1).data(Qt.ItemDataRole.DecorationRole) for row in range(4)]
     assert signs[:2] == [None, None]
     assert signs[2].cacheKey() != signs[3].cacheKey()

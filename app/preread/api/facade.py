@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from preread.answering.asking import ask, ask_aside
@@ -18,6 +19,7 @@ from preread.backends.local.profile import Profile
 from preread.documents.parser import Parser
 from preread.errors import PrereadError
 from preread.events import LONG_JOB_S, Added, Answered, CellAnswered, LongJob, Notice, Refused, Work
+from preread.export.page_scales import with_page_scale
 from preread.export.table import export_table
 from preread.importing.adding import add_files
 from preread.importing.following import collection_of_file
@@ -221,6 +223,7 @@ class Facade(ModelFacade):
         with closing(ask_each(session, plans, template, questions, set())) as events:
             for event in events:
                 if isinstance(event, CellAnswered):
+                    event = replace(event, cell=with_page_scale(self.library.documents, event.cell))
                     cells[event.cell.document.id, event.cell.turn.question] = event.cell
                 yield event
         if output is not None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import pickle
+import time
 from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
@@ -40,14 +41,19 @@ def export_table(
     rows = [(each.name, [cells.get((each.id, column.question)) for column in columns]) for each in documents]
     if in_child:
         try:
-            with Child(_TIMEOUT_S) as child:  # the rows are pickled one by one, since that holds the lock too
-                content = child.call(_from_pickles, is_workbook, columns, [pickle.dumps(row) for row in rows])
+            with Child(_TIMEOUT_S) as child:
+                content = child.call(_from_pickles, is_workbook, columns, list(map(_pickled, rows)))
         except ChildLost as loss:
             raise PrereadError(f"The program that writes the table {loss}.") from None
     else:
         content = _content(is_workbook, columns, rows)
     with atomic_path(path) as temporary:
         temporary.write_bytes(content)
+
+
+def _pickled(row: object) -> bytes:
+    time.sleep(0.0002)  # pickling holds the interpreter's lock too, so the window gets it between the rows
+    return pickle.dumps(row)
 
 
 def _from_pickles(is_workbook: bool, columns: Sequence[Column], rows: Sequence[bytes]) -> bytes:

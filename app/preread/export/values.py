@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from preread.citations.claims import asserted
 from preread.export.markers import doubt
+from preread.export.page_scales import ScaledCell
 from preread.library.cells import Cell
 from preread.library.chats import Finish, Turn
 from preread.library.evidence import Claim, Verdict
@@ -56,14 +57,14 @@ class _Unclear(Exception):
 
 
 def value_of(cell: Cell, column_type: ColumnType) -> Value:
-    """Give neither a value nor a reason in a column of text."""
+    """Give neither a value nor a reason in a column of text. For a number, pass the cell through `with_page_scale`."""
     if column_type is ColumnType.TEXT:
         return Value()
     try:
         _require_support(cell)
-        return {ColumnType.NUMBER: _number, ColumnType.DATE: _date, ColumnType.YES_NO: _decision}[column_type](
-            cell.turn
-        )
+        if column_type is ColumnType.NUMBER:
+            return _number(cell)
+        return _date(cell.turn) if column_type is ColumnType.DATE else _decision(cell.turn)
     except _Unclear as unclear:
         return Value(reason=str(unclear))
 
@@ -129,12 +130,26 @@ def _date(turn: Turn) -> Value:
     return Value(min(said.values))
 
 
-def _number(turn: Turn) -> Value:
+def _number(cell: Cell) -> Value:
+    turn = cell.turn
     amount = _calculated(turn) if turn.evidence.calculations else _stated(turn)
+    if isinstance(cell, ScaledCell) and _may_lack_scale(amount, turn):
+        raise _Unclear(cell.reason)
     if not amount.value.is_finite() or len(amount.value.normalize().as_tuple().digits) > _MOST_DIGITS:
         raise _Unclear("the figure has too many digits")
     rate = "" if amount.rate == period_in(turn.question) else amount.rate
     return Value(amount.value + 0, amount.unit, rate, amount.bound)  # the sum has no -0
+
+
+def _may_lack_scale(amount: Amount, turn: Turn) -> bool:
+    """A page's scale holds for money and for a table's counts, but not for percentages, spans or amounts per share."""
+    if (
+        amount.exponent
+        or amount.unit in ("%", *PERIODS)
+        or re.search(r"(?i)\bper\b.{0,20}\bshare|\bEPS\b", turn.answer)
+    ):
+        return False
+    return amount.unit in CURRENCIES or any("|" in citation.quote for citation in turn.evidence.support)
 
 
 def _calculated(turn: Turn) -> Amount:

@@ -11,6 +11,7 @@ from preread.backends.local.forecast import Forecast
 from preread.errors import PrereadError
 from preread.events import CellAnswered, CellFailed
 from preread.export.markers import cell_text
+from preread.export.page_scales import with_page_scale
 from preread.export.table import export_table
 from preread.export.totals import Total, sort_key, total_of
 from preread.export.values import Value
@@ -48,7 +49,7 @@ class Table(QObject):
         self.order: Order | None = None
         self.totals: dict[str, Total] = {}  # by question
         self.is_exporting = False
-        self._values = TableValues(self)
+        self._values = TableValues(library.documents, self)
         self._values.completed.connect(self._arrange)
         self.cells: dict[tuple[int, str], Cell] = {}
         self._saved: dict[tuple[int, str], Cell] = {}  # of every model; `cells` are of one
@@ -119,6 +120,12 @@ class Table(QObject):
     def export(self, path: Path) -> None:
         """Write the rows in the order shown."""
         rows, lines, cells = self.rows, [column.line for column in self.columns], self.cells
+        numeric = {column.question for column in self.columns if column.type is ColumnType.NUMBER}
+
+        def write(facade: Facade) -> None:
+            documents = facade.library.documents
+            scaled = {place: with_page_scale(documents, cell) for place, cell in cells.items() if place[1] in numeric}
+            export_table(path, rows, lines, cells | scaled, in_child=True)
 
         def ended(ending: Ending) -> None:
             self.is_exporting = False
@@ -128,7 +135,7 @@ class Table(QObject):
             elif ending.finished:
                 self._workspace.noticed.emit(self.tr("The table is in {}.").format(path))
 
-        self._workspace.parser.submit(lambda facade: export_table(path, rows, lines, cells, in_child=True), ended)
+        self._workspace.parser.submit(write, ended)
         self.is_exporting = True
         self.progressed.emit()
 

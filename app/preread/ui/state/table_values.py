@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from preread.export.page_scales import with_page_scale
 from preread.export.values import Value, value_of
 from preread.library.cells import Cell
+from preread.library.documents import Documents
 from preread.text.columns import ColumnType
 
 _SLICE_S = 0.02
@@ -15,8 +17,9 @@ _SLICE_S = 0.02
 class TableValues(QObject):
     completed = Signal()  # every value that was asked for is at hand
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, documents: Documents, parent: QObject) -> None:
         super().__init__(parent)
+        self._documents = documents
         self._known: dict[tuple[int, str, ColumnType], tuple[Cell, Value]] = {}
         self._waiting: Iterator[tuple[Cell, ColumnType]] = iter(())
         self._timer = QTimer(self, singleShot=True, interval=0)
@@ -25,7 +28,8 @@ class TableValues(QObject):
     def of(self, cell: Cell, column_type: ColumnType) -> Value:
         key = cell.document.id, cell.turn.question, column_type
         if key not in self._known or self._known[key][0] is not cell:
-            self._known[key] = cell, value_of(cell, column_type)
+            scaled = with_page_scale(self._documents, cell) if column_type is ColumnType.NUMBER else cell
+            self._known[key] = cell, value_of(scaled, column_type)
         return self._known[key][1]
 
     def take_all(self, cells: Iterable[tuple[Cell, ColumnType]]) -> None:
