@@ -42,7 +42,7 @@ def test_a_workbook_has_values_totals_and_a_source_for_each_cell(tmp_path):
     assert [each.strip() for each in names if each] == ["Document", *NAMES, "Total"]
     assert rents[:4] == ["Rent?", 1_500_000, -500.25, 0.072]
     assert rents[4] == "=1+1 is $2. [page 1] It is $9. [contradicted by page 1]"
-    assert rents[6:] == [1_499_499.75, "Percentages are not added. Leaves out 2 of 4 cells"]
+    assert rents[6:] == [1_499_499.75, "Leaves out 2 of 4 cells. Percentages are not added"]
     assert ends[1:3] == [datetime(2031, 3, 31), "It ends on 03/04/2024. [page 1]"]
     assert [answers["D2"].value, answers["D3"].value] == [True, False]
     assert answers["D2"].data_type == "b"

@@ -62,6 +62,7 @@ STAFF = "How many employees are there?"
         ("What is the rate?", cited("The rate is 3.125%."), "3.125%"),
         (NOTICE, cited("Notice is thirty (30) days, under clause 12.3(b)."), "30 days"),
         (NOTICE, cited("Notice is one year."), "1 year"),
+        (NOTICE, cited("It is a notice of (30) days."), "30 days"),
         (NOTICE, cited("It takes at least ten business days."), "at least 10 business days"),
         (NOTICE, cited("It says: “12.1 Either party may end it on a 60-day notice.”"), "60 days"),
         (STAFF, cited("It had approximately 1,541,000 full-time employees."), "about 1,541,000"),
@@ -87,6 +88,9 @@ def test_a_number_is_taken_with_its_sign_scale_and_unit(question, said, shown):
         ("What were sales in 2022?", cited("In 2021, sales were $5 million."), "another year"),
         (STAFF, cited("It has 2000 employees in 12 offices."), "several figures"),
         (STAFF, cited("The staff was 2019."), "could be a year"),
+        (STAFF, cited("They work at 12 Gough Square."), "part of a name"),
+        (STAFF, cited("They work for Party 2."), "part of a name"),
+        (STAFF, cited("(1) Our staff is large."), "no figure"),
         (INCOME, cited("Net income was $2,722 million.", "Net income (loss) | (2,722)"), "negative"),
         (INCOME, cited("It made a loss of $3 million."), "negative"),
         ("What was the change?", cited("It was a decrease of 4%."), "negative"),
@@ -195,7 +199,7 @@ def test_a_total_keeps_units_apart_and_says_what_it_leaves_out():
     *sums, remark = total_of(NUMBER, [*values, None]).text.split("\n")
     assert sums == ["$0.30", "€5", "€7 per month"]
     assert "1 figure given as a limit or an estimate" in remark
-    assert remark.endswith("Leaves out 3 of 7 cells")
+    assert remark.startswith("Leaves out 3 of 7 cells")
     counted = total_of(YES_NO, [Value(True), Value(False), Value(True), Value(reason="doubt")])
     assert counted.text == "2 yes, 1 no. Leaves out 1 of 4 cells"
 

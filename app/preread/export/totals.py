@@ -67,7 +67,9 @@ class Total:
 
     @property
     def text(self) -> str:
-        return "\n".join(filter(None, [*map(value_text, self.sums), self.remark]))
+        """Of many units the last may be out of sight, but never the remark."""
+        sums = list(map(value_text, self.sums))
+        return "\n".join(filter(None, [*sums[:3], self.remark, *sums[3:]]))
 
 
 def total_of(column_type: ColumnType, values: Sequence[Value | None]) -> Total:
@@ -85,9 +87,11 @@ def total_of(column_type: ColumnType, values: Sequence[Value | None]) -> Total:
         for value in taken:
             if isinstance(value.value, Decimal):
                 sums[value.unit, value.rate] = sums.get((value.unit, value.rate), 0) + value.value
-        remarks += ["Each unit is added on its own"] * (len(sums) > 1)
         if inexact := sum(bool(value.bound) for value in taken):
             remarks.append(f"Includes {format_count(inexact, 'figure')} given as a limit or an estimate")
     if left_out := len(values) - len(taken):
-        remarks.append(f"Leaves out {left_out:,} of {format_count(len(values), 'cell')}")
+        remarks.insert(
+            1 if column_type is ColumnType.YES_NO else 0,
+            f"Leaves out {left_out:,} of {format_count(len(values), 'cell')}",
+        )
     return Total(tuple(Value(total, *unit) for unit, total in sorted(sums.items())), ". ".join(remarks))

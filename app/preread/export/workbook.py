@@ -45,7 +45,7 @@ def _head(column: Column) -> tuple[str, int]:
 
 
 def _write_column(sheet: "_Sheet", at: int, column: Column, cells: Sequence[Cell | None]) -> None:
-    values = [cell and value_of(cell, column.type) for cell in cells]
+    values = [None if cell is None else value_of(cell, column.type) for cell in cells]
     for line, (cell, value) in enumerate(zip(cells, values, strict=True), start=1):
         if cell is None or value is None:
             sheet.write_text(line, at, "")

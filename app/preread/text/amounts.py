@@ -64,7 +64,7 @@ _NO_AMOUNT = re.compile(
     rf"|\b(?:from|between)\s{_YEAR}(?=\s?(?:to|and|[-–])\s?{_YEAR}))(?:\s?(?:to|and|,|[-–/])\s?{_YEAR}|[-–/]\d\d\b)*"
     rf"(?!\s?(?:{_ANY_UNIT}|{_any_of(_SCALES)}))"
     rf"|(?:{_REFERENCE})\s?\d+(?:\.\d+)*(?![.,]?\d)(?:\(\w+\))*(?!\s?{_ANY_UNIT})"
-    r"|\b\d+(?:st|nd|rd|th)\b|\b\d\d?:\d\d\b|\b\d+-(?-i:[A-Z])\b|(?<=[a-z])\(\d\)|\^\d+"
+    r"|\b\d+(?:st|nd|rd|th)\b|\b\d\d?:\d\d\b|\b\d+-(?-i:[A-Z])\b|(?<=[a-z])\(\d\)|\(\d\d?\)(?=\s(?-i:[A-Z]))|\^\d+"
     r"|(?:^|(?<=[“\"]))\d\d?(?:\.\d\d?)+\.?(?=\s(?-i:[A-Z][a-z]))(?!\s(?:"  # a clause's number, where it is quoted
     rf"{_ANY_UNIT}|{_any_of(_SCALES)}))",
     re.IGNORECASE,
@@ -106,7 +106,7 @@ _BOUNDS = {
     "about": r"about|approximately|approx\.|around|roughly|nearly|almost|[~≈]",
 }
 _BOUND = re.compile(rf"(?<!\w)(?:{'|'.join(f'({words})' for words in _BOUNDS.values())})\s?$", re.IGNORECASE)
-_STATING = re.compile(r"(?:^|\b(?:was|were|is|are|of|to|at)|[:|])\s*$")
+_STATING = re.compile(r"(?:\b(?:was|were|is|are|of|to|at)|[:|])\s*$")
 _FRACTION = re.compile(
     r"[¼-¾⅐-⅞]|\d\s?[/:×]\s?\d|\d\s?[eE][-+]?\d|\b(?:a half|half an?|dozen|thirds?|quarters)\b(?! part)"
 )
@@ -140,7 +140,7 @@ def amounts(text: str, question: str = "", source: str = "") -> list[Amount]:
 
 def period_in(text: str) -> str:
     """Give the period for which a text's amounts are meant: "month" for "the monthly rent"."""
-    return _PERIODS[found[found.lastindex or 0].lower()] if (found := _OFTEN.search(text)) else ""
+    return _PERIODS.get(found[found.lastindex or 0].lower(), "") if (found := _OFTEN.search(text)) else ""
 
 
 def unit_and_exponent(written: str) -> tuple[str, int]:
@@ -181,6 +181,7 @@ def _amounts(text: str, counted: set[str], context: str, has_fraction: bool) -> 
         rate = per[1].lower() if (per := _RATE.match(text, end)) else ""
         digits, unclear = _digits(number, unit, context)
         is_bracketed = bool(behind["closing"] or behind["late"]) and not _SPELT_TWICE.search(f"{lead}(")
+        is_bracketed &= unit not in PERIODS  # "a notice of (30) days"
         if before["minus"] or (before["inner"] and (before["inner"] != "(" or is_bracketed)):
             digits = -digits
         elif before["opening"] and is_bracketed:
@@ -190,6 +191,8 @@ def _amounts(text: str, counted: set[str], context: str, has_fraction: bool) -> 
             unclear = "stands with a fraction or a ratio"
         elif re.fullmatch(_YEAR, number.written) and unit not in CURRENCIES | {*_MEASURES.values()}:
             unclear = "could be a year"
+        elif not exponent and _is_in_a_name(lead, unit) and not _NOT_ENGLISH.search(context):
+            unclear = "could be part of a name"
         elif re.match(r"\s?(?:billionen|billones|bilhões|mil)\b", text[end - len(unit) :], re.IGNORECASE):
             unclear = "has a scale that differs from language to language"
         bound = [*_BOUNDS][(limit.lastindex or 1) - 1] if (limit := _BOUND.search(lead)) else ""
@@ -201,6 +204,11 @@ def _word_behind(text: str, end: int, counted: set[str]) -> str:
     words = re.findall(r"[^\s-]+", found[0]) if (found := _WORDS.match(text, end)) else []
     words = list(takewhile(lambda word: word.lower() not in _NO_UNIT and not _OFTEN.fullmatch(word), words))
     return words[0] if words and not counted & _stems(" ".join(words)) else ""
+
+
+def _is_in_a_name(lead: str, unit: str) -> bool:
+    """Say whether it stands as in "Party 2" or "12 Gough Square". A unit such as GB has capitals too, but is short."""
+    return unit[0].isupper() and len(unit) > 3 if unit else re.search(r"\b[A-Z][a-z]{3,} $", lead) is not None
 
 
 def _stems(text: str) -> set[str]:

@@ -115,7 +115,7 @@ class Table(QObject):
     def value(self, document: Document, column: Column) -> Value | None:
         """Give None where the cell has not been asked."""
         cell = self.cells.get((document.id, column.question))
-        return cell and self._values.of(cell, column.type)
+        return None if cell is None else self._values.of(cell, column.type)
 
     def export(self, path: Path) -> None:
         """Write the rows in the order shown."""

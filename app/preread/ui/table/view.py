@@ -2,17 +2,30 @@
 
 from functools import partial
 
-from PySide6.QtCore import QModelIndex, QPoint, Qt, Signal
+from PySide6.QtCore import QModelIndex, QPoint, QSize, Qt, Signal
 from PySide6.QtGui import QActionGroup, QContextMenuEvent, QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QHeaderView, QMenu, QTableView
+from PySide6.QtWidgets import QHeaderView, QMenu, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from preread.text.columns import ColumnType
 from preread.ui.state.table import Order, Table
-from preread.ui.table.cells import Cells, Totals
+from preread.ui.table.cells import Cells, Index, Totals
 
 _NAME_WIDTHS = 110, 200  # the least and the most
 _TEXT_WIDTH, _TYPED_WIDTH = 220, 160  # the least
 _TOTALS_LINES = 6
+_PADDING = 10
+
+
+class _Delegate(QStyledItemDelegate):
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        option.decorationAlignment = Qt.AlignmentFlag.AlignTop
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        """Qt wraps the text here without the style sheet's padding, and would then cut its end, where doubts stand."""
+        narrower = QStyleOptionViewItem(option)
+        narrower.rect = option.rect.adjusted(0, 0, -_PADDING, 0)
+        return super().sizeHint(narrower, index)
 
 
 class TableView(QTableView):
@@ -29,6 +42,7 @@ class TableView(QTableView):
             (self.totals, self._totals, self.tr("Totals")),
         ):
             view.setModel(model)
+            view.setItemDelegate(_Delegate(view))
             view.setAccessibleName(name)
             view.setTabKeyNavigation(False)
             view.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -53,6 +67,7 @@ class TableView(QTableView):
         bar = self.verticalScrollBar()
         for moved in (header.sectionResized, bar.valueChanged, bar.rangeChanged):
             moved.connect(self._fit_rows)
+        bar.rangeChanged.connect(self._align_totals)
         self.horizontalScrollBar().valueChanged.connect(self.totals.horizontalScrollBar().setValue)
         self.totals.horizontalScrollBar().valueChanged.connect(self.horizontalScrollBar().setValue)
         table.changed.connect(self._reset)
@@ -65,7 +80,7 @@ class TableView(QTableView):
         table, column, header = self._table, self._cells.column(section), self.horizontalHeader()
         self._show_order()  # a click on the head has moved the arrow
         self.menu.clear()
-        question = column and column.question
+        question = None if column is None else column.question
         orders = {self.tr("Sort &ascending"): Order(question), self.tr("Sort &descending"): Order(question, True)}
         for name, order in (orders | {self.tr("In the &order added"): None}).items():
             self._add_choice(name, partial(table.sort, order), is_chosen=table.order == order)
@@ -142,6 +157,11 @@ class TableView(QTableView):
         for section, width in enumerate(widths):
             self.setColumnWidth(section, width)
         header.sectionResized.connect(self._fit_rows)
+
+    def _align_totals(self, least: int, most: int) -> None:
+        """Give the totals the width of the rows, so that both scroll equally far."""
+        policy = Qt.ScrollBarPolicy
+        self.totals.setVerticalScrollBarPolicy(policy.ScrollBarAlwaysOn if most > least else policy.ScrollBarAlwaysOff)
 
     def _fit_totals(self) -> None:
         for section in range(self._cells.columnCount()):
