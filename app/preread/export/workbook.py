@@ -21,6 +21,7 @@ Rows = Sequence[tuple[str, Sequence[Cell | None]]]  # each has a document's name
 
 _MOST_CHARACTERS = 32_767  # of one of Excel's cells, and of a note
 _FIRST_DAY = date(1900, 3, 1)  # that all spreadsheets count alike
+_YES_NO = '"Yes";"Yes";"No"'  # LibreOffice would show 1 and 0; Excel shows TRUE and FALSE in any format
 _SOURCES = {"Document": 28, "Question": 36, "Answer": 50, "Page": 20, "Quote": 70, "Remark": 32}  # and their widths
 
 
@@ -117,7 +118,7 @@ class _Sheet:
     def write_value(self, line: int, at: int, value: Value, bold: bool = False) -> None:
         match value.value:
             case bool(is_so):
-                self._sheet.write_boolean(line, at, is_so, self._style("General", bold))
+                self._sheet.write_boolean(line, at, is_so, self._style(_YES_NO, bold))
             case date() as day if day < _FIRST_DAY:
                 self.write_text(line, at, day.isoformat())
             case date() as day:
