@@ -27,7 +27,10 @@ def user_data(library):
             (collection.name, collection.instructions, library.collections.questions(collection.id)),
             [(d.name, d.imported_as, d.ticked, library.documents.text(d)) for d in documents],
             [library.copies.path(d.digest).read_bytes() for d in documents],
-            [(chat.id, chat.updated, library.chats.turns(chat.id)) for chat in library.chats.of(collection.id)],
+            [
+                ((chat.id, chat.title), chat.updated, library.chats.turns(chat.id))
+                for chat in library.chats.of(collection.id)
+            ],
             [(cell.document.name, cell.turn) for cell in library.cells.of(documents).values()],
         )
         for collection in library.collections.all()

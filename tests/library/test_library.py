@@ -1,8 +1,10 @@
 import sys
+from dataclasses import replace
 
 import pytest
 
 from preread.errors import PrereadError
+from preread.library.evidence import Evidence
 from preread.library.library import Library, default_data_dir
 from tests.pdfs import filler
 
@@ -81,3 +83,23 @@ def test_chats_are_listed_newest_first_and_searched_by_their_words(desk):
     assert found("100%") == [street]
     assert found("rent straße") == []
     assert found("' OR 1=1 --") == []
+
+
+def test_a_turn_that_is_deleted_leaves_no_gap_and_no_later_turn_untraced(open_desk):
+    desk = open_desk(None)
+    document = desk.add("a.pdf", "The boiler was inspected in March.")
+    desk.backend.replies["boiler"] = "The boiler was inspected in March."
+    first = desk.ask("When?", max_tokens=99).turn
+    later = replace(first, question="Later?", dropped_turns=1, evidence=Evidence(1, 1, inherited=None))
+    chats = desk.library.chats
+    chat = chats.create(desk.collection.id, [first, later])
+    for _ in range(2):
+        desk.library.remove_chat(chat, first)
+    [left] = chats.turns(chat)
+    assert left.dropped_turns == 0
+    assert left.evidence.inherited == (document.digest,)
+    chats.save_turn(chat, first)
+    assert chats.turns(chat) == [left, first]
+    for turn in (left, first):
+        desk.library.remove_chat(chat, turn)
+    assert chat not in [each.id for each in chats.of(desk.collection.id)]

@@ -44,6 +44,7 @@ def test_a_backup_holds_no_cache_and_restores_elsewhere_beside_what_is_there(ope
     desk, other, file = open_desk(tiny()), open_desk(tiny(), tmp_path / "other"), tmp_path / "b.preread"
     desk.add("more.pdf", filler(300))
     answer = desk.ask("Who?").turn
+    desk.library.chats.rename(desk.library.chats.of(1)[0].id, "Named")
     assert finish(back_up(desk.library, file)).documents == 3
     with zipfile.ZipFile(file) as archive:
         assert {name.partition("/")[0] for name in archive.namelist()} == {"library.sqlite3", "documents"}

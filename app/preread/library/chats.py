@@ -4,13 +4,14 @@ import json
 import time
 import uuid
 from collections.abc import Sequence, Set
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any
 
 from preread.errors import PrereadError
 from preread.library.database import Database
 from preread.library.evidence import Evidence
+from preread.library.names import checked_name
 
 
 class Finish(StrEnum):
@@ -62,9 +63,10 @@ def turn_from_row(row: Sequence[Any]) -> Turn:
 class Chat:
     id: str
     collection: int
-    title: str  # its first question
+    title: str  # the user's, or else its first question
     turn_count: int
     updated: float
+    is_named: bool = False  # by the user
 
 
 class Chats:
@@ -72,9 +74,9 @@ class Chats:
         self._database = database
 
     def of(self, collection_id: int, search: str = "") -> list[Chat]:
-        """Give the chats, newest first. Each word of `search` must stand in one of a chat's questions or answers."""
+        """Give the chats, newest first. Each word of `search` must stand in a chat's title, questions or answers."""
         words = search.casefold().split()
-        said = "casefold(CAST(question || ' ' || answer AS BLOB))"
+        said = "casefold(CAST(coalesce(title, '') || ' ' || question || ' ' || answer AS BLOB))"
         holds = f" AND EXISTS (SELECT 1 FROM turns WHERE chat = id AND instr({said}, ?))"
         return self._where("collection = ?" + holds * len(words), collection_id, *words)
 
@@ -92,7 +94,7 @@ class Chats:
         with self._database.transaction():
             if not chat_id or self._where("id = ?", chat_id):
                 chat_id = uuid.uuid4().hex[:10]
-            self._database.run("INSERT INTO chats VALUES (?, ?, 0)", chat_id, collection_id)
+            self._database.run("INSERT INTO chats VALUES (?, ?, 0, NULL)", chat_id, collection_id)
             for turn in turns:
                 self.save_turn(chat_id, turn)
             self._database.run("UPDATE chats SET updated = coalesce(?, updated) WHERE id = ?", updated, chat_id)
@@ -113,13 +115,32 @@ class Chats:
             self._database.run(statement, chat_id, position, *turn_to_row(turn))
             self._database.run("UPDATE chats SET updated = ? WHERE id = ?", time.time(), chat_id)
 
+    def rename(self, chat_id: str, title: str) -> None:
+        self._database.run("UPDATE chats SET title = ? WHERE id = ?", checked_name(title), chat_id)
+
+    def remove_turn(self, chat_id: str, turn: Turn) -> None:
+        """Close the gap. A chat goes with its last turn."""
+        with self._database.transaction():
+            if turn not in (turns := self.turns(chat_id)):
+                return
+            at = turns.index(turn)
+            self._database.run("DELETE FROM turns WHERE chat = ? AND position >= ?", chat_id, at)
+            for position, later in enumerate(turns[at + 1 :], start=at + 1):
+                if later.evidence.inherited is None:  # it may repeat the turn that goes, which then no longer tells
+                    seen = {digest for each in turns[:position] for digest in each.evidence.sources}
+                    later = replace(later, evidence=replace(later.evidence, inherited=tuple(sorted(seen))))
+                self.save_turn(chat_id, replace(later, dropped_turns=later.dropped_turns - (at < later.dropped_turns)))
+            if len(turns) == 1:
+                self.remove(chat_id)
+
     def remove(self, chat_id: str) -> None:
         self._database.run("DELETE FROM chats WHERE id = ?", chat_id)
 
     def _where(self, condition: str, *values: object) -> list[Chat]:
         rows = self._database.run(
-            "SELECT id, collection, (SELECT question FROM turns WHERE chat = id AND position = 0), "
-            f"(SELECT count(*) FROM turns WHERE chat = id), updated FROM chats WHERE {condition} ORDER BY updated DESC",
+            "SELECT id, collection, coalesce(title, (SELECT question FROM turns WHERE chat = id AND position = 0)), "
+            "(SELECT count(*) FROM turns WHERE chat = id), updated, title NOTNULL "
+            f"FROM chats WHERE {condition} ORDER BY updated DESC",
             *values,
         )
-        return [Chat(*row) for row in rows]
+        return [Chat(*row, is_named=bool(is_named)) for *row, is_named in rows]  # type: ignore[misc]

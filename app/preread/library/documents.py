@@ -162,6 +162,15 @@ class Documents:
             self._database.run(statement, collection_id, digest, name, imported_as)
             return self._where("collection = ? AND digest = ?", collection_id, digest)[0]
 
+    def copy_to(self, document: Document, collection_id: int) -> Document:
+        """Give the other collection the same content, under the same name in the prompt."""
+        statement = "INSERT INTO documents (collection, digest, name, imported_as, origin, stamp) "
+        statement += "SELECT ?, digest, ?, imported_as, origin, stamp FROM documents WHERE id = ?"
+        self._database.run(statement, collection_id, self.unused_name(collection_id, document.name), document.id)
+        if (copy := self.with_content(collection_id, document.digest)) is None:
+            raise PrereadError(f"{document.name} has been removed.")
+        return copy
+
     def rename(self, document: Document, name: str) -> None:
         name = checked_name(name)
         with self._database.transaction():

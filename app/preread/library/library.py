@@ -13,7 +13,7 @@ import platformdirs
 from preread.documents.text import DocumentText
 from preread.errors import IsCancelled, PrereadError, describe, never
 from preread.library.cells import Cells
-from preread.library.chats import Chat, Chats
+from preread.library.chats import Chat, Chats, Turn
 from preread.library.collections import Collection, Collections
 from preread.library.copies import Copies, damaged_copy_notice, noted_names
 from preread.library.database import Unavailable, Unwritable
@@ -189,6 +189,21 @@ class Library:
             self._release(document)
             ask_for_purge(self.settings, EVERYWHERE)
 
+    def move_document(self, document: Document, target: Collection) -> Document:
+        """Put it at the end of another collection, with its cells, its summaries and the caches of it alone."""
+        with self.directory.writing():
+            with self._deleting_unused():
+                if same := self.documents.with_content(self.collections.get(target.id).id, document.digest):
+                    raise PrereadError(f'"{target.name}" has this document already, as {same.name}.')
+                moved = self.documents.copy_to(document, target.id)
+                self.segments.share(document, moved)
+                for table in ("cells", "summaries", "earlier_versions"):
+                    self.database.run(f"UPDATE {table} SET document = ? WHERE document = ?", moved.id, document.id)
+                self._release(document)
+                self.collections.detach(target)
+            self.copies.update_notes()
+        return moved
+
     def _release(self, document: Document) -> None:
         self.segments.release_from(document)
         self.database.run("DELETE FROM documents WHERE id = ?", document.id)
@@ -202,10 +217,13 @@ class Library:
             for recovered in waiting(self.directory):
                 recovered.withdraw_from(collection.name)
 
-    def remove_chat(self, chat_id: str) -> None:
-        """Remove the chat. That touches no file, and so waits for no lock."""
+    def remove_chat(self, chat_id: str, turn: Turn | None = None) -> None:
+        """Remove the chat, or one turn of it. That touches no file, and so waits for no lock."""
         with self._all_or_nothing_removed(), self.database.transaction():
-            self.chats.remove(chat_id)
+            if turn is None:
+                self.chats.remove(chat_id)
+            else:
+                self.chats.remove_turn(chat_id, turn)
             ask_for_purge(self.settings, BESIDE_THE_TEXT)
 
     @contextmanager

@@ -168,5 +168,8 @@ ALTER TABLE contents ADD encoding TEXT;
 ALTER TABLE contents ADD revision INTEGER NOT NULL DEFAULT 0
 """
 
-MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH, _FIFTH]
+# A chat without a title of its own goes by its first question.
+_SIXTH = "ALTER TABLE chats ADD title TEXT"
+
+MIGRATIONS = [_FIRST, _SECOND, _THIRD, _FOURTH, _FIFTH, _SIXTH]
 """The nth leads to version n. Its statements are parted by semicolons."""

@@ -146,6 +146,18 @@ class Segments:
         statement = f"{_ENCODING} SELECT total(read_s) FROM segments WHERE key IN encoding GROUP BY fingerprint"
         return float(max(self._database.column(statement, json.dumps([each.id for each in documents])), default=0))
 
+    def share(self, document: Document, copy: Document) -> None:
+        """Let the copy use the segments that encode nothing but this document: they begin a volume anywhere."""
+        self._database.run(
+            "WITH RECURSIVE own (key, parent, fingerprint) AS "
+            "(SELECT key, parent, fingerprint FROM segments JOIN segment_uses USING (key) WHERE document = ?1), "
+            "alone (key) AS (SELECT key FROM own WHERE parent = fingerprint "
+            "UNION SELECT own.key FROM own JOIN alone ON parent = alone.key) "
+            "INSERT INTO segment_uses SELECT ?2, key, ends_excerpt, ends_volumes, memory_limit FROM segment_uses "
+            "WHERE document = ?1 AND key IN alone",
+            *(document.id, copy.id),
+        )
+
     def release_from(self, document: Document) -> None:
         """Let go of the document's segments and, since they encode it too, of all that follow them in a volume."""
         self._database.run(

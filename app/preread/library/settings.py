@@ -8,6 +8,7 @@ from preread.library.database import Database
 CACHE_FOLDER = "cache folder"
 FOCUS = "focus"
 THINK = "think"
+OVERVIEW = "overview"
 SPLIT_WORDS = "split words"  # a migration sets it
 VERIFIER_TRIED = "verifier tried"
 QUESTION_LISTS = "question lists"

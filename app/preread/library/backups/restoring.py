@@ -159,8 +159,10 @@ class _Restorer:
             library.collections.set_instructions(new, old.instructions)
             library.collections.set_paused(new.id, old.paused)
             library.collections.set_questions(new.id, questions)
-            for chat, updated in updates.items():
-                library.chats.create(new.id, chats.turns(chat), chat, updated)
+            for chat in chats.of(old.id):
+                restored = library.chats.create(new.id, chats.turns(chat.id), chat.id, chat.updated)
+                if chat.is_named:
+                    library.chats.rename(restored, chat.title)
             self.result.collections.append(new.name)
         for number, document in enumerate(documents, start=1):
             yield Copying(document.name, number, len(documents))
