@@ -12,7 +12,7 @@ from preread.library.documents import Document
 from preread.library.storage import Moving
 from preread.library.summaries import Note
 from preread.models.downloading import Downloading
-from preread.units import format_bytes, format_count, format_duration
+from preread.units import format_bytes, format_count, format_duration, format_wait
 
 LONG_JOB_S = 180
 
@@ -159,6 +159,14 @@ class Composing:
 
 
 @dataclass(frozen=True)
+class Overview:
+    """This is what there is so far of a collection's overview."""
+
+    notes: tuple[Note, ...] = ()  # on its first documents, in their order
+    questions: tuple[Note, ...] = ()  # each with the citations of the answer that it got
+
+
+@dataclass(frozen=True)
 class LongJob:
     """This comes before the work. Closing the generator declines it."""
 
@@ -166,7 +174,7 @@ class LongJob:
     seconds: float
 
     def __str__(self) -> str:
-        return f"This reads {format_count(self.pages, 'page')}, and takes about {format_duration(self.seconds)}."
+        return f"This reads {format_count(self.pages, 'page')}, and takes {format_wait(self.seconds)}."
 
 
 @dataclass(frozen=True)
@@ -221,7 +229,7 @@ class CellFailed:
 Writing = TextArrived | TextReplaced | ThoughtArrived
 _Listed = Paused | Asking | QuestionFailed | CellAnswered | CellFailed
 Event = (Notice | Parsing | Added | Refused | Downloading | Loading | Prefilling | Prepared | Moving | Copying) | (
-    Embedding | LongJob | Consulting | Quoted | Composing | Writing | Checking | Answered | _Listed
+    Embedding | LongJob | Consulting | Quoted | Composing | Writing | Checking | Answered | Overview | _Listed
 )
 
 Result = TypeVar("Result")

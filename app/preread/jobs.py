@@ -39,6 +39,7 @@ class Rank(IntEnum):
     AWAITED = 0
     TABLE = 1
     AHEAD = 2
+    IDLE = 3
 
 
 @dataclass(frozen=True, eq=False)

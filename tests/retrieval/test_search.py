@@ -149,7 +149,7 @@ def test_the_embeddings_count_in_the_estimate(run, monkeypatch):
 def test_a_long_job_asks_only_on_a_terminal(run, monkeypatch, parse_here, reply, status):
     monkeypatch.setattr(LocalBackend, "seconds", lambda *_: 3600)
     monkeypatch.setattr("preread.cli.console.Console.confirm", lambda *_: reply)
-    assert "This reads 2 pages, and takes about 1 h 0 min." in run("add", "c", "a.pdf", status=status).err
+    assert "This reads 2 pages, and takes about 1 h." in run("add", "c", "a.pdf", status=status).err
     listed = run("list", "c", "--json").json
     assert len(listed["documents"]) == 1
     assert bool(listed["cache_bytes"]) == (not status)

@@ -59,7 +59,7 @@ class Summariser:
             if is_full(text, piece, Length(self._count, "sentence")) or looping(text := text + piece):
                 break
         index = PassageIndex(self._opened.text, [whole.passages[at] for at in own])
-        notes = yield from _verified(self._session, stop, index, text)
+        notes = yield from verified(self._session, stop, index, text)
         openings = (at for at in range(len(own)) if has_ended(index.passages[at].text))
         return list(dict.fromkeys(notes)) or notes_of(index, stop, [next(openings, 0)])
 
@@ -73,7 +73,7 @@ class Summariser:
         return message, min(self._count * SENTENCE_TOKENS, room)
 
 
-def _verified(session: Session, stop: Stop, index: PassageIndex, text: str) -> Work[list[Note]]:
+def verified(session: Session, stop: Stop, index: PassageIndex, text: str) -> Work[list[Note]]:
     level, notes = np.zeros(len(index.passages), np.float32), list[Note]()
     verifier = Verifier(session.judge, index, stop.volume.documents, lambda start, end: level)
     for number, span in enumerate(spans := spans_to_check(text, has_ended(text)), start=1):

@@ -9,6 +9,7 @@ from preread.answering.asking import ask, ask_aside
 from preread.answering.batches import ask_all
 from preread.answering.checking import check
 from preread.answering.each import ask_each
+from preread.answering.overview import make_overview
 from preread.answering.question import Question
 from preread.api.model_facade import ModelFacade, read_ahead
 from preread.api.results import AddResult, DocumentInfo, FailedFile, SearchResult, citation_of, info_of
@@ -200,6 +201,9 @@ class Facade(ModelFacade):
 
     def ask_all(self, template: Question, texts: Sequence[str]) -> Work[None]:
         return ask_all(self._session(template.collection), template, texts)
+
+    def overview(self, collection_id: int) -> Work[None]:
+        return make_overview(self._session(collection_id), collection_id)
 
     def check(self, collection_id: int, text: str, only: Container[int] | None) -> Work[Checked]:
         return check(self._session(collection_id), collection_id, text, only)

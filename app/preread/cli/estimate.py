@@ -11,7 +11,7 @@ from preread.documents.discovery import display_name, find_files
 from preread.documents.parser import Parser
 from preread.documents.text import Page, UnreadableFile
 from preread.models.estimate import Estimate, embedding_bytes, formula
-from preread.units import format_bytes, format_duration
+from preread.units import format_bytes, format_wait
 
 
 def run(arguments: argparse.Namespace, console: Console) -> int:
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace, console: Console) -> int:
         "Disk": ", and ".join(
             [format_bytes(found.disk_bytes), *(f"{format_bytes(n)} for {use}" for use, n in more if n)]
         ),
-        "Reading": f"about {format_duration(seconds)}, once",
+        "Reading": f"{format_wait(seconds)}, once",
         "Fits": "yes" if found.fits else f"not in one cache: {_lack(profile, found)}",
     }
     if cost := profile.small_cache_cost(peak.tokens):
