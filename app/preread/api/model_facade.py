@@ -20,6 +20,7 @@ from preread.events import Notice, Work
 from preread.library.library import Library
 from preread.models import embedding, entailment, hub
 from preread.models.hardware import detect_hardware
+from preread.models.helper_tokens import HELPER_TOKENS
 from preread.volumes.planning import Plan
 
 if TYPE_CHECKING:
@@ -144,6 +145,7 @@ class ModelFacade(LibraryFacade):
         if self._model is not None:
             entailment.unload()
             embedding.unload()
+            HELPER_TOKENS.unload()
             self.backend.unload()
 
     def require_model(self, may_download: bool = True) -> Work[None]:

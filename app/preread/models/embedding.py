@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from preread.errors import PrereadError, describe
 from preread.models.building import BUILDING
 from preread.models.folder import ModelFolder
+from preread.models.helper_tokens import HELPER_TOKENS
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 EMBEDDER_DOWNLOAD_BYTES = 480_000_000
@@ -19,7 +20,7 @@ EMBEDDER_MEMORY_BYTES = 400 << 20  # most of its vocabulary stays on disk
 EMBEDDING_BYTES_A_TOKEN = 12  # in the library, measured on prose
 
 _BATCH = 16
-_running = threading.Lock()  # the window searches in one thread while it embeds in another, and a tokenizer has state
+_running = threading.Lock()  # the window searches in one thread while it embeds in another
 
 
 def embedder_name() -> str | None:
@@ -42,25 +43,26 @@ class Encoder:
         order, rows = sorted(range(len(texts)), key=lambda at: len(texts[at])), []  # so that little is padded
         for start in range(0, len(order), _BATCH):
             with _running, torch.inference_mode():
-                tokenizer, model = _loaded(self._folder)
+                model, options = _loaded(self._folder)
                 batch = [texts[at] for at in order[start : start + _BATCH]]
-                tokens = tokenizer(batch, padding=True, truncation=True, split_special_tokens=True, return_tensors="pt")
-                sums = (model(**tokens)[0] * tokens.attention_mask[..., None]).sum(1)
+                encoded = HELPER_TOKENS.encode(self._folder.path, batch, **options)
+                tokens = {name: torch.from_numpy(ids) for name, ids in encoded.items()}
+                sums = (model(**tokens)[0] * tokens["attention_mask"][..., None]).sum(1)
                 rows.append(torch.nn.functional.normalize(sums).numpy())
         return np.asarray(np.concatenate(rows)[np.argsort(order)], np.float32)
 
 
 @lru_cache(maxsize=1)
-def _loaded(folder: ModelFolder) -> tuple[Any, Any]:
+def _loaded(folder: ModelFolder) -> tuple[Any, dict[str, object]]:
+    """Give the model, and how to tokenise for it."""
     try:
         with BUILDING:
-            from transformers import AutoModel, AutoTokenizer
+            from transformers import AutoModel
 
             model = AutoModel.from_pretrained(folder.path, local_files_only=True, use_safetensors=True, dtype="float32")
-            most = model.config.max_position_embeddings - 2  # some families count their positions from 2
-            return AutoTokenizer.from_pretrained(
-                folder.path, local_files_only=True, model_max_length=most
-            ), model.eval()
+        most = model.config.max_position_embeddings - 2  # some families count their positions from 2
+        HELPER_TOKENS.encode(folder.path, "")  # a damaged tokenizer is named here
+        return model.eval(), {"padding": True, "truncation": True, "max_length": most}
     except Exception as error:
         raise PrereadError(f"{folder.name} cannot be loaded to search by meaning ({describe(error)})") from error
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from preread.errors import PrereadError, describe
 from preread.models.building import BUILDING
 from preread.models.folder import ModelFolder
+from preread.models.helper_tokens import HELPER_TOKENS
 
 DEFAULT_VERIFIER = "cross-encoder/nli-deberta-v3-base"
 VERIFIER_DOWNLOAD_BYTES = 746_000_000
@@ -36,28 +37,29 @@ class Entailment:
         """Give [pairs, 2]: how likely each premise entails its hypothesis, and how likely it contradicts it."""
         import torch
 
-        tokenizer, model, columns = _loaded(self._folder)
+        model, columns = _loaded(self._folder)
         found = np.zeros((len(pairs), len(_LABELS)), np.float32)
         for row, pair in enumerate(pairs):  # on a CPU, a batch gains less than its padding costs
-            tokens = tokenizer(*pair, split_special_tokens=True, return_tensors="pt")
-            if tokens.input_ids.shape[1] <= _MOST_TOKENS:  # what was cut off could reverse the rest
+            encoded = HELPER_TOKENS.encode(self._folder.path, *pair)
+            tokens = {name: torch.from_numpy(ids) for name, ids in encoded.items()}
+            if tokens["input_ids"].shape[1] <= _MOST_TOKENS:  # what was cut off could reverse the rest
                 with torch.inference_mode():
                     found[row] = model(**tokens).logits[0].softmax(0)[columns].numpy()
         return found
 
 
 @lru_cache(maxsize=1)
-def _loaded(folder: ModelFolder) -> tuple[Any, Any, list[int]]:
+def _loaded(folder: ModelFolder) -> tuple[Any, list[int]]:
     try:
         with BUILDING:
-            from transformers import AutoModelForSequenceClassification, AutoTokenizer
+            from transformers import AutoModelForSequenceClassification
 
-            tokenizer = AutoTokenizer.from_pretrained(folder.path, local_files_only=True)
             model = AutoModelForSequenceClassification.from_pretrained(
                 folder.path, local_files_only=True, use_safetensors=True, dtype="float32"
             )
+        HELPER_TOKENS.encode(folder.path, "")  # a damaged tokenizer is named here
         labels = {name.lower(): column for name, column in model.config.label2id.items()}
-        return tokenizer, model.eval(), [labels[name] for name in _LABELS]
+        return model.eval(), [labels[name] for name in _LABELS]
     except Exception as error:
         raise PrereadError(f"{folder.name} cannot be loaded to check answers ({describe(error)})") from error
 

@@ -22,7 +22,7 @@ from preread.units import format_bytes
 
 MIB = 1 << 20
 CPU_RUNTIME_BYTES = 500 * MIB  # Python, torch, transformers, Numba and a tokenizer, measured
-WINDOW_BYTES = 200 * MIB  # Qt, the widgets, a shown page and the heaps of the window's threads, measured
+WINDOW_BYTES = 280 * MIB  # Qt, a shown page, its threads' heaps and the Python that tokenises for the helpers
 CUDA_RUNTIME_BYTES = 400 * MIB  # what the context grows by after its first kernel, and the allocator's slack
 AUTO_WEIGHTS_TOKENS = 32_768  # 16-bit weights are chosen where this much text fits beside them
 AUTO_CPU_TOKENS = 4096  # the same for the CPU's 8 bits: smaller volumes cost less than coarser weights do
