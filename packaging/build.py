@@ -24,7 +24,7 @@ def build_deb() -> Path:
         (linux / "preread.desktop", "usr/share/applications/preread.desktop"),
         (linux / "app.preread.Preread.metainfo.xml", "usr/share/metainfo/app.preread.Preread.metainfo.xml"),
         (PROJECT / "resources/icon.svg", "usr/share/icons/hicolor/scalable/apps/preread.svg"),
-        (PACKAGING / "licences.txt", "usr/share/doc/preread/copyright"),
+        (PROJECT / "resources/licences.txt", "usr/share/doc/preread/copyright"),
     ):
         (root / target).parent.mkdir(parents=True)
         shutil.copyfile(source, root / target)

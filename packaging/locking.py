@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from tools import PACKAGING, PROJECT, WORK, run, tool
+from tools import PROJECT, WORK, run, tool
 
 LOCK = PROJECT / "resources" / "packages.lock"
-LICENCES = PACKAGING / "package-licences.txt"
-_IN_INSTALLER = ("pyside6-essentials", "pyside6-pdf", "shiboken6", "platformdirs", "filelock")
+LICENCES = PROJECT / "resources" / "package-licences.txt"
+_IN_INSTALLER = ("pyside6-essentials", "shiboken6", "platformdirs", "filelock")
 _IN_INSTALLER_MARK = "  # in the installer"
 _PLATFORMS = ("x86_64-manylinux_2_40", "x86_64-pc-windows-msvc")  # the first takes in the wheels for older systems
 _HEAD = """# What the installed app runs on. `python3 packaging/build.py lock` writes this from pyproject.toml.

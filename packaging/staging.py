@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from locking import LICENCES, pinned, with_hashes
-from tools import PACKAGING, PINNED, WORK, delete, imports_of, require, run, tool
+from tools import PACKAGING, PINNED, PROJECT, WORK, delete, imports_of, require, run, tool
 
 INSTALLED_AT = "/opt/preread"
 
@@ -46,7 +46,8 @@ def stage(platform: Platform, root: Path) -> None:
     (packages / "bin" / f"uv{platform.suffix}").replace(root / f"uv{platform.suffix}")
     delete(packages / "bin", packages / ".lock", packages / "uv", *packages.glob("uv-*"))
     _trim_qt(packages / "PySide6")
-    shutil.copy(PACKAGING / "licences.txt", licences / "README.txt")
+    shutil.copy(PROJECT / "resources/licences.txt", licences / "README.txt")
+    shutil.copy(PROJECT / "resources/icons/LICENSE", licences / "Lucide.txt")
     shutil.copy(LICENCES, licences)
     if platform is LINUX:
         shutil.copy(PACKAGING / "linux" / "preread", root)

@@ -267,7 +267,7 @@ def test_every_package_but_torch_has_its_hashes():
 
 
 def test_every_locked_package_is_in_the_notices_with_a_licence():
-    lines = (Path(__file__).parents[2] / "packaging" / "package-licences.txt").read_text().splitlines()[2:]
+    lines = resource("package-licences.txt").read_text().splitlines()[2:]
     licences = dict(line.split(": ", 1) for line in lines)
     assert set(licences) == {f"{name} {version}" for name, version in locked_versions().items()}
     assert [name for name, licence in licences.items() if not licence or licence.startswith(("GPL", "AGPL"))] == []

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog
 
 from preread.ui.application import open_window
@@ -15,12 +17,18 @@ class User:
     def __init__(self, qtbot, data_dir):
         self.qtbot, self.data_dir, self.window = qtbot, data_dir, None
 
-    def start(self, model=None, files=(), **options):
+    def start(self, model=None, files=(), overview=False, **options):
+        """Start without the overview unless told otherwise, so that the model does only what a test asks."""
+        window = self.launch(model, files, **options)
+        window.state.overviews.set_wanted(overview)
+        self.wait(lambda: window.model.state is not State.STARTING)
+        return window
+
+    def launch(self, model=None, files=(), **options):
         if self.window is not None:
             self.window.close()
         self.window = open_window(self.data_dir, files, {"model": model and str(model), "device": "cpu", **options})
         self.qtbot.addWidget(self.window)
-        self.wait(lambda: self.window.model.state is not State.STARTING)
         return self.window
 
     def wait(self, condition):
@@ -36,10 +44,10 @@ class User:
             self.wait(lambda: all(worker.jobs.is_idle() for worker in workers))
             self.qtbot.wait(5)
 
-    def drop(self, *paths, on=None):
+    def drop(self, *paths, on=None, at=None):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
-        point = QPoint(5, 5) if on is None else on.mapTo(self.window, on.rect().center())
+        point = QPoint(5, 5) if on is None else on.mapTo(self.window, at or on.rect().center())
         rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
         for event in (QDragEnterEvent(QPointF(point), *rest), QDropEvent(QPointF(point), *rest)):
             QApplication.sendEvent(self.window.windowHandle(), event)  # Qt finds the widget under the point
@@ -65,9 +73,37 @@ class User:
 
     def click(self, text, within=None):
         buttons = (within or self.dialog() or self.window).findChildren(QAbstractButton)
-        [found] = [button for button in buttons if button.isVisible() and button.text().replace("&", "") == text]
+        [found] = [b for b in buttons if b.isVisible() and (b.text().replace("&", "") or b.accessibleName()) == text]
         assert found.isEnabled()
         self.qtbot.mouseClick(found, Qt.MouseButton.LeftButton)
+
+    def press(self, keys, on=None):
+        """Press the keys where the focus is, or after giving it to `on`."""
+        with self.qtbot.waitActive(self.window):
+            self.window.activateWindow()
+        if on is not None:
+            on.setFocus()
+        self.qtbot.keySequence(self.window.focusWidget(), QKeySequence(keys))
+
+    def choose_file(self, path):
+        dialog = self.dialog()
+        dialog.hide()
+        dialog.selectFile(str(path))
+        dialog.accept()
+        self.settle()
+
+    def let_erase(self):
+        """Let the time to undo a removal run out."""
+        self.window.workspace.removals.timer.start(0)
+        self.wait(lambda: not self.window.workspace.removals.is_busy)
+        self.settle()
+
+    def rewrite_answer(self, answer, evidence, position=0):
+        conversation = self.window.conversation
+        turn = replace(conversation.turns[position], answer=answer, evidence=evidence)
+        self.window.state._facade.library.chats.save_turn(conversation.chat_id, turn, position)
+        conversation.open(conversation.chat_id)
+        self.qtbot.wait(20)
 
     def dialog(self):
         return next((d for d in reversed(self.window.findChildren(QDialog)) if d.isVisible()), None)

@@ -1,5 +1,5 @@
 import pytest
-from PySide6.QtGui import QAction, QColor, QGuiApplication, QImage
+from PySide6.QtGui import QColor, QGuiApplication, QImage
 
 from preread.export.markers import with_sources
 from preread.ui.widgets import theme
@@ -28,7 +28,7 @@ def test_stop_continue_and_copy(user, window, brake):
     user.click("Stop")
     view = user.answer()
     assert 0 < len(window.conversation.turns[0].answer) < len(whole)
-    assert view.figures.text().startswith("Stopped")
+    assert view.footer.text().startswith("Stopped")
     brake.after = None
     user.click("Continue")
     user.click("Copy", within=user.answer())
@@ -65,9 +65,8 @@ def test_edit_search_reopen_and_delete(user, window):
     window.chats.search.setText("AGAIN")
     assert [row.title for row in window.chats.list.rows] == ["First <b>question?"]
     window.chats.list.setCurrentRow(0)
-    assert questions(window) == ["First <b>question?", "Second, again?"]
+    user.wait(lambda: questions(window) == ["First <b>question?", "Second, again?"])
     window.chats.delete_action.trigger()
-    user.click("Delete")
     window.chats.search.clear()
     assert [row.title for row in window.chats.list.rows] == ["A branch?"]
     assert questions(window) == []
@@ -118,12 +117,13 @@ def test_markdown_is_shown_and_loads_nothing(qtbot, tmp_path):
     assert view.height() < 150
 
 
-def test_light_and_dark(window):
-    actions = {action.text(): action for action in window.menus.findChildren(QAction)}
+def test_light_and_dark(user, window):
+    window.menus.show_settings()
+    box = user.dialog().appearance
     try:
-        for name, is_dark in (("&Dark", True), ("&Light", False)):
-            actions[name].trigger()
+        for name, is_dark in (("Dark", True), ("Light", False)):
+            box.setCurrentText(name)
             assert theme.is_dark() == is_dark
             assert (window.chat.grab().toImage().pixelColor(3, 3).lightness() < 128) == is_dark
     finally:
-        actions["As the &system"].trigger()
+        box.setCurrentText("As the system")

@@ -20,11 +20,11 @@ def test_a_pasted_text_is_checked_and_a_contradiction_opens_its_page(user, tiny,
     user.wait(lambda: window.state.text_check.result)
     assert dialog.state.text().startswith("1 supported, 1 contradicted, 1 not found")
     assert " ".join(dialog.view.toPlainText().split()) == (
-        "The rent comes to 900 euros. lease, p. 1 Smoking is allowed in all rooms. ✗ contradicted by lease, p. 2 "
-        "Cats <b>fly</b>. no support found"
+        "The rent comes to 900 euros. 1 Smoking is allowed in all rooms. ✗ contradicted by 2 "
+        "Cats <b>fly</b>. ? no support found"
     )
     with user.qtbot.waitSignal(dialog.view.citation_clicked) as clicked:
-        cursor = dialog.view.document().find("p.\xa02".replace("\xa0", " "))
+        cursor = dialog.view.document().find("2")
         cursor.setPosition(cursor.selectionStart())
         place = dialog.view.cursorRect(cursor).center()
         user.qtbot.mouseClick(dialog.view.viewport(), Qt.MouseButton.LeftButton, pos=place)
@@ -40,17 +40,18 @@ def test_a_pasted_text_is_checked_and_a_contradiction_opens_its_page(user, tiny,
 def test_a_thought_is_folded_away_and_the_switch_is_remembered(user, tiny, tmp_path):
     window = user.start(tiny(), [write_pdf(tmp_path / "lease.pdf", CLAUSE)], context=1024)
     user.settle()
-    assert not window.menus.think_action.isEnabled()
     assert not user.ask("Smoking?").thought.isVisible()
     turn = window.conversation.turns[0]
     turn = replace(turn, evidence=replace(turn.evidence, thinking="<i>Let me see.</i>"))
     window.state._facade.library.chats.save_turn(window.conversation.chat_id, turn, 0)
     window.conversation.open(window.conversation.chat_id)
-    assert not user.last_view().thought.text.isVisible()
-    user.click("Show the thinking")
-    assert user.last_view().thought.text.isVisible()
-    assert user.last_view().thought.text.text() == "<i>Let me see.</i>"
-    window.menus.think_action.setChecked(True)
+    assert not user.last_view().thinking.isVisible()
+    user.click("Thinking")
+    assert user.last_view().thinking.isVisible()
+    assert user.last_view().thinking.text() == "<i>Let me see.</i>"
+    window.menus.show_settings()
+    assert not user.dialog().think.isEnabled()
+    user.dialog().think.setChecked(True)
     assert window.state.preference(THINK) is True
 
 

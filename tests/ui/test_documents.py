@@ -1,4 +1,5 @@
 import pytest
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QFileDialog
 
 from preread.ui.dialogs.backups import choose_backup, choose_restore
@@ -19,13 +20,24 @@ def segments(user):
 def test_every_part_of_the_window_takes_a_drop(user, window, tmp_path):
     user.drop(write_pdf(tmp_path / "papers" / "deep" / "0.pdf", "zero").parents[1])
     user.settle()
-    parts = [window.collections.list, window.chats.search, window.chat.composer.field, window.memory.bar]
+    parts = [window.chat.search_box, window.chat.pages, window.chat.composer.field, window.status]
     for number, part in enumerate(parts, start=1):
         user.drop(write_pdf(tmp_path / f"{number}.pdf", str(number)), on=part)
     user.settle()
     assert user.rows() == {"papers": "5 documents"} | {f"{number}.pdf": "Ready · 1 page" for number in range(5)}
     assert window.chat.composer.field.toPlainText() == ""
-    assert window.chats.search.text() == ""
+    assert window.chat.search_box.text() == ""
+
+
+def test_a_drop_on_the_sidebar_makes_a_collection_or_adds_to_the_one_under_it(user, window, tmp_path):
+    rows = window.collections.list
+    for part in (window.chats.search, rows):
+        user.drop(write_pdf(tmp_path / "lease.pdf", "one"), on=part, at=part.rect().bottomLeft() + QPoint(40, -4))
+        user.settle()
+    assert list(user.rows()) == ["lease", "lease (2)", "lease.pdf"]
+    user.drop(write_pdf(tmp_path / "letter.pdf", "two"), on=rows, at=rows.visualItemRect(rows.item(0)).center())
+    user.settle()
+    assert list(user.rows()) == ["lease", "lease.pdf", "letter.pdf", "lease (2)"]
 
 
 def test_files_come_by_argument_and_by_dialog(user, tiny, tmp_path):
@@ -82,7 +94,7 @@ def test_the_panel_shows_a_drop_at_once_even_while_the_model_is_busy(user, windo
 def test_an_interrupted_prefill_keeps_its_segments_and_goes_on(user, window, brake, tmp_path, interruption):
     brake.after = 5
     user.drop(write_pdf(tmp_path / "a.pdf", filler(400)))
-    user.wait(lambda: "1,280 of" in window.chat.activity.text.text())
+    user.wait(lambda: user.tokens() and f"{128_000 // user.tokens()}% done" in window.chat.activity.text.text())
     assert "left" in window.chat.activity.text.text()
     assert user.rows()["a.pdf"].startswith("Reading, ")
     if interruption == "pause":
@@ -115,7 +127,7 @@ def test_collections_and_documents_are_made_renamed_and_removed(user, window, tm
     user.enter("b.pdf")
     assert "already has" in user.dialog().problem.text()
     user.enter("Lease")
-    user.click("New", within=collections)
+    user.click("New collection", within=collections)
     user.enter("Second")
     assert user.rows() == {"case": "2 documents", "Second": "0 documents"}
     collections.list.setCurrentRow(0)
@@ -126,7 +138,7 @@ def test_collections_and_documents_are_made_renamed_and_removed(user, window, tm
         collections.list.setCurrentRow(row)
         collections.remove_action.trigger()
         user.click("Remove")
-        user.settle()
+        user.let_erase()
         assert list(user.rows()) == left
         assert len(segments(user)) == files
     assert user.problems() == []
@@ -138,7 +150,7 @@ def test_removing_a_collection_while_it_is_prefilled_leaves_nothing(user, window
     user.wait(brake.holding.is_set)
     window.collections.remove_action.trigger()
     user.click("Remove")
-    user.settle()
+    user.let_erase()
     assert user.rows() == {}
     assert segments(user) == []
     assert user.problems() == []
@@ -156,8 +168,9 @@ def test_the_user_is_asked_about_chats_that_quote_a_removed_document(user, tiny,
     assert not user.dialog().checkBox().isChecked()
     user.dialog().checkBox().setChecked(with_chats)
     user.click("Remove")
-    user.settle()
     chats_left = 0 if with_chats else 1
+    assert len(window.chats.list.rows) == chats_left
+    user.let_erase()
     assert len(window.chats.list.rows) == chats_left
     assert len(window.conversation.turns) == chats_left
 
@@ -165,11 +178,7 @@ def test_the_user_is_asked_about_chats_that_quote_a_removed_document(user, tiny,
 def test_a_lost_database_and_a_backup_both_bring_the_documents_back(user, window, tmp_path):
     def choose(start, path):
         start(window, window.state)
-        dialog = user.dialog()
-        dialog.hide()
-        dialog.selectFile(str(path))
-        dialog.accept()
-        user.settle()
+        user.choose_file(path)
 
     user.drop(write_pdf(tmp_path / "a.pdf", "text"))
     user.settle()

@@ -35,7 +35,8 @@ def test_drop_ask_restart_and_ask_again_without_prefilling(user, smol, monkeypat
     window.conversation.streamed.connect(lambda: seen.append(user.last_view().answer.toPlainText()))
     answer = user.ask(QUESTION).answer.toPlainText()
     assert "Rotterdam" in answer
-    assert answer.split()[-3:] == ["sample,", "p.", "3"]
+    assert answer.split()[-1] == "1"
+    assert user.last_view().sources.list.item(0).text().startswith("1  sample.pdf, page 3: “")
     assert len(set(seen)) > 5
     assert all(answer.startswith(piece) for piece in seen)
     tokens = user.tokens()
@@ -51,8 +52,9 @@ def test_drop_ask_restart_and_ask_again_without_prefilling(user, smol, monkeypat
     assert tokens > 300
     assert min(positions) == tokens
     assert window.conversation.turns[0].stats.cached_tokens == tokens
-    for figure in ("Read 3 of 3 pages", "first token in", "tokens/s", "the cache saved"):
-        assert figure in view.figures.text()
+    assert view.footer.text() == "Read 3 of 3 pages"
+    for figure in ("First word in", "tokens a second", "Having read ahead saved"):
+        assert figure in view.footer.toolTip()
     assert len(window.chats.list.rows) == 2
     assert user.problems() == []
 

@@ -88,6 +88,7 @@ def test_what_if_moves_the_bar_and_switching_back_finds_the_old_cache(user, wind
     assert dict(panel.bar.parts)["weights"] < exact["weights"]
     assert window.model.profile.placement.kv_bits == 16
     assert panel.measured["total"].text() == "–"
+    user.settle()
     user.click("Back")
     assert dict(panel.bar.parts) == exact
 

@@ -21,6 +21,7 @@ def test_an_older_reading_says_so_and_is_replaced_after_its_cost_is_shown(user, 
     user.settle()
     assert window.collections.list.rows[1].state.startswith("Ready · 1 page")
     window.viewer.show_citation(Citation(old.digest, old.name, 1, "1", "Pay in a sixty days.", 2), [])
+    user.settle()
     assert window.viewer.older.isHidden()
-    assert window.viewer._marked == [(1, (0, len("Pay in sixty days")))]
+    assert window.viewer.cited == [(1, (0, len("Pay in sixty days")))]
     assert window.viewer.view.marks[0]

@@ -77,6 +77,7 @@ def test_a_server_is_named_agreed_to_for_each_collection_and_kept_across_a_resta
     assert turn.answer == FACTS[1]
     assert window.server_panel.isVisible()
     assert not window.memory.isVisible()
+    assert window.server_panel.answer.text().startswith("Fits. Room for about ")
     assert f"found {turn.stats.cached_tokens} of its" in window.server_panel.last_hit.text()
     assert window.server_panel.tokens.text() == f"{user.tokens()} of 4,096 tokens"
 

@@ -19,7 +19,7 @@ def test_a_document_that_is_put_away_is_no_longer_open(user, window):
     path = str(window.state._facade.library.copies.path(document.digest))
     window.viewer.show_document(document)
     user.settle()
-    assert window.viewer.view.document().pageCount() == 1
+    assert len(window.viewer.view.sizes) == 1
     assert path in [file.path for file in psutil.Process().open_files()]
     window.viewer.put_away()
     assert path not in [file.path for file in psutil.Process().open_files()]

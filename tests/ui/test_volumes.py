@@ -31,7 +31,8 @@ def test_the_plan_shows_before_the_work_and_a_question_goes_first(user, tiny, fi
     user.wait(lambda: brake.holding.is_set() and window.workspace.prefills.progress)
     assert window.memory.volumes.text().startswith(f"{user.tokens():,} tokens in 4 volumes")
     assert "Reading it all: about" in window.memory.disk.text()
-    assert "(volume 1 of 4)" in window.chat.activity.text.text()
+    assert window.chat.activity.text.text().endswith("Now at boiler.pdf")
+    assert window.memory.answer.text() == "Fits, in 4 parts"
     order = []
     window.model.happened.connect(
         lambda e: order.append(e.document.name if hasattr(e, "document") else type(e).__name__)
@@ -60,7 +61,7 @@ def test_a_pause_survives_a_restart_and_a_question(user, tiny, files, brake):
     user.ask("Where is the crane?")
     user.settle()
     assert [path.name for path in files if user.rows()[path.name].startswith("Ready")] == ["crane.pdf"]
-    assert "1 of 4 volumes are read" in window.chat.activity.text.text()
+    assert "paused at 2 of 8 pages" in window.chat.activity.text.text()
     user.click("Resume")
     user.settle()
     assert not window.chat.activity.isVisible()
@@ -68,10 +69,10 @@ def test_a_pause_survives_a_restart_and_a_question(user, tiny, files, brake):
 
 def test_one_click_consults_every_volume(user, window):
     view = user.ask("Where is the crane?")
-    assert "Read 2 of 8 pages (crane.pdf, pages 1-2)" in view.figures.text()
+    assert "Read 2 of 8 pages (crane.pdf, pages 1-2)" in view.footer.toolTip()
     user.click("Read all pages")
     view = user.answer()
-    assert "Read 8 of 8 pages" in view.figures.text()
+    assert "Read 8 of 8 pages" in view.footer.text()
     assert not view.all_button.isVisible()
     assert len(window.conversation.turns) == 1
 
@@ -83,7 +84,7 @@ def test_ticks_choose_what_is_asked(user, window):
     user.qtbot.mouseClick(
         rows.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(15, rows.visualItemRect(rows.item(2)).center().y())
     )
-    assert "Read 2 of 2 pages (lease.pdf, pages 1-2)" in user.ask("Where is the crane?").figures.text()
+    assert "Read 2 of 2 pages (lease.pdf, pages 1-2)" in user.ask("Where is the crane?").footer.toolTip()
     rows.setCurrentRow(1)
     user.qtbot.keyClick(rows, Qt.Key.Key_Space)
     assert user.start().workspace.ticked == {1, 2}
@@ -95,14 +96,15 @@ def test_ask_each_shows_the_cost_fills_the_table_and_keeps_it(user, window, tmp_
     user.click("Ask each")
     page = window.chat.table
     page.field.setPlainText("Who?\n\nWhy?")
-    user.click("Back to the chat")
+    user.click("Ask each")
+    assert not page.isVisible()
     user.click("Ask each")
     user.settle()
-    assert "Each of the 5 documents is asked alone. Reading them for that takes up to" in page.cost.text()
+    assert "Each of the 5 documents is asked alone. Reading them for that takes about" in page.cost.text()
     page.list_saved()
     page.lists.actions()[-1].trigger()
     user.enter("Mine")
-    user.click("Ask each")
+    user.click("Fill the table")
     user.settle()
     page.exports.actions()[1].trigger()
     dialog = window.findChild(QFileDialog)
@@ -184,9 +186,10 @@ def test_a_long_chat_makes_views_only_of_its_last_turns(user, window):
     turn = window.conversation.turns[0]
     chat = window.state._facade.library.chats.create(1, [replace(turn, question=f"Question {n}") for n in range(500)])
     window.conversation.open(chat)
-    assert list(window.chat.transcript.views) == list(range(480, 500))
+    assert 499 in window.chat.transcript.views
+    user.wait(lambda: sorted(window.chat.transcript.views) == list(range(480, 500)))
     user.click("Show earlier turns")
-    assert len(window.chat.transcript.views) == 40
+    user.wait(lambda: len(window.chat.transcript.views) == 40)
 
 
 def test_the_search_box_lists_passages_and_opens_their_pages(user, window):
@@ -205,10 +208,11 @@ def test_the_search_box_lists_passages_and_opens_their_pages(user, window):
 
 def test_the_answer_names_its_scope_and_one_click_widens_it(user, window):
     view = user.ask("What does lease.pdf say of the crane?")
-    assert "Asked of lease.pdf. Read 2 of 8 pages" in view.figures.text()
+    assert view.understood.text() == "Asked of lease.pdf"
+    assert "Read 2 of 8 pages" in view.footer.text()
     user.click("Ask all documents")
     view = user.answer()
-    assert "crane.pdf" in view.figures.text()
+    assert "crane.pdf" in view.footer.toolTip()
     assert not view.widen_button.isVisible()
 
 
@@ -235,12 +239,12 @@ def test_quotes_show_as_they_come_and_stop_composes_from_them(user, window, monk
 
     monkeypatch.setattr(LocalBackend, "open", open_slowly)
     window.conversation.ask("Where is the crane?", everything=True)
-    user.wait(lambda: "(2 of 4)" in user.last_view().figures.text())
+    user.wait(lambda: "(2 of 4)" in user.last_view().footer.text())
     assert "crane.pdf, page 2: The crane." in user.last_view().quotes.text()
     user.click("Stop")
     go_on.set()
     view = user.answer()
-    assert view.figures.text().startswith("Stopped · Read 2 of 8 pages")
+    assert view.footer.text().startswith("Stopped · Read 2 of 8 pages")
     assert window.conversation.turns[0].answer_ids
     user.click("Continue")
-    assert "Read 8 of 8 pages" in user.answer().figures.text()
+    assert "Read 8 of 8 pages" in user.answer().footer.text()

@@ -40,12 +40,6 @@ def export_turns(
         temporary.write_bytes(content)
 
 
-def export_chat(path: Path, file_format: str, title: str, markdown: str) -> None:
-    check_target(path)
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(_pdf_of(title, markdown) if file_format == "pdf" else markdown.encode())
-
-
 def _pdf_of(title: str, markdown: str) -> bytes:
     from preread.export.pdf import pdf_of
 

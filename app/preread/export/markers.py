@@ -9,7 +9,7 @@ from preread.citations.claims import CODE_BLOCK
 from preread.export.markdown import inert
 from preread.library.cells import Cell
 from preread.library.chats import Finish, Turn
-from preread.library.evidence import Checked, Claim, Evidence, PageRun, Verdict
+from preread.library.evidence import Checked, Citation, Claim, Evidence, PageRun, Verdict
 from preread.units import format_count, format_ranges
 
 NOT_STATED = "not stated"
@@ -69,6 +69,10 @@ def place(citation: Placed) -> str:
     label = f"numbered {citation.label}" if citation.unit == "page" else citation.label
     printed = "" if citation.label == str(citation.page) else f" ({label})"
     return f"{citation.file}, {citation.unit} {citation.page}{printed}"
+
+
+def quoted(citation: Citation) -> str:
+    return f"{place(citation)}:\n“{' '.join(citation.quote.split())}”"
 
 
 def coverage(evidence: Evidence, most_files: int | None = _MOST_FILES) -> str:

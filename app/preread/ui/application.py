@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 from preread.errors import PrereadError, describe
 from preread.library.directory import Directory
 from preread.library.inbox import Inbox
+from preread.ui.interpreter import share_the_interpreter
 from preread.ui.window import MainWindow
 from preread.version import __version__
 
@@ -25,11 +26,17 @@ def open_window(data_dir: Path, files: Sequence[Path], overrides: dict[str, Any]
     return window
 
 
-def run_application(data_dir: Path, files: Sequence[Path], overrides: dict[str, Any]) -> int:
+def make_application() -> QApplication:
     application = QApplication(sys.argv[:1])
     application.setApplicationName("Preread")
     application.setApplicationVersion(__version__)
     application.setDesktopFileName("preread")
+    share_the_interpreter(application)
+    return application
+
+
+def run_application(data_dir: Path, files: Sequence[Path], overrides: dict[str, Any]) -> int:
+    application = make_application()
     try:
         inbox = Inbox(Directory(data_dir))
         if not inbox.claim(files):

@@ -4,6 +4,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from preread.library.chats import Turn
+from preread.library.documents import Document
 from preread.ui.chat.transcript import COLUMN_WIDTH
 from preread.ui.state.conversation import Conversation
 from preread.ui.widgets.buttons import button
@@ -39,7 +41,7 @@ class Composer(QWidget):
     def __init__(self, conversation: Conversation) -> None:
         super().__init__(maximumWidth=COLUMN_WIDTH)
         self._conversation = conversation
-        self._replaces: int | None = None
+        self._edited: Turn | None = None
         self._chat_id = conversation.chat_id
         self._can_ask = False
         self.field = _Field()
@@ -70,13 +72,28 @@ class Composer(QWidget):
         self._refresh()
 
     def edit(self, position: int) -> None:
-        self._replaces = position
-        self._set_text(self._conversation.turns[position].question)
+        self._edited = self._conversation.turns[position]
+        self._set_text(self._edited.question)
         self._refresh()
+
+    @property
+    def _replaces(self) -> int | None:
+        turns = self._conversation.turns
+        return turns.index(self._edited) if self._edited in turns else None
+
+    def ask(self, question: str) -> None:
+        if self._can_ask:
+            self.field.setFocus()
+            self._conversation.ask(question)
+
+    def ask_about(self, document: Document, page: int, quote: str) -> None:
+        """Put the passage into the field, for the user to write a question behind it."""
+        lead = self.tr("In {}, {} {} says: “{}”").format(document.name, document.unit, page, " ".join(quote.split()))
+        self._set_text(f"{lead}\n{self.field.toPlainText()}")
 
     def cancel_editing(self) -> None:
         if self._replaces is not None:
-            self._replaces = None
+            self._edited = None
             self.field.clear()
             self._refresh()
 
@@ -91,7 +108,7 @@ class Composer(QWidget):
     def _send(self) -> None:
         if self.send_button.isEnabled():
             text, replaces = self.field.toPlainText(), self._replaces
-            self._replaces = None
+            self._edited = None
             self.field.clear()
             self.field.setFocus()
             self._conversation.ask(text, replaces)
@@ -101,7 +118,7 @@ class Composer(QWidget):
     def _refresh(self) -> None:
         conversation = self._conversation
         if conversation.chat_id != self._chat_id:
-            self._chat_id, self._replaces = conversation.chat_id, None
+            self._chat_id, self._edited = conversation.chat_id, None
         busy = conversation.pending is not None
         self.send_button.setEnabled(self._can_ask and not busy and bool(self.field.toPlainText().strip()))
         self.send_button.setVisible(not busy)

@@ -63,11 +63,3 @@ class WelcomePage(Page):
         there = self.tr("Once you agree, their text is sent to {}, which answers your questions.")
         formats = self.tr("PDFs, scans, Word, slides, e-books, web pages or text. ")
         self.text.setText(formats + (there.format(url) if url else here))
-
-
-class NewChatPage(Page):
-    def __init__(self) -> None:
-        super().__init__()
-        self.headline.setText(self.tr("Ask your documents"))
-        text = self.tr("Each answer says which pages were read.\nIt can still be wrong: click a citation to check it.")
-        self.text.setText(text)

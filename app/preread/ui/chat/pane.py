@@ -5,20 +5,20 @@ from collections.abc import Callable
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
+from preread.library.documents import Document
 from preread.ui.chat.activity import Activity
 from preread.ui.chat.composer import Composer
-from preread.ui.chat.pages import NewChatPage, WelcomePage
+from preread.ui.chat.overview_page import OverviewPage
+from preread.ui.chat.pages import WelcomePage
 from preread.ui.chat.search import SearchBox, SearchPage
 from preread.ui.chat.setup_page import SetupPage
 from preread.ui.chat.transcript import Transcript
-from preread.ui.state.conversation import Conversation
+from preread.ui.chat.undo_bar import UndoBar
 from preread.ui.state.model_control import State
-from preread.ui.state.search import Search
-from preread.ui.state.table import Table
-from preread.ui.state.workspace import Workspace
+from preread.ui.state.window_state import WindowState
 from preread.ui.table.page import TablePage
-from preread.ui.widgets.buttons import button
-from preread.ui.widgets.labels import label
+from preread.ui.widgets.buttons import button, tool
+from preread.ui.widgets.labels import Line
 from preread.ui.widgets.layouts import hbox, vbox
 from preread.ui.widgets.notices import Notices
 from preread.units import format_count
@@ -27,10 +27,7 @@ from preread.units import format_count
 class ChatPane(QFrame):
     def __init__(
         self,
-        workspace: Workspace,
-        conversation: Conversation,
-        table: Table,
-        search: Search,
+        state: WindowState,
         add_files: QAction,
         edit_instructions: QAction,
         check_text: QAction,
@@ -38,20 +35,24 @@ class ChatPane(QFrame):
     ) -> None:
         super().__init__()
         self.setObjectName("page")
-        self.setMinimumWidth(420)
+        self.setMinimumWidth(340)
+        workspace, conversation, table, search = state.workspace, state.conversation, state.table, state.search
         self._workspace, self._conversation, self._table = workspace, conversation, table
         self._search = search
         self._step: tuple[bool, bool] | None = None  # the focus moves when the thing to do next changes
-        self.title = label(role="title")
+        self.title = Line("title")
         self.problems = Notices("problem", self.tr("Problems"))
         self.notices = Notices("notice", self.tr("Notices"))
         self.activity = Activity(workspace, conversation, table)
         self.setup = SetupPage(workspace.model)
         self.welcome = WelcomePage(add_files.trigger, add_sample)
-        self.new_chat = NewChatPage()
+        self.new_chat = OverviewPage(state.overviews, workspace)
         self.transcript = Transcript(conversation)
         self.table = TablePage(table, workspace)
-        self._table_button = button("", lambda: table.show(not table.is_shown), "quiet")
+        self._table_button = button(self.tr("Ask each"), lambda: table.show(not table.is_shown), "quiet", "table-2")
+        self._table_button.setCheckable(True)
+        self._table_button.setToolTip(self.tr("Put the same questions to each document, in a table (Ctrl+T)"))
+        self.undo_bar = UndoBar(workspace.removals)
         self.search_box, self.hits = SearchBox(search), SearchPage(search)
         self.search_box.hits_asked.connect(self.hits.setFocus)
         self.composer = Composer(conversation)
@@ -59,18 +60,20 @@ class ChatPane(QFrame):
         for page in (self.welcome, self.setup, self.new_chat, self.transcript, self.table, self.hits):
             self.pages.addWidget(page)
         self._header = QFrame()
-        instructions = button(self.tr("Instructions…"), edit_instructions.trigger, "quiet")
-        self._check_button = button(self.tr("Check a text…"), check_text.trigger, "quiet")
+        self._check_button = tool("list-checks", self.tr("Check a text…"), check_text.trigger, "Ctrl+K")
+        self._export_button = tool("download", self.tr("Export the chat…"), self._export, "Ctrl+E")
         tools = (
             self._table_button,
             self._check_button,
-            instructions,
-            button(self.tr("Add documents…"), add_files.trigger, "quiet"),
+            tool("sliders-horizontal", self.tr("Instructions…"), edit_instructions.trigger, "Ctrl+I"),
+            self._export_button,
+            tool("file-plus", self.tr("Add documents…"), add_files.trigger, "Ctrl+O"),
         )
-        hbox(self.title, *tools, parent=self._header, margins=(0, 0, 0, 0), stretched=self.title)
+        hbox(self.title, *tools, parent=self._header, margins=(0, 0, 0, 0), spacing=4, stretched=self.title)
         top = vbox(
             self._header,
             self.search_box,
+            self.undo_bar,
             self.problems,
             self.notices,
             self.activity,
@@ -79,6 +82,7 @@ class ChatPane(QFrame):
         )
         vbox(top, self.pages, hbox(self.composer), parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self.pages)
         self.transcript.edit_asked.connect(self.composer.edit)
+        self.new_chat.question_chosen.connect(self.composer.ask)
         for source in (workspace, workspace.model):
             source.failed.connect(self.problems.add)
             source.noticed.connect(self.notices.add)
@@ -88,6 +92,14 @@ class ChatPane(QFrame):
         search.changed.connect(self.refresh)
         self.refresh()
 
+    def _export(self) -> None:
+        self.transcript.export_asked.emit(self._conversation.turns)
+
+    def ask_about(self, document: Document, page: int, quote: str) -> None:
+        self._search.clear()
+        self._table.show(False)
+        self.composer.ask_about(document, page, quote)
+
     def focus_next_step(self) -> None:
         (self.pages.currentWidget() or self if self.composer.isHidden() else self.composer).setFocus()
 
@@ -96,7 +108,7 @@ class ChatPane(QFrame):
         collection, has_documents = workspace.current, bool(workspace.documents)
         self.title.setText("" if collection is None else collection.name)
         self._header.setVisible(collection is not None)
-        self._table_button.setText(self.tr("Back to the chat") if self._table.is_shown else self.tr("Ask each"))
+        self._table_button.setChecked(self._table.is_shown)
         for widget in (self._table_button, self._check_button):
             widget.setVisible(workspace.is_answerable)
         self.welcome.name_server(model.server.url if model.server else None)
@@ -111,14 +123,13 @@ class ChatPane(QFrame):
             self.pages.setCurrentWidget(self.transcript)
         else:
             self.pages.setCurrentWidget(self.new_chat if has_documents else self.welcome)
+        self._export_button.setVisible(self.pages.currentWidget() is self.transcript and bool(conversation.turns))
         self.composer.setVisible(self.pages.currentWidget() in (self.transcript, self.new_chat))
         if (step := (self.composer.isHidden(), model.state is State.NO_MODEL and model.download is None)) != self._step:
             self._step = step
             if not self.search_box.hasFocus():
                 self.focus_next_step()
-        if not model.has_model:
-            self.composer.allow(False, self.tr("Starting…"))
-        elif not has_documents:
+        if not has_documents:
             self.composer.allow(False, self.tr("Add a document to go on"))
         elif workspace.needs_consent:
             self.composer.allow(False, self.tr("Agree above to send this collection, or use this computer's model"))

@@ -62,7 +62,9 @@ def choose_backup(parent: QWidget, state: WindowState) -> None:
         return parent.tr("Backed up {} to {}. The file is not encrypted.").format(what, done.path)
 
     def take(path: Path) -> None:
-        _Progress(parent, state.workspace, title, state.upkeep.back_up(path), say)
+        state.workspace.removals.then(
+            lambda: _Progress(parent, state.workspace, title, state.upkeep.back_up(path), say)
+        )
 
     prompts.choose_target(parent, title, f"Library {time.strftime('%Y-%m-%d')}{SUFFIX}", f"*{SUFFIX}", take)
 
@@ -74,4 +76,5 @@ def choose_restore(parent: QWidget, state: WindowState) -> None:
         for path in paths:
             _Progress(parent, state.workspace, title, state.upkeep.restore(path), lambda found: found.notice())
 
+    state.workspace.removals.commit()  # or what is being removed would count as present
     prompts.choose_paths(parent, title, take, parent.tr("Backups (*{});;All files (*)").format(SUFFIX))

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QScrollArea, QStackedWidg
 
 from preread.export.markers import tally, with_sources
 from preread.ui.chat.answer_view import AnswerView
+from preread.ui.chat.sources import Sources
 from preread.ui.state.text_check import TextCheck
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label, show_if_any
@@ -23,10 +24,11 @@ class CheckDialog(QDialog):
         self.field = QPlainTextEdit(tabChangesFocus=True)
         self.field.setAccessibleName(self.tr("The text to check"))
         self.field.setPlaceholderText(self.tr("Paste a draft, a summary or another program's answer."))
-        self.view = AnswerView()
+        self.view, self.sources = AnswerView(), Sources()
+        self.sources.citation_clicked.connect(self.view.citation_clicked)
         page, scroller = QWidget(), QScrollArea(widgetResizable=True)
         page.setObjectName("page")
-        vbox(self.view, STRETCH, parent=page, margins=(0, 4, 4, 4))
+        vbox(self.view, self.sources, STRETCH, parent=page, margins=(0, 4, 4, 4))
         scroller.setWidget(page)
         scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._pages = QStackedWidget()
@@ -50,7 +52,8 @@ class CheckDialog(QDialog):
         state = self.tr("Each sentence is compared with the ticked documents of the open collection.")
         if result is not None:
             self.view.show_turn(result)
-            state = self.tr("{}. Click a marker to see its page.").format(tally(result.evidence))
+            self.sources.show_sources(result.evidence)
+            state = self.tr("{}. Click a number to see its page.").format(tally(result.evidence))
         elif check.is_running:
             state = self.tr("Waiting for the model…")
             if check.progress is not None:

@@ -2,17 +2,18 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QPoint, Signal
 from PySide6.QtGui import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from preread.library.collections import Collection
 from preread.library.documents import Document
 from preread.library.rereading import OLDER_READER
+from preread.ui.dialogs.moving import MoveDialog
 from preread.ui.sidebar.rows import Row, RowList
 from preread.ui.state.workspace import Workspace
 from preread.ui.widgets import prompts
-from preread.ui.widgets.buttons import button
+from preread.ui.widgets.buttons import tool
 from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import hbox, vbox
 from preread.units import format_count
@@ -26,14 +27,16 @@ class CollectionList(QWidget):
         super().__init__()
         self._workspace = workspace
         self.list = RowList(self.tr("Collections and documents"))
-        new = button(self.tr("New"), self.create_collection, "quiet")
-        new.setAccessibleName(self.tr("New collection"))
+        new = tool("folder-plus", self.tr("New collection"), self.create_collection, "Ctrl+Shift+N")
         heading = label(self.tr("Collections"), "section")
         header = hbox(heading, new, margins=(8, 0, 0, 0), stretched=heading)
-        vbox(header, self.list, parent=self, margins=(8, 12, 8, 4))
+        self._empty = label(self.tr("Drop files here to make a collection of them."), "muted")
+        self._empty.setContentsMargins(8, 4, 8, 0)
+        vbox(header, self._empty, self.list, parent=self, margins=(8, 12, 8, 4), stretched=self.list)
         add = self.list.add_action
-        self.open_action = add(self.tr("Show &what was read"), Qt.Key.Key_Return, self._open)
+        self.open_action = add(self.tr("&Open the document"), Qt.Key.Key_Return, self._open)
         self.rename_action = add(self.tr("Re&name…"), Qt.Key.Key_F2, self._rename)
+        self.move_action = add(self.tr("&Move to another collection…"), Qt.Key.Key_F4, self._move)
         self.reread_action = add(self.tr("Read a&gain…"), Qt.Key.Key_F5, self._reread)
         self.remove_action = add(self.tr("&Remove…"), Qt.Key.Key_Delete, self._remove)
         self.tick_all_action = add(self.tr("&Tick all documents"), Qt.Key.Key_Plus, lambda: self._tick_all(True))
@@ -61,16 +64,26 @@ class CollectionList(QWidget):
             state += self.tr(" · watching") if workspace.watched(collection.id) else ""
             rows.append(Row(f"c{collection.id}", collection, collection.name, state, heading=True, progress=progress))
             rows += self._document_rows(collection.id, documents) if is_open else []
+        self._empty.setVisible(not rows)
         current = self.list.current()
         stays = current is not None and current.indented and any(row.key == current.key for row in rows)
         self.list.show_rows(rows, current.key if current is not None and stays else f"c{workspace.current_id}")
         for action in (self.open_action, self.rename_action, self.reread_action, self.remove_action):
             action.setEnabled(bool(rows))
+        self.move_action.setEnabled(isinstance(self._subject(), Document))
+
+    def collection_at(self, point: QPoint) -> Collection | None:
+        """Give the collection whose row, or whose document's row, lies at this point of the screen."""
+        at = self.list.indexAt(self.list.viewport().mapFromGlobal(point)).row()
+        subject = self.list.rows[at].subject if at >= 0 else None
+        return subject if isinstance(subject, Collection) else self._workspace.current if subject else None
 
     def _document_rows(self, collection_id: int, documents: list[Document]) -> list[Row]:
         prefills = self._workspace.prefills
         shares, blocked = prefills.shares(collection_id), prefills.obstacle(collection_id) is not None
         unread = self.tr("Waiting") if self._workspace.is_queued(collection_id) else self.tr("Not read yet")
+        if collection_id not in prefills.plans and not self._workspace.needs_consent:
+            unread = ""  # what is read is known only with the model
         return [self._document_row(d, shares.get(d.id, 0.0), unread, blocked, len(documents) > 1) for d in documents]
 
     def _document_row(self, document: Document, share: float, unread: str, blocked: bool, has_box: bool) -> Row:
@@ -88,12 +101,12 @@ class CollectionList(QWidget):
         if document.pages_with_text < document.page_count:
             pages = self.tr("text on {:,} of {}").format(document.pages_with_text, pages)
         pages += f" · {format_count(len(document.warnings), 'warning')}" if document.warnings else ""
-        state += self.tr(" · older reading") if document.has_older_reader else ""
+        older = self.tr("older reading") if document.has_older_reader else ""
         return Row(
             key=f"d{document.id}",
             subject=document,
             title=document.name,
-            state=f"{state} · {pages}",
+            state=" · ".join(filter(None, [state, older, pages])),
             indented=True,
             problem=blocked,
             progress=progress,
@@ -113,6 +126,7 @@ class CollectionList(QWidget):
     def _chosen(self) -> None:
         if isinstance(subject := self._subject(), Collection):
             self._workspace.select(subject.id)
+        self.move_action.setEnabled(isinstance(subject, Document))
 
     def _open(self) -> None:
         subject = self._subject()
@@ -133,16 +147,18 @@ class CollectionList(QWidget):
             prompt = self.tr("New name (nothing is read again):")
             prompts.ask_line(self, self.tr("Rename"), prompt, subject.name, partial(self._workspace.rename, subject))
 
+    def _move(self) -> None:
+        if isinstance(subject := self._subject(), Document):
+            prompts.show(MoveDialog(self._workspace, subject, self))
+
     def _remove(self) -> None:
         if (subject := self._subject()) is None:
             return
         if isinstance(subject, Collection):
-            question = self.tr(
-                "Remove “{}” with its documents, chats and cache?\n\nYour original files stay as they are."
-            )
+            question = self.tr("Remove “{}” with its documents and chats?\n\nYour original files stay as they are.")
         else:
             question = self.tr(
-                "Remove “{}”?\n\nDocuments behind it in its volume are read again. Your original file stays as it is."
+                "Remove “{}”?\n\nDocuments that were read behind it are read again. Your original file stays as it is."
             )
 
         workspace = self._workspace

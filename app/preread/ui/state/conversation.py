@@ -1,5 +1,6 @@
 """The conversation holds the open chat, and the answer that is being written."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -23,14 +24,16 @@ from preread.jobs import Ending, Job
 from preread.library.chats import Chat, Turn
 from preread.library.library import Library
 from preread.library.summaries import Note
+from preread.ui.state.model_control import State
+from preread.ui.state.removals import Removal
 from preread.ui.state.workspace import Workspace
 
 
 @dataclass
 class Pending:
     question: Question
-    job: Job[Facade]
     text: str  # the answer so far
+    job: Job[Facade] | None = None  # none while the question waits for the model's start, or for a removal
     documents_ready: bool = False
     consulting: Consulting | None = None
     thought: str = ""
@@ -57,6 +60,9 @@ class Conversation(QObject):
         workspace.selected.connect(self._open_latest)
         workspace.chats_changed.connect(self._reload)
         workspace.removing.connect(self._stop_in)
+        workspace.removals.failed.connect(self._withdraw)  # its turn's position may no longer hold
+        for signal in (workspace.model.changed, workspace.removals.changed):
+            signal.connect(self._send_if_ready)
         self._open_latest()
 
     @property
@@ -67,26 +73,53 @@ class Conversation(QObject):
         return pending if is_shown else None
 
     def chats(self, search: str = "") -> list[Chat]:
-        return self._chats.of(self._workspace.current_id or 0, search)
+        chats = self._chats.of(self._workspace.current_id or 0, search)
+        return [chat for chat in chats if not self._workspace.removals.hides(Chat, chat.id)]
+
+    def _turns_of(self, chat_id: str | None) -> list[Turn]:
+        hides = self._workspace.removals.hides
+        turns = [] if hides(Chat, chat_id) else self._chats.turns(chat_id or "")
+        return [turn for turn in turns if not hides(chat_id, turn)]
 
     def open(self, chat_id: str | None) -> None:
         """Open a chat, or with None a new one."""
-        self.turns = self._chats.turns(chat_id or "")
+        self.turns = self._turns_of(chat_id)
         self.chat_id = chat_id if self.turns else None  # it may have been deleted
         self.changed.emit()
         self.chats_changed.emit()
 
-    def with_servers_note(self, question: str) -> str:
-        return self._workspace.with_servers_note(question, self._workspace.current_id or 0)
+    def rename(self, chat_id: str, title: str) -> None:
+        self._chats.rename(chat_id, title)
+        self.chats_changed.emit()
 
     def remove(self, chat_id: str) -> None:
         if self.pending is not None and self.pending.question.chat == chat_id:
             self.cancel()
-        self._library.remove_chat(chat_id)
-        self._workspace.purge()
+        self._remove(self.tr("The chat was deleted."), (Chat, chat_id), chat_id, None)
         if chat_id == self.chat_id:
             self.open(None)
-        self.chats_changed.emit()
+
+    def remove_turn(self, position: int) -> None:
+        if (chat_id := self.chat_id) is not None and self.pending is None:
+            turn = self.turns[position]
+            hidden = (chat_id, turn) if len(self.turns) > 1 else (Chat, chat_id)
+            self._remove(self.tr("The answer was deleted."), hidden, chat_id, turn)
+
+    def _remove(self, text: str, hidden: Hashable, chat_id: str, turn: Turn | None) -> None:
+        def undone() -> None:
+            if workspace.current_id == collection_id:
+                self.open(chat_id)
+
+        workspace, collection_id = self._workspace, self._workspace.current_id or 0
+        workspace.removals.offer(
+            Removal(
+                text=workspace.with_servers_note(text, collection_id),
+                hidden=frozenset([hidden]),
+                erase=lambda library: library.remove_chat(chat_id, turn),
+                after=workspace.purge,
+                undone=undone,
+            )
+        )
 
     def ask(
         self,
@@ -116,15 +149,34 @@ class Conversation(QObject):
     def _start(self, question: Question) -> None:
         if self.pending is not None:
             return
-        job = self._workspace.model.submit(lambda facade: facade.ask(question), self._ended, self._happened)
-        self.pending = Pending(question, job, self.turns[-1].answer if question.continues else "")
+        self.pending = Pending(question, self.turns[-1].answer if question.continues else "")
         self.changed.emit()
+        self._workspace.removals.commit()
+        self._send_if_ready()
+
+    def _send_if_ready(self) -> None:
+        pending, model = self.pending, self._workspace.model
+        if pending is None or pending.job is not None:
+            return
+        if model.state is State.NO_MODEL:
+            self._withdraw()
+        elif model.has_model and not self._workspace.removals.is_erasing:
+            pending.job = model.submit(lambda facade: facade.ask(pending.question), self._ended, self._happened)
+            self.streamed.emit()
+
+    def _withdraw(self) -> None:
+        if self.pending is not None and self.pending.job is None:
+            self._ended(Ending(cancelled=True))
 
     def continue_answer(self) -> None:
         self.ask(self.turns[-1].question, replaces=len(self.turns) - 1, continues=True)
 
     def say(self, message: str) -> None:
         self._workspace.noticed.emit(message)
+
+    @property
+    def awaits_model(self) -> bool:
+        return self._workspace.model.state is not State.READY
 
     def consult_all(self, position: int) -> None:
         self.ask(self.turns[position].question, replaces=position, everything=True)
@@ -143,11 +195,13 @@ class Conversation(QObject):
             self.cancel()
 
     def cancel(self) -> None:
-        if self.pending is not None:
+        if self.pending is not None and self.pending.job is not None:
             self._workspace.model.worker.jobs.cancel(self.pending.job)
+        else:
+            self._withdraw()
 
     def _reload(self) -> None:
-        if self.pending is None and (turns := self._chats.turns(self.chat_id or "")) != self.turns:
+        if self.shown_pending is None and (turns := self._turns_of(self.chat_id)) != self.turns:
             self.open(self.chat_id if turns else None)
         self.chats_changed.emit()
 

@@ -19,8 +19,9 @@ from preread.jobs import Ending, Job, Rank
 from preread.library.library import Library
 from preread.models import hub
 from preread.models.catalogue import recommendations
-from preread.models.hardware import detect_hardware
+from preread.models.hardware import Hardware, detect_hardware
 from preread.models.placement import Options
+from preread.ui.interpreter import load_torchs_libraries
 from preread.ui.state.model_downloads import ModelDownloads
 from preread.ui.state.worker import Worker
 
@@ -39,6 +40,8 @@ class State(Enum):
 class ModelControl(ModelDownloads):
     model_opened = Signal()  # another model, or another precision
     happened = Signal(object)  # an event of any job of the model's thread
+    awaited = Signal()  # a job has been given to that thread
+    job_ended = Signal()
 
     def __init__(self, library: Library, overrides: dict[str, Any], parent: QObject) -> None:
         super().__init__(library, overrides, parent)
@@ -73,7 +76,11 @@ class ModelControl(ModelDownloads):
                 self.offers = list(dict.fromkeys(filter(None, [options.model, *self.offers])))
                 self._set_state(State.NO_MODEL)
 
-        self.worker.submit(lambda facade: detect_hardware(options.device), detected)
+        def detect(facade: Facade) -> Hardware:
+            load_torchs_libraries()
+            return detect_hardware(options.device, has_window=True)
+
+        self.worker.submit(detect, detected)
 
     @property
     def _remote(self) -> "ServerBackend | None":
@@ -171,7 +178,9 @@ class ModelControl(ModelDownloads):
                 self.failed.emit(ending.error)
             on_end(ending)
             self._follow_server(ending)
+            self.job_ended.emit()
 
+        self.awaited.emit()
         return self.worker.submit(work, ended, happened, rank)
 
     def _follow_server(self, ending: Ending) -> None:
@@ -210,7 +219,8 @@ class ModelControl(ModelDownloads):
 
         def work(facade: Facade) -> LocalBackend:
             folder = hub.fetch_description(options.model or "")
-            return facade.use(describe_model(options, folder, detect_hardware(options.device), facade.library))
+            hardware = detect_hardware(options.device, has_window=True)
+            return facade.use(describe_model(options, folder, hardware, facade.library))
 
         def ended(ending: Ending) -> None:
             if ending.finished:

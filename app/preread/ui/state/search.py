@@ -30,7 +30,7 @@ class Search(QObject):
 
     def start(self, query: str) -> None:
         """Search the ticked documents. The last hits stay in sight until the new ones are there."""
-        collection_id, only = self._workspace.current_id, self._workspace.ticked
+        collection_id, only = self._workspace.current_id, self._workspace.in_reach
         if collection_id is None or not query.strip():
             self.clear()
             return

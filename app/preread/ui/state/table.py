@@ -135,7 +135,7 @@ class Table(QObject):
             elif ending.finished:
                 self._workspace.noticed.emit(self.tr("The table is in {}.").format(path))
 
-        self._workspace.parser.submit(write, ended)
+        self._workspace.exporter.submit(write, ended)
         self.is_exporting = True
         self.progressed.emit()
 

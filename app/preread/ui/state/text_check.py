@@ -27,6 +27,9 @@ class TextCheck(QObject):
         return self._job is not None
 
     def start(self, text: str) -> None:
+        self._workspace.removals.then(lambda: self._start(text))
+
+    def _start(self, text: str) -> None:
         collection_id, only = self._workspace.current_id, self._workspace.ticked
         if self._job is not None or collection_id is None:
             return

@@ -44,6 +44,7 @@ class Upkeep:
 
     def __init__(self, library: Library, workspace: Workspace) -> None:
         self._storage, self._parser, self._model = library.storage, workspace.parser, workspace.model
+        self._exporter = workspace.exporter
 
     def disk(self) -> Disk:
         storage = self._storage
@@ -80,6 +81,9 @@ class Upkeep:
 
     def back_up(self, path: Path) -> Task:
         return Task(self._parser, lambda facade: back_up(facade.library, path))
+
+    def export(self, write: Callable[[], object]) -> Task:
+        return Task(self._exporter, lambda facade: write())
 
     def restore(self, path: Path) -> Task:
         return Task(self._parser, lambda facade: restore(facade.library, path))

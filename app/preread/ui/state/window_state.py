@@ -12,6 +12,7 @@ from preread.library.inbox import Inbox
 from preread.ui.state.conversation import Conversation
 from preread.ui.state.model_control import ModelControl
 from preread.ui.state.originals import Originals
+from preread.ui.state.overviews import Overviews
 from preread.ui.state.search import Search
 from preread.ui.state.table import Table
 from preread.ui.state.text_check import TextCheck
@@ -29,6 +30,7 @@ class WindowState(QObject):
         self.model = ModelControl(library, overrides, self)
         self.workspace = Workspace(facade, self.model, self)
         self.conversation = Conversation(library, self.workspace, self)
+        self.overviews = Overviews(library, self.workspace, self.conversation, self)
         self.table = Table(library, self.workspace, self)
         self.text_check = TextCheck(self.workspace, self)
         self.search = Search(library, self.workspace, self)
@@ -39,6 +41,8 @@ class WindowState(QObject):
             self.model.downloader,
             self.model.prober,
             self.workspace.parser,
+            self.workspace.exporter,
+            self.workspace.removals.worker,
             self.originals.converter,
             self.search.worker,
         )
@@ -52,6 +56,8 @@ class WindowState(QObject):
             worker.jobs.wait()
         self.model.shut_down()
         with suppress(PrereadError):  # a full disk must not keep the window from closing
+            self.workspace.removals.finish()
+        with suppress(PrereadError):
             self.set_preference("geometry", geometry)
             self._facade.library.keep_snapshot()
         self._facade.close()

@@ -1,4 +1,4 @@
-"""The workspace knows which collection is open, and adds to it and removes from it."""
+"""The workspace adds files to the shelf, and follows watched folders and what other processes change."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,53 +8,34 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from preread.api.facade import Facade
 from preread.documents.discovery import display_name
-from preread.documents.formats import named_format
-from preread.errors import PrereadError
 from preread.events import Added, Notice, Parsing, Refused, Work
 from preread.jobs import Ending, Job
-from preread.library.collections import DEFAULT_INSTRUCTIONS, Collection
 from preread.library.documents import Document
-from preread.library.library import Library
 from preread.library.rereading import Rereading
-from preread.mcp.configuration import client_configuration
 from preread.ui.state.model_control import ModelControl
-from preread.ui.state.prefills import Prefills
+from preread.ui.state.shelf import Shelf, without_ending
 from preread.ui.state.worker import Worker
 
 WATCH_MS = 5000
 LIBRARY_MS = 1000
 SNAPSHOT_MS = 30_000
-_LOCK_PATIENCE_S = 5  # the window stands still meanwhile
 _IMPORT_REPAINT_MS = 150  # small files arrive faster than a long list can be shown
 
 
-class Workspace(QObject):
-    contents_changed = Signal()  # collections or documents
-    chats_changed = Signal()  # by another process, or with a document
-    selected = Signal()
-    removing = Signal(int)  # from this collection: before a document's file may go
-    progressed = Signal()  # `parsing`, or anything of `prefills`
-    noticed = Signal(str)
-    failed = Signal(str)
+class Workspace(Shelf):
     password_needed = Signal(int, object)  # the collection and the refusal
 
     def __init__(self, facade: Facade, model: ModelControl, parent: QObject) -> None:
-        super().__init__(parent)
-        library, self._needs_recovering = facade.library, facade.needs_recovering
-        self._library, self.model = library, model
-        self.parser = Worker(library.folder, self)  # a queue of its own, so a drop during a prefill shows at once
+        super().__init__(library := facade.library, model, parent)
+        self._needs_recovering = facade.needs_recovering
+        self.exporter = Worker(library.folder, self)  # an export waits for no import
         self.parsing: Parsing | None = None
-        self.prefills = Prefills(library, model, self.parser, self)
         self._imports: dict[Job[Facade], int] = {}
         self._unwatched: set[int] = set()  # their import was cancelled, and a look at their folders would restart it
         self._repaint = QTimer(self, singleShot=True, interval=_IMPORT_REPAINT_MS)
         self._repaint.timeout.connect(self._show_import)
-        ids = [collection.id for collection in library.collections.all()]
-        last = library.settings.get("collection")
-        self.current_id: int | None = last if last in ids else next(iter(ids), None)
+        self.erasing.connect(self._cancel_imports_to)
         model.model_opened.connect(self._model_opened)
-        self.prefills.changed.connect(self.progressed)
-        self.prefills.failed.connect(self.failed)
         self.watch_timer = QTimer(self, interval=WATCH_MS)  # polling also works on network drives and in subfolders
         self.watch_timer.timeout.connect(self._look_at_folders)
         self.watch_timer.start()
@@ -68,116 +49,12 @@ class Workspace(QObject):
         self.snapshot_timer.timeout.connect(self._keep_snapshot)
         self.snapshot_timer.start()
 
-    @property
-    def collections(self) -> list[Collection]:
-        return self._library.collections.all()
-
-    @property
-    def current(self) -> Collection | None:
-        return next((found for found in self.collections if found.id == self.current_id), None)
-
-    @property
-    def documents(self) -> list[Document]:
-        return self.documents_of(self.current_id or 0)
-
-    def documents_of(self, collection_id: int) -> list[Document]:
-        return self._library.documents.of(collection_id)
-
-    @property
-    def needs_consent(self) -> bool:
-        return bool(self.documents) and self.prefills.needs_consent(self.current_id or 0)
-
-    @property
-    def is_answerable(self) -> bool:
-        return self.model.has_model and bool(self.documents) and not self.needs_consent
-
-    def consent(self, collection_id: int, url: str) -> None:
-        self.prefills.consent(collection_id, url)
-        self.contents_changed.emit()
-
-    def with_servers_note(self, question: str, collection_id: int) -> str:
-        """Add to a question before a removal what that cannot reach."""
-        return "\n\n".join([question, *self._library.sent.out_of_reach(collection_id)])
-
-    def client_configuration(self, collection: Collection) -> str:
-        return client_configuration(self._library.folder, collection.name)
-
-    def watched(self, collection_id: int) -> list[Path]:
-        return self._library.watches.of(collection_id)
-
-    def unused_name(self, name: str) -> str:
-        return self._library.collections.unused_name(name)
-
-    def quoting_chats(self, document: Document) -> int:
-        return len(self._library.quoting_chats(document))
-
-    def set_instructions(self, collection: Collection, text: str) -> None:
-        self._library.collections.set_instructions(collection, None if text.strip() == DEFAULT_INSTRUCTIONS else text)
-
-    @property
-    def ticked(self) -> frozenset[int] | None:
-        """Give the documents to ask, or None for all. A single document has no tick to take away."""
-        documents = self.documents
-        ticked = frozenset(document.id for document in documents if document.ticked)
-        return None if len(documents) in (1, len(ticked)) else ticked
-
-    def tick(self, documents: Sequence[Document], ticked: bool) -> None:
-        self._library.documents.tick(documents, ticked)
-        self.contents_changed.emit()
-
     def is_queued(self, collection_id: int) -> bool:
         return self.prefills.is_queued(collection_id) or collection_id in self._imports.values()
 
-    def select(self, collection_id: int | None) -> None:
-        if collection_id == self.current_id:
-            return
-        if self.current_id is not None and not self.prefills.unsaved(self.current_id):
-            self.prefills.stop(self.current_id)  # it was only being restored, and is not wanted now
-        self.current_id = collection_id
-        self._library.settings.set("collection", collection_id)
-        self.selected.emit()
-        if collection_id is not None:
-            self.prefills.plan_and_prefill(collection_id)
-
-    def create_collection(self, name: str) -> Collection:
-        collection = self._library.collections.create(name)
-        self.contents_changed.emit()
-        self.select(collection.id)
-        return collection
-
-    def rename(self, item: Collection | Document, name: str) -> None:
-        if isinstance(item, Collection):
-            self._library.collections.rename(item, name)
-        else:
-            self._library.documents.rename(item, name)
-        self.contents_changed.emit()
-
-    def remove(self, item: Collection | Document, with_chats: bool = False) -> None:
-        try:
-            with self._library.directory.writing(_LOCK_PATIENCE_S):
-                self._remove(item, with_chats)
-        except PrereadError as error:
-            self.failed.emit(str(error))
-
-    def _remove(self, item: Collection | Document, with_chats: bool) -> None:
-        collection_id = item.id if isinstance(item, Collection) else item.collection
-        self.removing.emit(collection_id)
-        self.prefills.forget(collection_id)
-        if isinstance(item, Collection):
-            for job in [job for job, target in self._imports.items() if target == item.id]:
-                self.parser.jobs.cancel(job)
-            self._library.remove_collection(item)
-            if self.current_id == item.id:
-                self._select_first()
-        else:
-            self._library.remove_document(item, with_chats)
-            self.chats_changed.emit()
-            self.prefills.plan_and_prefill(collection_id)
-        self.purge()
-        self.contents_changed.emit()
-
-    def purge(self) -> None:
-        self.in_background(Library.purge)
+    def _cancel_imports_to(self, collection_id: int) -> None:
+        for job in [job for job, target in self._imports.items() if target == collection_id]:
+            self.parser.jobs.cancel(job)
 
     def _keep_snapshot(self) -> None:
         def ended(ending: Ending) -> None:
@@ -187,11 +64,6 @@ class Workspace(QObject):
 
         if self.parser.jobs.is_idle():
             self.parser.submit(lambda facade: facade.library.keep_snapshot(), ended)
-
-    def in_background(self, work: Callable[[Library], object]) -> None:
-        self.parser.submit(
-            lambda facade: work(facade.library), lambda end: self.failed.emit(end.error) if end.error else None
-        )
 
     def _note_contents(self) -> None:
         self._stamps = self._library.stamps()[0], *self._stamps[1:]
@@ -212,14 +84,17 @@ class Workspace(QObject):
         if caches != self._stamps[2]:
             self.progressed.emit()
 
-    def add_to_new_collection(self, paths: Sequence[Path]) -> None:
-        """Name a collection after what was dropped. Where one has that name already, the files join it."""
+    def add_to_new_collection(self, paths: Sequence[Path], may_join: bool = True) -> None:
+        """Name a collection after what was dropped. Where one has that name already, the files may join it."""
+
+        def add() -> None:
+            known = self._library.collections.find(name) if may_join else None
+            self.select((known or self.create_collection(self.unused_name(name))).id)
+            self.add(paths)
+
         first = paths[0].absolute()
-        name = display_name(first.parent if len(paths) > 1 else first)
-        name = name.rpartition(".")[0] if named_format(Path(name)) else name
-        collection = self._library.collections.find(name) or self.create_collection(name)
-        self.select(collection.id)
-        self.add(paths)
+        name = without_ending(display_name(first.parent if len(paths) > 1 else first))
+        self.removals.then(add)
 
     def watch(self, folder: Path) -> None:
         """Add what it holds now, and from then on what is new or changed."""
@@ -240,7 +115,8 @@ class Workspace(QObject):
             if ending.result and target == self.current_id and not self._imports:
                 self._import(ending.result, target, None)
 
-        if target not in self._unwatched and self.parser.jobs.is_idle() and self._library.watches.of(target):
+        is_idle = self.parser.jobs.is_idle() and not self.removals.is_busy
+        if target not in self._unwatched and is_idle and self._library.watches.of(target):
             self.parser.submit(lambda facade: facade.changed_files(target), ended)
 
     def add(self, paths: Sequence[Path], collection_id: int | None = None, password: str | None = None) -> None:
@@ -250,7 +126,7 @@ class Workspace(QObject):
         else:
             self._unwatched.discard(target)
             self._library.collections.set_paused(target, False)
-            self._import(paths, target, password)
+            self.removals.then(lambda: self._import(paths, target, password))
 
     def _import(self, paths: Sequence[Path], target: int, password: str | None) -> None:
         def work(facade: Facade) -> Work[None]:
@@ -308,9 +184,6 @@ class Workspace(QObject):
 
         job = self.parser.submit(work, ended, happened)
         self._imports[job] = target
-
-    def _select_first(self) -> None:
-        self.select(next((other.id for other in self._library.collections.all()), None))
 
     def _show_import(self) -> None:
         self._repaint.stop()

@@ -13,7 +13,7 @@ from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button, tool
 from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import STRETCH, hbox, vbox
-from preread.units import format_bytes, format_count, format_duration
+from preread.units import format_bytes, format_count, format_wait
 
 
 class TablePage(QWidget):
@@ -38,8 +38,8 @@ class TablePage(QWidget):
         self.view.citation_clicked.connect(self.citation_clicked)
         self.column_button = tool("columns-3", self.tr("Sort the column, or set its type"), self._show_menu, "Alt+Down")
         self.exports = QMenu(self)
-        self.exports.addAction(self.tr("&Excel workbook, with sources…"), partial(self._export, "xlsx"))
-        self.exports.addAction(self.tr("&CSV…"), partial(self._export, "csv"))
+        self.exports.addAction(self.tr("&Excel workbook, with sources…"), partial(self.export, "xlsx"))
+        self.exports.addAction(self.tr("&CSV…"), partial(self.export, "csv"))
         self.export_button = tool("download", self.tr("Export the table"), lambda: None)
         self.export_button.setMenu(self.exports)
         self.note = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
@@ -82,8 +82,8 @@ class TablePage(QWidget):
         elif table.is_running:
             text += self.tr("{:,} of {:,} answers are here.").format(count - missing, count)
         elif table.extra is not None and table.extra.tokens:
-            extra = format_duration(table.extra.seconds), format_bytes(table.extra.disk_bytes)
-            text += self.tr("Reading them for that takes up to {} and {} more disk, once.").format(*extra)
+            extra = format_wait(table.extra.seconds), format_bytes(table.extra.disk_bytes)
+            text += self.tr("Reading them for that takes {} and {} more disk, once.").format(*extra)
         elif missing < count:
             text += self.tr("Click an answer to see its page, or a heading to sort it and set its type.")
         if table.is_of_another_model:
@@ -92,7 +92,7 @@ class TablePage(QWidget):
             others = self.tr(" Not shown: {} of another model or precision, which asking again replaces.")
             text = text.rstrip() + others.format(format_count(table.hidden, "answer"))
         self.cost.setText(text if table.documents else self.tr("Tick a document to ask."))
-        verb = self.tr("Ask again") if count and not missing else self.tr("Ask each")
+        verb = self.tr("Ask again") if count and not missing else self.tr("Fill the table")
         self.ask_button.setText(self.tr("Stop") if table.is_running else verb)
         self.ask_button.show_icon("square" if table.is_running else "rotate-cw" if count and not missing else "play")
         self.ask_button.setEnabled(table.is_running or (count > 0 and table.extra is not None))
@@ -126,7 +126,7 @@ class TablePage(QWidget):
             self.note.setPlainText(note)
         self.note.setVisible(bool(note))
 
-    def _export(self, kind: str) -> None:
+    def export(self, kind: str) -> None:
         if (collection := self._workspace.current) is not None:
             name = f"{collection.name}.{kind}"
             prompts.choose_target(self, self.tr("Export the table"), name, f"*.{kind}", self._table.export)

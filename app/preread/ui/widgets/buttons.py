@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 from preread.ui.widgets.icons import icon
+from preread.ui.widgets.labels import label
+from preread.ui.widgets.layouts import hbox
 
 
 class Button(QPushButton):
@@ -14,12 +16,31 @@ class Button(QPushButton):
     def show_icon(self, name: str) -> None:
         self._icon_name = name
         if name:
-            self.setIcon(icon(name, "on_accent" if self.property("role") == "primary" else "text"))
+            self.setIcon(icon(name, "on_accent" if self.property("role") == "primary" else "icon"))
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.StyleChange:
             self.show_icon(self._icon_name)  # light became dark
+
+
+class WrappingButton(QPushButton):
+    """It is as wide as its column, and its words take the lines that they need. Pressing it hands them on."""
+
+    def __init__(self, take: Callable[[str], object]) -> None:
+        super().__init__(autoDefault=False)
+        self.words = label()
+        self._box = hbox(self.words, parent=self, margins=(12, 8, 12, 8))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
+        self.clicked.connect(lambda: take(self.words.text()))
+
+    def show_text(self, text: str) -> None:
+        self.words.setText(text)
+        self.setAccessibleName(text)
+        self.setVisible(bool(text))
+
+    def sizeHint(self) -> QSize:
+        return self._box.minimumSize()
 
 
 def button(text: str, action: Callable[[], object], role: str = "", icon: str = "") -> Button:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QScrollArea
 
-from preread.ui.widgets.buttons import button
+from preread.ui.widgets.buttons import tool
 from preread.ui.widgets.layouts import hbox
 from preread.ui.widgets.text_view import TextView
 
@@ -22,8 +22,8 @@ class Notices(QFrame):
         self._scroll.viewport().setObjectName("clear")
         self._scroll.setWidget(self._view)
         self._view.height_changed.connect(self._fit)
-        layout = hbox(self._scroll, parent=self, margins=(14, 8, 8, 8), stretched=self._scroll)
-        layout.addWidget(button(self.tr("Dismiss"), self.dismiss, "quiet"), 0, Qt.AlignmentFlag.AlignTop)
+        layout = hbox(self._scroll, parent=self, margins=(14, 6, 6, 6), stretched=self._scroll)
+        layout.addWidget(tool("x", self.tr("Dismiss"), self.dismiss), 0, Qt.AlignmentFlag.AlignTop)
         self.hide()
 
     def add(self, message: str) -> None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QPlainTextEdit, QWidget
 
@@ -98,6 +98,7 @@ def choose_target(parent: QWidget, title: str, name: str, file_filter: str, take
     dialog = QFileDialog(parent, title, filter=file_filter)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(Path(name).suffix)
+    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(re.findall(r"\*\.(\w+)", chosen)[0]))
     dialog.selectFile(re.sub(r'[\\/:*?"<>|]', " ", name))
     dialog.accepted.connect(lambda: take(Path(dialog.selectedFiles()[0])))
     show(dialog)
@@ -105,4 +106,6 @@ def choose_target(parent: QWidget, title: str, name: str, file_filter: str, take
 
 def show(dialog: QDialog) -> None:
     dialog.finished.connect(dialog.deleteLater)
+    if dialog.testAttribute(Qt.WidgetAttribute.WA_Resized):
+        dialog.resize(dialog.size().boundedTo(dialog.screen().availableSize() - QSize(16, 48)))
     dialog.open()

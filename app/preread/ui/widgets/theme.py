@@ -26,6 +26,7 @@ def colours() -> dict[str, QColor]:
         "text": text,
         "side": _mix(base, text, 0.04),
         "line": _mix(base, text, 0.16),
+        "icon": _mix(base, text, 0.78),
         "muted": _mix(base, text, 0.66),
         "accent": accent,
         "accent_hover": _mix(accent, text, 0.15),
@@ -34,6 +35,8 @@ def colours() -> dict[str, QColor]:
         "tint": _mix(base, accent, 0.22 if dark else 0.13),
         "problem": problem,
         "problem_tint": _mix(base, problem, 0.12),
+        "doubt": QColor("#f5c06a" if dark else "#7a4b00"),
+        "doubt_tint": _mix(base, QColor("#e8960c"), 0.18),
         # The memory bar's parts; they differ in lightness too, for those who do not see hue.
         "weights": QColor("#5b9bf0" if dark else "#2a62b8"),
         "cache": QColor("#f5b44c" if dark else "#e8960c"),
