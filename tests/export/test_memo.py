@@ -152,3 +152,10 @@ def desk_with_chat(open_desk):
     desk = open_desk()
     desk.library.chats.create(desk.collection.id, TURNS)
     return desk
+
+
+def test_a_star_between_figures_is_no_emphasis(tmp_path):
+    turns = [turn_of("How much?", cited("It is 2*3*4 euros."))]
+    export_turns(tmp_path / "a.docx", None, "Memo", turns)
+    assert any("2*3*4" in paragraph.text for paragraph in docx.Document(tmp_path / "a.docx").paragraphs)
+    assert "2\\*3\\*4" in chat_markdown("Memo", turns)

@@ -210,3 +210,27 @@ def test_a_tag_at_the_end_of_a_line_is_its_type():
     plain = [Column("Is [date] a word?"), Column("[number]")]
     assert columns == [Column("Rent?", NUMBER), Column("When?", DATE), *plain, Column("May it?", YES_NO)]
     assert columns_of(column.line for column in columns) == columns
+
+
+@pytest.mark.parametrize(
+    ("kind", "said", "shown"),
+    [
+        (NUMBER, cited("The fee is $1,250.", "For items 1,2 and 3 the fee is $1,250."), "$1,250"),
+        (NUMBER, cited("The fee is $12,000, payable in monthly instalments."), "$12,000"),
+        (NUMBER, cited("The fee is $5MM."), "$5,000,000"),
+        (NUMBER, cited("The fee is $5 mill."), "$5,000,000"),
+        (NUMBER, cited("The fee is $5 bil."), "$5,000,000,000"),
+        (NUMBER, cited("The fee is ₹5 Cr."), "INR 50,000,000"),
+        (NUMBER, cited("The fee is a quarter of a million dollars."), None),
+        (NUMBER, cited("The fee is TEUR 500."), None),
+        (YES_NO, cited("Yes, subject to a fee."), None),
+        (YES_NO, cited("Yes, with the landlord's prior written consent."), None),
+        (YES_NO, cited("No, not without notice."), None),
+        (YES_NO, cited("Yes, the “Tenant” may assign it, but only once."), None),
+        (DATE, cited("It ends a year from 1 March 2024."), None),
+        (DATE, cited("It ends on 1 March 2024 or on completion, whichever is earlier."), None),
+    ],
+)
+def test_a_value_is_not_bent_by_the_words_around_it(kind, said, shown):
+    value = value_of(cell_of("What does it say?", said), kind)
+    assert (None if value.reason else value_text(value)) == shown

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
 _LIVE = re.compile(
     r"(?P<code>(?<!`)(`+)(?!`)[^`|\n]+\2(?!`))"  # a bar could end a table's cell, and with it the span
-    r"|[`<]|\\(?=[!-/:-@\[-`{-~]|$)|&(?=#?\w+;)|(?<=\])[(:]|(?<=\[)\^"
+    r"|[`<]|\\(?=[!-/:-@\[-`{-~]|$)|&(?=#?\w+;)|(?<=\])[(:]|(?<=\[)\^|(?<=\d)\*(?=\d)"
 )
 
 

@@ -19,6 +19,7 @@ from preread.library.evidence import Claim
 from preread.units import format_count
 
 _SHOWN_AS_TYPED = ["link", "image", "autolink", "reference", "entity", "escape"]
+_TIMES = "\ufdd2"  # stands for the star in 2*3, which is no emphasis
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable("table").disable(_SHOWN_AS_TYPED)
 _MARK = re.compile(" ?\ufdd0(\\d+)\ufdd1")  # a claim's place in the answer; `writable` lets no text hold these
 _LIKE_A_FOOTNOTE = re.compile(r"(?:(?<=[^\W\d_]{3})|(?<=[^\w)])|(?<=\d{3})|^)[⁰¹²³⁴-⁹]+")  # but not m² or 10³
@@ -67,6 +68,7 @@ class _Answer:
             replace(turn, answer=writable(turn.answer)),
             lambda claim: f"\ufdd0{numbers[claim]}\ufdd1" if claim in numbers else "",
         )
+        self._markdown = re.sub(r"(?<=\d)\*(?=\d)", _TIMES, self._markdown)
         self._depth = 0  # of lists and quotations
         self._item: int | None = None  # the list whose item the next paragraph begins
 
@@ -145,7 +147,7 @@ class _Answer:
                 self._text(paragraph, text, "Inline Code" if node.type == "code_inline" else "", bold, italic)
 
     def _text(self, paragraph: Paragraph, text: str, style: str = "", bold: bool = False, italic: bool = False) -> None:
-        for at, part in enumerate(_MARK.split(text)):
+        for at, part in enumerate(_MARK.split(text.replace(_TIMES, "*"))):
             if at % 2:
                 claim = self._claims[int(part)]
                 if claim.citations and not paragraph.text:  # it stands under a block of code

@@ -21,7 +21,9 @@ _MOST_DIGITS = 15  # that a spreadsheet keeps
 _YES, _NO = "yes|ja|oui|sí|sì|sim|да", "no|nein|non|não|nee|нет"
 _DECISION = re.compile(rf"(?:(?P<yes>{_YES})|{_NO})(?:$|\s?[.,:;!–—](?!\s?\d))", re.IGNORECASE)
 _CONDITION = re.compile(
-    r"\b(?:but|if|unless|except|only|provided|however|although|aber|wenn|mais|pero)\b", re.IGNORECASE
+    r"\b(?:but|if|unless|except|only|provided|however|although|subject to|(?:as|so) long as|without|on condition"
+    r"|with\b.{0,40}\b(?:consent|approval|permission|notice)|aber|wenn|mais|pero)\b",
+    re.IGNORECASE,
 )
 _DENIAL = re.compile(
     r"\b(?:not|no|never|neither|nicht|keine?)\b(?! (?:to )?(?:exceed|more|less|fewer|later|earlier)\b|\.)|n['’]t\b",
@@ -33,7 +35,11 @@ _FALL = re.compile(
     re.IGNORECASE,
 )
 _RISE = re.compile(r"\b(?:income|profit|gain|earnings|result|increase|growth|change|surplus|provided)", re.IGNORECASE)
-_RELATIVE = re.compile(r"anniversary|(?<!on or )\b(?:after|before|following|prior to)\s(?:the\s)?$", re.IGNORECASE)
+_RELATIVE = re.compile(
+    r"anniversary|\b(?:year|month|week|day)s? from\s(?:the\s)?$"
+    r"|(?<!on or )\b(?:after|before|following|prior to)\s(?:the\s)?$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -104,9 +110,14 @@ def _decision(turn: Turn) -> Value:
         raise _Unclear("the answer does not begin with yes or no")
     if any(bool(other["yes"]) != bool(first["yes"]) for other in map(_DECISION.match, sentences) if other):
         raise _Unclear("the answer says both yes and no")
-    if _CONDITION.search(re.split(r"[“\"]", first.string)[0]):  # a quoted clause's own conditions have been weighed
+    if _CONDITION.search(_own_words(first.string)):  # a quoted clause's own conditions have been weighed
         raise _Unclear("its yes or no has a condition")
     return Value(bool(first["yes"]))
+
+
+def _own_words(answer: str) -> str:
+    """Preread's own form is one word and a quotation, which may hold further quotation marks."""
+    return "" if re.fullmatch(r"\w+\.\s+“.*”", answer, re.DOTALL) else re.sub(r'“[^”]*”|"[^"]*"', "", answer)
 
 
 def _date(turn: Turn) -> Value:
@@ -126,6 +137,8 @@ def _date(turn: Turn) -> Value:
         raise _Unclear(f"{said.written if len(said.values) > 1 else sources[0].written} can be read as two days")
     if _RELATIVE.search(sentence.partition(said.written)[0]) or any(a.unit in PERIODS for a in amounts(sentence)):
         raise _Unclear("the answer counts from a date, and may mean another")
+    if re.search(r"(?i)\b(?:whichever|(?:earlier|later) of)\b", sentence):
+        raise _Unclear("the answer gives the date as one of several")
     _require_plain(sentence, "")
     return Value(min(said.values))
 

@@ -38,12 +38,13 @@ _MEASURES = _table(
     "litres, liters; °C; °F"
 )
 _EXPONENTS = _table(
-    "3, thousand, thousands, Tsd, Tsd., Tausend; 5, lakh, lakhs; 7, crore, crores; 12, trillion, trillions, tn; 6,"
-    "million, millions, mn, mln, Mio, Mio., Millionen, millones, milioni, milhões, miljoen, млн; 9, billion,"
-    "billions, bn, Mrd, Mrd., Milliarde, Milliarden, milliard, milliards, miliardi, miljard, mil millones, млрд"
+    "3, thousand, thousands, Tsd, Tsd., Tausend; 5, lakh, lakhs; 7, crore, crores, cr, cr.; 12, trillion, trillions,"
+    "tn; 6, million, millions, mill., mn, mln, Mio, Mio., Millionen, millones, milioni, milhões, miljoen, млн; 9,"
+    "billion, billions, bil., bln, bn, Mrd, Mrd., Milliarde, Milliarden, milliard, milliards, miliardi, miljard,"
+    "mil millones, млрд"
 )
 _SCALES = {word: int(exponent) for word, exponent in _EXPONENTS.items() if word != exponent}
-_SCALES_OF_MONEY = {"k": 3, "m": 6, "mm": 6, "b": 9}  # elsewhere 5 m are metres
+_SCALES_OF_MONEY = {"k": 3, "m": 6, "mm": 6, "b": 9, "t": 12}  # elsewhere 5 m are metres
 _PERIODS = _table(
     "year, annum, annual, annually, yearly, p.a.; quarter, quarterly; month, monthly; week, weekly; day, daily; hour,"
     "hourly"
@@ -108,11 +109,14 @@ _BOUNDS = {
 _BOUND = re.compile(rf"(?<!\w)(?:{'|'.join(f'({words})' for words in _BOUNDS.values())})\s?$", re.IGNORECASE)
 _STATING = re.compile(r"(?:\b(?:was|were|is|are|of|to|at)|[:|])\s*$")
 _FRACTION = re.compile(
-    r"[¼-¾⅐-⅞]|\d\s?[/:×]\s?\d|\d\s?[eE][-+]?\d|\b(?:a half|half an?|dozen|thirds?|quarters)\b(?! part)"
+    r"[¼-¾⅐-⅞]|\d\s?[/:×]\s?\d|\d\s?[eE][-+]?\d"
+    r"|\b(?:a half|half an?|(?:half|quarter) of an?|dozen|thirds?|quarters)\b(?! part)"
 )
+_SCALED_CURRENCY = re.compile(r"\b[TKkMm](?:EUR|USD|CHF|GBP|SEK|NOK|DKK|[€$£])")
 _ONE_OF_TWO = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _DECIMAL_POINT = re.compile(r"\d,\d{3},\d{3}|\d,\d{3}\.\d")
-_DECIMAL_COMMA = re.compile(r"\d\.\d{3}\.\d{3}|\d[. \u00a0\u202f]\d{3},\d|\d,\d\d?(?![\d,])")
+_DECIMAL_COMMA = re.compile(r"\d\.\d{3}\.\d{3}|\d[. \u00a0\u202f]\d{3},\d|\d,\d\d?\s?(?:[%€£$]|EUR|Mio|Mrd)")
+_LOOSE_COMMA = re.compile(r"\d,\d\d?(?![\d,])")  # in English it may part the items of a list
 _NOT_ENGLISH = re.compile(
     r"\b(?:der|das|und|ist|sind|von|für|beträgt|betrug|le|la|les|est|sont|du|el|los|las|es|il|di|è|é|het|een|bedraagt)\b|[а-я]"
 )
@@ -139,7 +143,8 @@ def amounts(text: str, question: str = "", source: str = "") -> list[Amount]:
 
 
 def period_in(text: str) -> str:
-    """Give the period for which a text's amounts are meant: "month" for "the monthly rent"."""
+    """Give the period for which a text's amounts are meant: "month" for "the monthly rent". Instalments say nothing."""
+    text = re.sub(r"(?i)\b(?:payable|paid|due|billed|invoiced) in\b.*|\w+ instal?lments", "", text)
     return _PERIODS.get(found[found.lastindex or 0].lower(), "") if (found := _OFTEN.search(text)) else ""
 
 
@@ -169,11 +174,7 @@ def _amounts(text: str, counted: set[str], context: str, has_fraction: bool) -> 
         lead, end = lead[: before.start()], behind.end()
         exponent = len(str(number.scale)) - 1 + _SCALES.get((behind["scale"] or "").lower(), 0)
         unit, stated = _unit(before["currency"] or ""), _unit(behind["unit"] or "")
-        if (
-            unit
-            and not exponent
-            and (short := _SHORT_SCALE.match(text, behind.end("closing" if behind["closing"] else 0)))
-        ):
+        if unit and not exponent and (short := _SHORT_SCALE.match(text, behind.start() + len(behind["closing"] or ""))):
             exponent, stated, end = _SCALES_OF_MONEY[short[1].lower()], "", short.end()
         unit = stated if stated and unit in ("", "$", "¥") else unit
         if not unit and (word := _word_behind(text, end, counted)):
@@ -195,6 +196,8 @@ def _amounts(text: str, counted: set[str], context: str, has_fraction: bool) -> 
             unclear = "could be part of a name"
         elif re.match(r"\s?(?:billionen|billones|bilhões|mil)\b", text[end - len(unit) :], re.IGNORECASE):
             unclear = "has a scale that differs from language to language"
+        elif _SCALED_CURRENCY.search(f"{lead[-6:]} {text[behind.start() :][:6]}"):
+            unclear = "has a scale in the name of its currency"
         bound = [*_BOUNDS][(limit.lastindex or 1) - 1] if (limit := _BOUND.search(lead)) else ""
         yield Amount(digits, exponent, unit, _PERIODS.get(rate, rate), bound, unclear)
 
@@ -224,6 +227,7 @@ def _digits(number: Number, unit: str, context: str) -> tuple[Decimal, str]:
         return readings[0], "is not written as an amount" if is_odd else ""
     has_point, has_comma = bool(_DECIMAL_POINT.search(context)), bool(_DECIMAL_COMMA.search(context))
     is_foreign, is_dotted = bool(_NOT_ENGLISH.search(context)), "." in written
+    has_comma |= is_foreign and bool(_LOOSE_COMMA.search(context))
     if has_point != has_comma:
         is_decimal = is_dotted == has_point
     elif unit == "%" and is_dotted != is_foreign:
