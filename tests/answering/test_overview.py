@@ -62,6 +62,15 @@ def test_a_question_with_a_figure_of_its_own_is_not_offered(desk):
     assert overview(desk).questions == ()
 
 
+def test_a_tables_figure_keeps_its_scale(desk, tmp_path):
+    (tmp_path / "a.md").write_text(
+        "(in thousands)\n\n| | 2022 | 2021 |\n|---|---|---|\n| Revenue | $5,120 | $4,800 |\n"
+    )
+    desk.add_paths(tmp_path / "a.md")
+    desk.backend.corrections = {"What is the document": "Revenue was $5,120 in 2022."}
+    assert [note.text for note in overview(desk).notes] == ["Revenue was $5,120 in 2022 (in thousands)."]
+
+
 def test_nothing_is_read_for_an_overview(desk):
     desk.add("a.pdf", *FACTS)
     desk.backend.ready_volumes = lambda plan: []

@@ -100,6 +100,6 @@ def test_a_turn_that_is_deleted_leaves_no_gap_and_no_later_turn_untraced(open_de
     assert left.evidence.inherited == (document.digest,)
     chats.save_turn(chat, first)
     assert chats.turns(chat) == [left, first]
-    for turn in (left, first):
+    for turn in (later, first):
         desk.library.remove_chat(chat, turn)
     assert chat not in [each.id for each in chats.of(desk.collection.id)]

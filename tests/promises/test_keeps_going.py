@@ -42,6 +42,7 @@ def test_500_questions_with_stops_and_switches_leave_memory_flat_and_answers_unc
             case = model.options.model, window.workspace.current_id, question
             assert answers.setdefault(case, turn.answer_ids) == turn.answer_ids
         if number % 100 == 99:
+            conversation.open(None)  # a question that was stopped early has no view
             user.settle()
             QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             gc.collect()

@@ -47,7 +47,7 @@ def test_the_window_follows_what_the_command_line_does(user, tiny, tmp_path):
     user.ask("Who?")
     assert main(["add", "a", str(write_pdf(tmp_path / "b.pdf", "more"))]) == 0
     user.wait(lambda: user.rows().get("b.pdf") == "Ready · 1 page")
-    assert "Read 2 of 2 pages" in user.ask("Why?").figures.text()
+    assert "Read 2 of 2 pages" in user.ask("Why?").footer.text()
     assert main(["remove", "a"]) == 0
     user.wait(lambda: not user.rows())
     assert window.conversation.turns == []

@@ -80,3 +80,20 @@ def test_help_lists_every_key_about_has_the_notices_and_every_control_has_a_name
     shown = [each for each in window.findChildren(QAbstractButton) if each.isVisible() and each.property("role")]
     assert [each for each in shown if not (each.text() or each.accessibleName())] == []
     assert not re.search("segment|volume|prefill|weights", window.status.text())
+
+
+def test_tab_goes_through_a_reopened_chat_in_its_order_and_on_to_the_readers_tools(user, window):
+    window.resize(1366, 768)
+    for number in range(4):
+        user.ask(f"Question {number}?")
+    chat, transcript, reached = window.conversation.chat_id, window.chat.transcript, []
+    window.conversation.open(None)
+    window.conversation.open(chat)
+    window.viewer.show_document(window.workspace.documents[0])
+    user.settle()
+    user.press("Tab", on=window.chat.search_box)
+    while (focused := window.focusWidget()) is not window.chat.search_box and len(reached) < 99:
+        reached.append(next((at for at, view in transcript.views.items() if view.isAncestorOf(focused)), focused))
+        user.press("Tab")
+    wanted = [0, 1, 2, 3, window.chat.composer.field, window.viewer.find_field]
+    assert [each for each in dict.fromkeys(reached) if each in wanted] == wanted

@@ -174,3 +174,14 @@ def test_the_configuration_for_a_client_is_copied_with_a_warning_and_serves_besi
     user.click("Copy")
     with assistant_of(**json.loads(QGuiApplication.clipboard().text())["mcpServers"]["preread"]) as assistant:
         assert assistant.call("search", collection="lease", query="2031")["hits"][0]["quote"] == FACTS[1]
+
+
+def test_a_removed_document_is_not_sent_while_that_can_be_undone(user, vllm, lease, keys, tmp_path):
+    window = user.start(files=[lease, write_pdf(tmp_path / "secret.pdf", FACTS[4])])
+    name_server(user, vllm.url)
+    window.workspace.remove(window.workspace.documents[1])
+    user.click("Send it")
+    user.settle()
+    user.let_erase()
+    assert vllm.has_seen("boiler")
+    assert not vllm.has_seen("Cremona")

@@ -1,5 +1,9 @@
+from unittest.mock import Mock
+
 import pytest
 
+from preread.library.database import Unwritable
+from preread.library.directory import Directory
 from preread.library.library import Library
 from tests.pdfs import write_pdf
 from tests.ui.test_chat import questions
@@ -45,7 +49,7 @@ def test_each_removal_is_undone_whole_and_nothing_is_read_again(user, window):
         assert window.chat.undo_bar.text.text() == text
         assert (user.rows(), questions(window)) != (rows, ["First?", "Second?"])
         if "chat" in text:
-            user.press("Ctrl+Z", on=window.chats.list)
+            user.press("Ctrl+Z", on=window.chat.composer)
         else:
             user.click("Undo")
         user.settle()
@@ -56,7 +60,7 @@ def test_each_removal_is_undone_whole_and_nothing_is_read_again(user, window):
     assert user.problems() == []
 
 
-def test_a_removal_is_carried_out_before_whatever_would_meet_it(user, window, tmp_path):
+def test_a_removal_is_carried_out_before_whatever_would_meet_it(user, window, tmp_path, monkeypatch):
     remove_row(user, 1)
     window.state.search.start("rent")
     user.settle()
@@ -78,6 +82,11 @@ def test_a_removal_is_carried_out_before_whatever_would_meet_it(user, window, tm
     window.workspace.create_collection("case")
     user.settle()
     assert stored(user) == {"case": []}
+    remove_row(user, 0)
+    with monkeypatch.context() as patch:
+        patch.setattr(Directory, "make_room_to_delete", Mock(side_effect=Unwritable("The disk is full.")))
+        assert not window.close()
+    assert user.problems() == ["Nothing was removed. The disk is full."]
     remove_row(user, 0)
     window.close()
     assert stored(user) == {}

@@ -2,7 +2,7 @@ import pytest
 
 from preread.models.downloading import Downloading
 from preread.ui.state.pace import Pace
-from preread.ui.widgets.progress_card import ProgressCard
+from preread.ui.widgets.download_card import DownloadCard
 
 
 def test_the_pace_is_the_recent_one_and_leaves_out_what_was_done_before():
@@ -24,7 +24,7 @@ def test_the_pace_is_the_recent_one_and_leaves_out_what_was_done_before():
 
 
 def test_a_download_says_its_time_only_once_that_is_known(qtbot):
-    qtbot.addWidget(card := ProgressCard())
+    qtbot.addWidget(card := DownloadCard())
     said = []
     for done, seconds in ((0, None), (1 << 30, 107), (4 << 30, 20)):
         card.present_download(Downloading("some/model", done, 4 << 30), seconds, lambda: None)

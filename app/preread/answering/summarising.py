@@ -80,7 +80,8 @@ def verified(session: Session, stop: Stop, index: PassageIndex, text: str) -> Wo
         yield Checking(number, len(spans))
         [claim], closest = verifier.claims(*span), candidates(index, span[2], "", level)
         if claim.citations and has_ended(text[span[0] : span[1]]):
-            notes.append(Note(asserted(span[2]), claim.citations))
+            said = asserted(span[2])
+            notes.append(Note(f"{said.rstrip('.')} ({claim.caveat})." if claim.caveat else said, claim.citations))
         elif closest.share >= LEAST_SHARE:
             notes += notes_of(index, stop, closest.rivals[:1])
     return notes

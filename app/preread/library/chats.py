@@ -44,6 +44,15 @@ class Turn:
     stats: Stats
     evidence: Evidence
 
+    @property
+    def identity(self) -> tuple[str, str, Stats]:
+        """Tell it from its chat's other turns, also after an earlier one has been deleted."""
+        return self.question, self.answer, self.stats
+
+
+def position_of(turn: Turn, turns: Sequence[Turn]) -> int | None:
+    return next((at for at, each in enumerate(turns) if each.identity == turn.identity), None)
+
 
 TURN_COLUMNS = "question, answer, finish, dropped_turns, fingerprint, answer_ids, stats, grounds"
 
@@ -121,9 +130,9 @@ class Chats:
     def remove_turn(self, chat_id: str, turn: Turn) -> None:
         """Close the gap. A chat goes with its last turn."""
         with self._database.transaction():
-            if turn not in (turns := self.turns(chat_id)):
+            turns = self.turns(chat_id)
+            if (at := position_of(turn, turns)) is None:
                 return
-            at = turns.index(turn)
             self._database.run("DELETE FROM turns WHERE chat = ? AND position >= ?", chat_id, at)
             for position, later in enumerate(turns[at + 1 :], start=at + 1):
                 if later.evidence.inherited is None:  # it may repeat the turn that goes, which then no longer tells

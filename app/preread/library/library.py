@@ -201,6 +201,7 @@ class Library:
                     self.database.run(f"UPDATE {table} SET document = ? WHERE document = ?", moved.id, document.id)
                 self._release(document)
                 self.collections.detach(target)
+                self.sent.note_move(document.collection, target.id)
             self.copies.update_notes()
         return moved
 

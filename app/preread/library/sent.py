@@ -25,8 +25,16 @@ class Sent:
         return [
             f"Text of this collection may have been sent to {url}. That server's cache is out of Preread's reach: "
             "only its operator can clear it."
-            for url in self.servers(collection_id)
+            for url in self._reached(collection_id)
         ]
+
+    def note_move(self, source_id: int, target_id: int) -> None:
+        """A document that moves brings along where it may have been sent, but no consent."""
+        self._add(f"sent elsewhere:{target_id}", self._reached(source_id))
+
+    def _reached(self, collection_id: int) -> list[str]:
+        brought = self._settings.get(f"sent elsewhere:{collection_id}", [])
+        return list(dict.fromkeys([*self.servers(collection_id), *brought]))
 
     def read_excerpts(self, collection_id: int) -> set[str]:
         """Give the signatures of the excerpts that a server has read. A signature is of one server and model."""
@@ -36,7 +44,7 @@ class Sent:
         self._add(f"server has read:{collection_id}", signatures)
 
     def forget(self, collection_id: int) -> None:
-        for name in ("sent to", "server has read"):
+        for name in ("sent to", "sent elsewhere", "server has read"):
             self._settings.delete(f"{name}:{collection_id}")
 
     def secret(self) -> bytes:

@@ -42,7 +42,7 @@ class Menus(QObject):
         self.add_action = self._action(self.tr("&Add documents…"), "Ctrl+O", self._choose_files)
         self.instructions_action = self._action(self.tr("&Instructions…"), "Ctrl+I", self._edit_instructions)
         self.check_action = self._action(self.tr("&Check a text…"), "Ctrl+K", self._show_check)
-        self.sharing_action = self._action(self.tr("&Use in another program…"), "", self._show_sharing)
+        self.sharing_action = self._action(self.tr("Use in another &program…"), "", self._show_sharing)
         self.new_chat_action = self._action(self.tr("&New chat"), "Ctrl+N", self._new_chat)
         self.panel_action = QAction(self.tr("&Memory panel"), self, checkable=True)
         self.panel_action.setChecked(state.preference(_PANEL, True))

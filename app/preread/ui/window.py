@@ -160,6 +160,9 @@ class MainWindow(QMainWindow):
         self.dropping.drop(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._closed and not self.workspace.removals.finish():
+            event.ignore()  # once, so that the user sees what was not removed
+            return
         if not self._closed:
             self._closed = True
             geometry = bytes(self.saveGeometry().data()).hex()

@@ -10,7 +10,7 @@ from preread.ui.state.model_control import State
 from preread.ui.state.pace import Pace
 from preread.ui.state.table import Table
 from preread.ui.state.workspace import Workspace
-from preread.ui.widgets.progress_card import ProgressCard
+from preread.ui.widgets.download_card import DownloadCard
 from preread.units import format_bytes, format_count
 from preread.volumes.planning import Plan, Volume
 
@@ -18,7 +18,7 @@ _TICK_MS = 1000
 _GRACE_S = 3  # that a start may take longer than the last one before the card says so
 
 
-class Activity(ProgressCard):
+class Activity(DownloadCard):
     def __init__(self, workspace: Workspace, conversation: Conversation, table: Table) -> None:
         super().__init__()
         self._workspace, self._conversation, self._table = workspace, conversation, table

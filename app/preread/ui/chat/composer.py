@@ -1,10 +1,10 @@
 """A question is written in the composer."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QTextCursor
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from preread.library.chats import Turn
+from preread.library.chats import Turn, position_of
 from preread.library.documents import Document
 from preread.ui.chat.transcript import COLUMN_WIDTH
 from preread.ui.state.conversation import Conversation
@@ -24,6 +24,12 @@ class _Field(QPlainTextEdit):
         self.setAcceptDrops(False)  # a file that lands here is the window's
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
+
+    def event(self, event: QEvent) -> bool:
+        is_undo = isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Undo)
+        if is_undo and event.type() == QEvent.Type.ShortcutOverride and not self.document().isUndoAvailable():
+            return False  # the key is then the window's, which undoes a removal
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         is_enter = event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -78,8 +84,7 @@ class Composer(QWidget):
 
     @property
     def _replaces(self) -> int | None:
-        turns = self._conversation.turns
-        return turns.index(self._edited) if self._edited in turns else None
+        return None if self._edited is None else position_of(self._edited, self._conversation.turns)
 
     def ask(self, question: str) -> None:
         if self._can_ask:

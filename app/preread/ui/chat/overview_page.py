@@ -33,19 +33,23 @@ class OverviewPage(QScrollArea):
         page.setObjectName("page")
         hbox(column, parent=page, margins=(0, 0, 0, 0))
         self.setWidget(page)
-        overviews.changed.connect(self._refresh)
+        for signal in (overviews.changed, workspace.contents_changed):
+            signal.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
         shown, count = self._overviews.shown, len(self._workspace.documents)
+        in_reach = self._workspace.in_reach
         covered = len({note.citations[0].digest for note in shown.notes})
         part = self.tr("Overview of {:,} of the {:,} documents").format(covered, count)
         show_if_any(self.heading, "" if not covered else self.tr("Overview") if covered == count else part)
         self.text.show_turn(_as_text(shown, is_listed=count > 1))
         self.text.setVisible(bool(shown.notes))
-        self._asking.setVisible(bool(shown.questions))
+        asked = {each.digest for each in self._workspace.documents if each.id in in_reach}
+        questions = [note.text for note in shown.questions if note.citations[0].digest in asked]
+        self._asking.setVisible(bool(questions))
         for at, chosen in enumerate(self.questions):
-            chosen.show_text(shown.questions[at].text if at < len(shown.questions) else "")
+            chosen.show_text(questions[at] if at < len(questions) else "")
         state = self.tr("Ask about these documents below. An answer can be wrong: click its numbers to check it.")
         if self._overviews.is_running:
             state = self.tr("Trying out some questions…") if shown.notes else self.tr("Writing an overview…")

@@ -98,6 +98,7 @@ class ChatPane(QFrame):
     def ask_about(self, document: Document, page: int, quote: str) -> None:
         self._search.clear()
         self._table.show(False)
+        document = next((each for each in self._workspace.documents if each.id == document.id), document)  # if renamed
         self.composer.ask_about(document, page, quote)
 
     def focus_next_step(self) -> None:

@@ -8,8 +8,8 @@ from preread.ui.chat.pages import Page
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
+from preread.ui.widgets.download_card import DownloadCard
 from preread.ui.widgets.labels import show_if_any
-from preread.ui.widgets.progress_card import ProgressCard
 from preread.units import format_bytes, short_name
 
 
@@ -34,7 +34,7 @@ class SetupPage(Page):
             button(self.tr("Use a folder…"), self._choose_folder),
         )
         self._server = self._add_buttons(button(self.tr("Use your team's server…"), self.server_asked.emit, "quiet"))
-        self.progress = ProgressCard()
+        self.progress = DownloadCard()
         self._add(self.progress)
         self.setFocusProxy(self.use_button)
         model.changed.connect(self.refresh)

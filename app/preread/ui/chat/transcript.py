@@ -1,5 +1,7 @@
 """The transcript shows a chat's turns, the last of which may still be streaming."""
 
+from itertools import pairwise
+
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
 
@@ -82,6 +84,10 @@ class Transcript(QScrollArea):
         view.export_asked.connect(self.export_asked)
         view.citation_clicked.connect(self.citation_clicked)
         self._turns.insertWidget(1 + sorted(self.views).index(position), view)
+        earlier = max((at for at in self.views if at < position), default=None)
+        before = self.earlier_button if earlier is None else self.views[earlier].tab_stops[-1]
+        for first, second in pairwise([before, *view.tab_stops]):
+            self.setTabOrder(first, second)
         return view
 
     def _stream(self) -> None:

@@ -58,6 +58,8 @@ class TurnView(QWidget):
             self.tr("Read all pages"), lambda: conversation.consult_all(position), "quiet", "book-open"
         )
         self._offers = self.continue_button, self.widen_button, self.all_button
+        folds = self.working.toggle, self.steps, self.sources.toggle, self.sources.list
+        self.tab_stops: list[QWidget] = [self.thought.toggle, self.answer, *folds, *self._offers, *self._tools]
         bubble = QFrame()
         bubble.setObjectName("question")
         vbox(self.question, parent=bubble, margins=(14, 9, 14, 8))

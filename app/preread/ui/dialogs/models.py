@@ -11,10 +11,10 @@ from preread.ui.dialogs.model_list import ModelList, ModelRow
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
 from preread.ui.widgets.buttons import button
+from preread.ui.widgets.download_card import DownloadCard
 from preread.ui.widgets.fold import Fold
 from preread.ui.widgets.labels import label, show_if_any
 from preread.ui.widgets.layouts import STRETCH, hbox, vbox
-from preread.ui.widgets.progress_card import ProgressCard
 from preread.units import format_bytes, short_name
 
 _SIZE = QSize(760, 600)
@@ -28,7 +28,7 @@ class ModelsDialog(QDialog):
         self.setWindowTitle(self.tr("Models"))
         self.list = ModelList()
         self.problem = label(role="problem", selectable=True)
-        self.progress = ProgressCard()
+        self.progress = DownloadCard()
         self.use_button = button(self.tr("Use"), lambda: self._use(self.list.chosen), "primary")
         self.download_button = button(self.tr("Download"), lambda: model.fetch(self.list.chosen))
         self.delete_button = button(self.tr("Delete…"), self._delete)

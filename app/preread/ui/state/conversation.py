@@ -79,7 +79,7 @@ class Conversation(QObject):
     def _turns_of(self, chat_id: str | None) -> list[Turn]:
         hides = self._workspace.removals.hides
         turns = [] if hides(Chat, chat_id) else self._chats.turns(chat_id or "")
-        return [turn for turn in turns if not hides(chat_id, turn)]
+        return [turn for turn in turns if not hides(chat_id, turn.identity)]
 
     def open(self, chat_id: str | None) -> None:
         """Open a chat, or with None a new one."""
@@ -102,7 +102,7 @@ class Conversation(QObject):
     def remove_turn(self, position: int) -> None:
         if (chat_id := self.chat_id) is not None and self.pending is None:
             turn = self.turns[position]
-            hidden = (chat_id, turn) if len(self.turns) > 1 else (Chat, chat_id)
+            hidden = (chat_id, turn.identity) if len(self.turns) > 1 else (Chat, chat_id)
             self._remove(self.tr("The answer was deleted."), hidden, chat_id, turn)
 
     def _remove(self, text: str, hidden: Hashable, chat_id: str, turn: Turn | None) -> None:

@@ -34,6 +34,7 @@ class Prefills(QObject):
         self.embedding: Embedding | None = None
         self.prepared: Prepared | None = None
         self._jobs: dict[Job[Facade], int] = {}
+        self._held = Counter[int]()
         model.model_opened.connect(self._model_opened)
         model.happened.connect(self._model_event)
 
@@ -92,7 +93,7 @@ class Prefills(QObject):
         return self._library.read_excerpts(collection_id, self._model.fingerprint)
 
     def is_queued(self, collection_id: int) -> bool:
-        return collection_id in self._jobs.values()
+        return collection_id in self._jobs.values() or self._held[collection_id] > 0
 
     def plan_and_prefill(self, collection_id: int, prefill: bool = True) -> None:
         """Plan first, so that the panel shows the cost before any prefill starts."""
@@ -101,12 +102,18 @@ class Prefills(QObject):
         def planned(ending: Ending) -> None:
             if ending.finished and profile is model.profile:
                 self._take_plan(ending.result)
-                if prefill and ending.result.volumes and not self.obstacle(collection_id):
+                if (
+                    prefill
+                    and ending.result.volumes
+                    and not (self.obstacle(collection_id) or self._held[collection_id])
+                ):
                     self._prefill(collection_id)
             elif ending.error is not None and profile is not None:  # the model's thread reports its own
                 self.failed.emit(ending.error)
             self.changed.emit()
 
+        if self._held[collection_id]:
+            return
         if profile is not None:
             self._planning.submit(lambda facade: facade.plan_for(profile, collection_id, fingerprint), planned)
         elif model.has_model and not self.needs_consent(collection_id):  # a server counts the tokens
@@ -156,6 +163,17 @@ class Prefills(QObject):
     def stop(self, collection_id: int) -> None:
         for job in [job for job, target in self._jobs.items() if target == collection_id]:
             self._model.worker.jobs.cancel(job)
+
+    def hold(self, collection_id: int) -> None:
+        """Do nothing for a collection while a removal from it can be undone: a server would be sent what is removed."""
+        self._held[collection_id] += 1
+        self.stop(collection_id)
+
+    def release(self, collection_id: int) -> None:
+        self._held[collection_id] -= 1
+        if self._library.documents.of(collection_id):
+            self.plan_and_prefill(collection_id)
+        self.changed.emit()
 
     def forget(self, collection_id: int) -> None:
         """Drop the plan of a collection whose documents change."""

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from preread.errors import PrereadError
 from preread.jobs import Ending
 from preread.library.library import Library
 from preread.ui.state.worker import Worker
 
 UNDO_MS = 10_000
+_LOCK_PATIENCE_S = 5  # the window stands still meanwhile
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +86,20 @@ class Removals(QObject):
             if removal.name == name.strip():
                 removal.erase(self._library)
 
-    def finish(self) -> None:
-        """Erase what is left as the window closes, when the threads have ended."""
-        if left := [*self._erasing, *filter(None, [self._take_offered()])]:
-            for removal in left:
-                removal.erase(self._library)
-            self._library.purge()
+    def finish(self) -> bool:
+        """Erase what is left at once, as the window closes. Say whether that worked; if not, it is shown again."""
+        offered = self._take_offered()
+        try:
+            for removal in (*self._erasing, *filter(None, [offered])):
+                with self._library.directory.writing(_LOCK_PATIENCE_S):
+                    removal.erase(self._library)
+        except PrereadError as error:
+            self.failed.emit(str(error))
+            self.changed.emit()
+            if offered is not None:
+                offered.undone()
+            return False
+        return True
 
     def _take_offered(self) -> Removal | None:
         self.timer.stop()

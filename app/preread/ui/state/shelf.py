@@ -140,15 +140,27 @@ class Shelf(QObject):
 
     def remove(self, item: Collection | Document, with_chats: bool = False) -> None:
         removal = self._removal(item) if isinstance(item, Collection) else self._removal_from(item, with_chats)
-        self.removing.emit(item.id if isinstance(item, Collection) else item.collection)
+        self._hold(item.id if isinstance(item, Collection) else item.collection)
         self.removals.offer(removal)
         if self.current is None:
             self._select_first()
+
+    def _hold(self, collection_id: int) -> None:
+        self.removing.emit(collection_id)
+        self.prefills.hold(collection_id)
+
+    def _go_on(self, collection_id: int) -> None:
+        self.prefills.release(collection_id)
+        self.purge()
 
     def _removal(self, collection: Collection) -> Removal:
         def stop_work() -> None:
             self.prefills.forget(collection.id)
             self.erasing.emit(collection.id)
+
+        def undone() -> None:
+            self.select(collection.id)
+            self.prefills.release(collection.id)
 
         return Removal(
             text=self.tr("“{}” was removed.").format(collection.name),
@@ -156,15 +168,11 @@ class Shelf(QObject):
             erase=lambda library: library.remove_collection(collection),
             name=collection.name,
             before=stop_work,
-            after=self.purge,
-            undone=lambda: self.select(collection.id),
+            after=lambda: self._go_on(collection.id),
+            undone=undone,
         )
 
     def _removal_from(self, document: Document, with_chats: bool) -> Removal:
-        def go_on() -> None:
-            self.prefills.plan_and_prefill(document.collection)
-            self.purge()
-
         chats = self._library.quoting_chats(document) if with_chats else []
         return Removal(
             text=self.tr("“{}” was removed.").format(document.name),
@@ -172,7 +180,8 @@ class Shelf(QObject):
             erase=lambda library: library.remove_document(document, with_chats),
             name=document.name,
             before=lambda: self.prefills.forget(document.collection),
-            after=go_on,
+            after=lambda: self._go_on(document.collection),
+            undone=lambda: self.prefills.release(document.collection),
         )
 
     def move(self, document: Document, target: Collection | None) -> None:
@@ -183,7 +192,7 @@ class Shelf(QObject):
                 library.move_document(document, to)
 
         to = target or self._library.collections.create(self.unused_name(without_ending(document.name)))
-        self.removing.emit(document.collection)
+        self._hold(document.collection)
         self.prefills.forget(to.id)
         self.removals.carry_out(replace(self._removal_from(document, with_chats=False), erase=erase))
 

@@ -156,6 +156,9 @@ class Table(QObject):
 
     def ask(self) -> None:
         """Ask the cells that are empty or, where none is, all again."""
+        self._workspace.removals.then(self._ask)
+
+    def _ask(self) -> None:
         if self.is_running or not (self.documents and self.questions):
             return
         template = Question(self._collection_id, "", only=frozenset(document.id for document in self.documents))

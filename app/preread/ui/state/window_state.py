@@ -56,7 +56,7 @@ class WindowState(QObject):
             worker.jobs.wait()
         self.model.shut_down()
         with suppress(PrereadError):  # a full disk must not keep the window from closing
-            self.workspace.removals.finish()
+            self._facade.library.purge()  # else the next start does
         with suppress(PrereadError):
             self.set_preference("geometry", geometry)
             self._facade.library.keep_snapshot()

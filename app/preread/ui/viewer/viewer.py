@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QFocusEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from preread.citations.relocating import Place, place_of
@@ -60,9 +60,7 @@ class Viewer(QFrame):
         self.outline, self.tools = Outline(), Toolbar(self, self._finder)
         self.title, self.page_box = self.tools.title, self.tools.page_box
         self.warnings = Notices("notice", self.tr("Warnings"))
-        self.note = Notices(
-            "notice", self.tr("Note")
-        )  # a comment's text, or a passage that is hard to read where it is
+        self.note = Notices("notice", self.tr("Note"))  # a comment, or a passage that is hard to read where it is
         self._lay_out()
         self._connect()
         self._unload()
@@ -82,7 +80,6 @@ class Viewer(QFrame):
         vbox(top, self._sides, self.note, parent=self, margins=(0, 0, 0, 0), spacing=0, stretched=self._sides)
         self.text.hide()
         self._lists.hide()
-        self.setFocusProxy(self.area)
 
     def _connect(self) -> None:
         self.area.page_changed.connect(self._show_number)
@@ -247,6 +244,8 @@ class Viewer(QFrame):
         if now is None or now.revision != self._shown.revision:
             self.put_away()
             self._originals.delete_orphans()
+        else:
+            self.title.say(now.name, now.name)
 
     # Getting around
 
@@ -368,6 +367,9 @@ class Viewer(QFrame):
 
     def _share_room(self) -> None:
         self._sides.setSizes([3000, 7000, 7000])  # in proportion
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.area.setFocus()  # with a proxy, Tab would pass the tools by
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

@@ -4,13 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFrame, QProgressBar
 
-from preread.models.downloading import Downloading
-from preread.models.embedding import embedder_name
-from preread.models.entailment import verifier_name
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import hbox, vbox
-from preread.units import format_bytes, format_wait, short_name
+from preread.units import format_wait
 
 
 class ProgressCard(QFrame):
@@ -41,27 +38,3 @@ class ProgressCard(QFrame):
     def time_left(self, seconds: float | None) -> str:
         """Give the end of a line, which is empty where the time cannot be told."""
         return self.tr(", {} left").format(format_wait(seconds)) if seconds else ""
-
-    def present_download(
-        self, download: Downloading | None, seconds_left: float | None, cancel: Callable[[], object]
-    ) -> None:
-        if download is None:
-            self.hide()
-            return
-        helpers = {
-            verifier_name(): self.tr("the helper that checks answers"),
-            embedder_name(): self.tr("the helper that searches"),
-        }
-        name, done, total = (
-            helpers.get(download.model, short_name(download.model)),
-            download.done_bytes,
-            download.total_bytes,
-        )
-        if not total:
-            text = self.tr("Asking Hugging Face for {}…").format(name)
-        elif done == total:
-            text = self.tr("Checking the download of {}…").format(name)
-        else:
-            text = self.tr("Downloading {}: {} of {}").format(name, format_bytes(done), format_bytes(total))
-            text += self.time_left(seconds_left)
-        self.present(text, done / total if done < total else -1, self.tr("Cancel"), cancel)
