@@ -420,3 +420,30 @@ def test_a_long_job_is_announced_before_any_work(desk):
 )
 def test_a_summary_ends_behind_a_whole_sentence(text, piece, length, expected):
     assert is_full(text, piece, length) == expected
+
+
+def test_two_versions_in_one_volume_are_compared_however_their_sentences_are_cut(open_desk):
+    desk = open_desk(context=16384)
+    desk.backend.takes_steps = True
+    first, second = "The tenant shall keep the garden in good order", "and shall sweep the path in every winter."
+    write(desk, "old.txt", f"The rent is $950 a month.\n\n{first} {second}\n\n{padding(9)}")
+    write(desk, "new.txt", f"The rent is $9500 a month.\n\n{first};\n\n{second.capitalize()}\n\n{padding(9)}")
+    desk.backend.completions[NAMES] = "two versions"
+    desk.backend.composed["950"] = "The rent is $950 a month."
+    answer = ask(desk, "How do the two versions differ?", "compare")
+    assert len(desk.plan().volumes) == 1
+    assert sorted(cited(answer)) == [
+        ("new.txt", "The rent is $9500 a month."),
+        ("old.txt", "The rent is $950 a month."),
+    ]
+    assert answer.warnings == []
+
+
+def test_one_sentence_names_the_other_version_even_if_it_was_taken_for_a_summary(open_desk):
+    desk = open_desk()
+    desk.backend.takes_steps = True
+    for name, years in (("old.txt", "three"), ("new.txt", "five")):
+        write(desk, name, f"The duties survive for {years} years after the end.")
+    desk.backend.replies["duties"] = "The duties survive for three years after the end."
+    answer = ask(desk, "How long do the duties survive?", "fact", "summary")
+    assert "The documents differ on this:" in answer.answer

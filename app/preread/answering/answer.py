@@ -177,7 +177,8 @@ class Answer:
         opened, index = yield from self._ledger.open(volume)
         with opened:
             draft = yield from self._writer.write(reply, opened, index, stop, self._show(is_final, stop))
-        if request.intent.reach is Reach.FACT and len(volume.documents) > 1:
+        is_fact = request.intent.reach is Reach.FACT or len(draft.finding.claims) == 1  # whatever it was taken for
+        if is_fact and len(volume.documents) > 1:
             notes = notes_of(index, stop, rivals_in(index, volume.documents, draft.finding))
             quotes = Quotes(self._session.library.documents, volume.documents, notes)
             finding = with_disagreement(self._session.judge, draft.finding, quotes, request.intent.alone)

@@ -20,6 +20,8 @@ from preread.retrieval.routing import Stop
 from preread.text.quotes import wording
 from preread.volumes.passages import text_of
 
+_PIECE_LETTERS = 20  # fewer may stand in another sentence by chance; and "$95" is the beginning of "$950"
+
 
 class Consultation:
     """Once `enough` is set it ends at its next event, with what it has."""
@@ -87,9 +89,7 @@ class Consultation:
             for part in stop.parts:
                 passages = [at for at in passages_in(index, stop, part) if not index.is_table_header(at)]
                 sides.setdefault((part.document.id, part.title), []).extend(notes_of(index, stop, passages))
-        wordings = [{wording(note.text) for note in side} for side in sides.values()]
-        shared = set.intersection(*wordings) if len(wordings) > 1 else set()
-        notes = [note for side in sides.values() for note in side if wording(note.text) not in shared]
+        notes = _unshared(list(sides.values()))
         if not notes or sum(session.backend.sizing.count_tokens(note.text) for note in notes) > room:
             return False
         for stop in stops:
@@ -103,3 +103,15 @@ class Consultation:
                 self.giving.append(stop)
             self.notes += notes
             yield Quoted(tuple(notes))
+
+
+def _unshared(sides: Sequence[Sequence[Note]]) -> list[Note]:
+    """A long sentence is cut at other places in a PDF than in a Word file, so a piece is sought in the running text."""
+    wordings = [[wording(note.text) for note in side] for side in sides]
+    whole, running = set.intersection(*map(set, wordings)) if sides else set(), ["".join(each) for each in wordings]
+
+    def is_shared(said: str) -> bool:
+        is_piece = len(said) >= _PIECE_LETTERS and not said[-1].isdecimal() and all(said in text for text in running)
+        return len(sides) > 1 and (said in whole or is_piece)
+
+    return [note for side in sides for note in side if not is_shared(wording(note.text))]

@@ -38,7 +38,7 @@ _QUESTION_TOKENS, _ANSWER_TOKENS = 48, 128
 _MARKS = "?", "？", "؟"
 _ABOUT = (
     "What is the document “{name}”, which begins with “{first}”, and what does it cover? Answer in {count}, in the "
-    "words and the language of the text, and without its file name."
+    "words and the language of the text."
 )
 
 

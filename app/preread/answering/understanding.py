@@ -44,24 +44,27 @@ class Understanding:
     heeds_names: bool = True  # otherwise the question has no scope
 
     def of(self, question: str, earlier: Sequence[tuple[str, str]]) -> Intent:
-        """A step is skipped where it cannot change the outcome: a first question to one volume has only its kind."""
+        """A step is skipped where it cannot change the outcome: most first questions to one volume have only a kind."""
         alone = self._alone(question, earlier) if self.takes_steps and earlier else question
         if self.volume_count == 1:
-            kind = self._kind(question)
-            intent = Intent(alone, kind, Reach.SUMMARY if kind is Kind.SUMMARY else Reach.FACT)
-            if (
-                kind is Kind.CALCULATE
-                and len(self.atlas.documents) > 1
-                and (reach := _reach(self._shares(alone), kind)).adds_up
-            ):
-                return self._scoped(replace(intent, reach=reach))
-            if kind is Kind.SUMMARY and (len(self.atlas.documents) > 1 or self._may_name(alone)):
-                return self._scoped(intent)
-            return intent
+            return self._in_one_volume(alone, self._kind(question))
         shares = self._shares(alone)
         kind = Kind.FIND if _reach(shares, Kind.FIND) in (Reach.SUMMARY, Reach.COMPARE) else self._kind(question)
         reach = _reach(shares, kind)
         return self._scoped(Intent(alone, Kind.FIND if kind is Kind.SUMMARY else kind, reach))
+
+    def _in_one_volume(self, alone: str, kind: Kind) -> Intent:
+        """The model sees all documents there, but can neither add up over them nor tell all that they differ in."""
+        intent = Intent(alone, kind, Reach.SUMMARY if kind is Kind.SUMMARY else Reach.FACT)
+        has_several = len(self.atlas.documents) > 1
+        if kind is Kind.CALCULATE and has_several and (reach := _reach(self._shares(alone), kind)).adds_up:
+            return self._scoped(replace(intent, reach=reach))
+        may_compare = self.takes_steps and kind in (Kind.FIND, Kind.SUMMARY) and self.atlas.has_sides(alone)
+        if may_compare and _reach(self._shares(alone), kind) is Reach.COMPARE:
+            compared = self._scoped(Intent(alone, Kind.FIND, Reach.COMPARE))
+            if compared.scope and not compared.topic:
+                return compared
+        return self._scoped(intent) if kind is Kind.SUMMARY and (has_several or self._may_name(alone)) else intent
 
     def length(self, question: str) -> Length | None:
         """A count of sentences that the question does not give, as for "brief", is only the model's reading of it."""
@@ -121,6 +124,8 @@ class Understanding:
                 f"No {places[0]} was found in {', '.join(extent.name for extent in scope) or 'these documents'}. "
                 "Name its pages, or the words of its heading."
             )
+        if intent.reach is Reach.COMPARE and not places and len(scope) < 2 and (versions := self.atlas.versions()):
+            scope, unfound = [Extent.whole(each) for each in versions], []  # whatever the question calls them
         warnings = tuple(
             f"“{each}” was not found as a document, a chapter or pages, and so did not narrow the question."
             for each in (unfound if is_overview else places)

@@ -20,6 +20,7 @@ Spot = tuple[int, int]
 
 PAGE_END = 1 << 30
 _OPENING_CHARACTERS = 120  # of a document: they often name it better than its file does
+_SHARED_BY_VERSIONS = 0.7
 _NUMBERED = re.compile(r"\W*(?P<word>[^\W\d]+\.? |第|§ ?)??(?P<number>\d+(?:\.\d+)*(?!\d)|[IVXLC]+\b|[A-Z]\b)")
 _HEADING_LINE = re.compile(r"^[# *]*(?P<title>\S[^\n]{0,90}(?<![\d.,;…]))$|^[# *]*(?P<bare>\S+ \d+)$", re.MULTILINE)
 
@@ -95,6 +96,21 @@ class Atlas:
 
     def _opening(self, document: Document) -> str:
         return f"{_stem(document)} {document.title} {self._stored.pages(document, 1, 1)[0].text[:_OPENING_CHARACTERS]}"
+
+    def versions(self) -> list[Document]:
+        """Give both documents, if there are two and they share nearly all their words."""
+        if len(self.documents) != 2:
+            return []
+        first, second = (
+            set(terms(" ".join(page.text for page in self._stored.pages(each)))) for each in self.documents
+        )
+        return list(self.documents) if len(first & second) >= _SHARED_BY_VERSIONS * len(first | second) else []
+
+    def has_sides(self, question: str) -> bool:
+        """Say whether the question may set two documents against each other."""
+        words = set(terms(question))
+        named = {frozenset(words.intersection(terms(f"{_stem(each)} {each.title}"))) for each in self.documents}
+        return len(named - {frozenset()}) > 1 or bool(self.versions())
 
     def has_heading_with(self, words: set[str]) -> bool:
         titles = (heading.title for each in self.documents for heading in self._stored.outline(each))
