@@ -85,7 +85,7 @@ def test_the_working_of_a_calculation_folds_away_and_its_doubt_does_not(user, wi
     view = user.last_view()
     assert words(view.answer) == "1,000 ? no support found Another says more. 2"
     assert not view.steps.isVisible()
-    user.click("Working")
+    user.press("Return", on=view.working.toggle)
     assert view.steps.isVisible()
     assert words(view.steps) == "1,000 = 900 + 100 900: Deposit 1 100: Review 2"
 

@@ -61,7 +61,10 @@ def _as_text(overview: Overview, is_listed: bool) -> Checked:
     text, claims, last = "", [], None
     for note in overview.notes:
         source = note.citations[0]
-        text += f"\n- **{literal(source.file)}**: " if is_listed and source.digest != last else " " * bool(text)
+        if is_listed and source.digest != last:
+            text += "\n\n" + f"**{literal(source.file)}**: " * (source.file not in note.text)
+        elif text:
+            text += " "
         last, start = source.digest, len(text)
         text += literal(note.text)
         claims.append(Claim(start, len(text), Verdict.CITED, note.citations))

@@ -22,7 +22,6 @@ class SetupPage(Page):
     def __init__(self, model: ModelControl) -> None:
         super().__init__()
         self._model = model
-        self.headline.setText(self.tr("Choose a model"))
         self.problem = self._add_text("", "problem")
         self.offer = self._add_text("", "title")
         self.good_for = self._add_text("", "")
@@ -53,8 +52,14 @@ class SetupPage(Page):
         ):
             widget.setVisible(model.state is State.NO_MODEL)
         if hardware is None or model.state is not State.NO_MODEL:
-            self.text.setText(self.tr("Looking at what this computer can run…"))
+            looking, checking = (
+                self.tr("Looking at what this computer can run…"),
+                self.tr("Checking the model's files, once…"),
+            )
+            self.headline.setText(self.tr("Starting"))
+            self.text.setText(looking if hardware is None else checking)
             return
+        self.headline.setText(self.tr("Choose a model"))
         where = self.tr("A model reads your documents and answers. It runs on this computer, which has {} free for it.")
         self.text.setText(where.format(format_bytes(hardware.free_bytes)))
         for choices in (self._choices, self._server):

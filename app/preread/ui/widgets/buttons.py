@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QPushButton, QSizePolicy
 
 from preread.ui.widgets.icons import icon
 from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import hbox
+
+_COMMAND_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
 
 
 class Button(QPushButton):
@@ -18,13 +21,20 @@ class Button(QPushButton):
         if name:
             self.setIcon(icon(name, "on_accent" if self.property("role") == "primary" else "icon"))
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Outside a dialog, Qt would take only the space bar."""
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not event.modifiers() & _COMMAND_KEYS:
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.StyleChange:
             self.show_icon(self._icon_name)  # light became dark
 
 
-class WrappingButton(QPushButton):
+class WrappingButton(Button):
     """It is as wide as its column, and its words take the lines that they need. Pressing it hands them on."""
 
     def __init__(self, take: Callable[[str], object]) -> None:
