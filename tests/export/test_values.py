@@ -66,6 +66,7 @@ STAFF = "How many employees are there?"
         (NOTICE, cited("It takes at least ten business days."), "at least 10 business days"),
         (NOTICE, cited("It says: “12.1 Either party may end it on a 60-day notice.”"), "60 days"),
         (STAFF, cited("It had approximately 1,541,000 full-time employees."), "about 1,541,000"),
+        (STAFF, cited("It had 1,541,000 full-time and part-time employees."), "1,541,000"),
         ("How far is it?", cited("It is 12 furlongs from here."), "12 furlongs"),
     ],
 )

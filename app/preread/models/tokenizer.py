@@ -84,15 +84,18 @@ class Tokenizer:
 
     def text_ids(self, text: str) -> list[int]:
         """Encode a document, a question or an answer. No spelling gives a special token."""
-        encoded = self._text.encode(text, add_special_tokens=False).ids
+        encoded = self._encoded(text).ids
         return [part for id_ in encoded for part in self._spelt(id_)]
 
     def ids_and_ends(self, text: str) -> tuple[list[int], list[int]]:
         """Give `text_ids`, and for each the character of `text` before which it ends."""
-        encoded = self._text.encode(text, add_special_tokens=False)
+        encoded = self._encoded(text)
         spans = zip(encoded.ids, encoded.offsets, strict=True)
         pairs = [(part, end) for id_, (_, end) in spans for part in self._spelt(id_)]
         return [id_ for id_, _ in pairs], [end for _, end in pairs]
+
+    def _encoded(self, text: str) -> Any:
+        return self._text.encode_batch([text], add_special_tokens=False)[0]  # `encode` would stop the other threads
 
     def _spelt(self, id_: int) -> list[int]:
         """Spell a special token out, since some vocabularies also hold those as ordinary pieces."""

@@ -91,6 +91,7 @@ _JOINING_WORDS = (
 )
 _NO_UNIT = frozenset(_JOINING_WORDS.split())
 _WORDS = re.compile(r"(?:[\s-]?[^\W\d_]+[²³]?){1,3}")
+_MODIFIERS = re.compile(r" [a-z]+-[a-z]+ (?:and|or) [a-z]+-[a-z]+")  # "full-time and part-time"
 _RATE = re.compile(
     rf"(?:\s(?:per\s|(?:an?|each|every)\s(?=(?:{_any_of(_PERIODS)})\b))|\s?/\s?)((?:square\s)?[^\W\d_]+[²³]?)"
 )
@@ -204,6 +205,7 @@ def _amounts(text: str, counted: set[str], context: str, has_fraction: bool) -> 
 
 def _word_behind(text: str, end: int, counted: set[str]) -> str:
     """Give the word that may be a unit of another kind, unless it leads to what the question counts."""
+    end = found.end() if (found := _MODIFIERS.match(text, end)) else end
     words = re.findall(r"[^\s-]+", found[0]) if (found := _WORDS.match(text, end)) else []
     words = list(takewhile(lambda word: word.lower() not in _NO_UNIT and not _OFTEN.fullmatch(word), words))
     return words[0] if words and not counted & _stems(" ".join(words)) else ""

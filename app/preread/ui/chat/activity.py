@@ -54,7 +54,10 @@ class Activity(DownloadCard):
         self.present(text, share, self.tr("Cancel"), self._workspace.cancel_imports)
 
     def _show_prefill(self, prefill: Prefilling) -> None:
-        text = self.tr("Reading: {}% done{}. Now at {}").format(
+        plan = self._workspace.prefills.plans.get(prefill.collection)
+        is_part = prefill.volume is None and plan is not None and len(plan.volumes) > 1  # others may follow
+        whole, part = self.tr("Reading: {}% done{}. Now at {}"), self.tr("Reading one part: {}% done{}. Now at {}")
+        text = (part if is_part else whole).format(
             100 * prefill.done_tokens // prefill.total_tokens,
             self.time_left(prefill.seconds_left),
             prefill.document.name,

@@ -78,7 +78,7 @@ class TurnView(QWidget):
         show_if_any(self.dropped, dropped.format(format_count(turn.dropped_turns, "turn")) * newly_dropped)
         self.continue_button.setVisible(is_last and turn.finish is not Finish.COMPLETE)
         self.all_button.setVisible(evidence.is_partial and not evidence.scope)
-        self.widen_button.setVisible(bool(evidence.scope))
+        self.widen_button.setVisible(bool(evidence.scope) and evidence.pages_read < evidence.pages_total)
         for widget in (*self._changes, *self._offers):
             widget.setEnabled(not busy)
 
