@@ -80,6 +80,15 @@ def test_running_heads_stand_once_and_printed_numbers_become_labels(parse):
     assert [each.text for each in pages] == ["Acme Lease Draft\n\n" * (n == 0) + filler(9, n) for n in range(4)]
 
 
+def test_a_reference_to_another_page_is_not_taken_for_the_pages_number(parse):
+    def page(n):
+        last = "(Section 3.2 [Pipelines], page 10)" if n == 5 else filler(5, 50 + n)
+        return [(500, 40, str(n + 21)), (60, 150, filler(9, n)), (60, 760, last)]
+
+    pages = parse(*map(page, range(9)))
+    assert [each.label for each in pages] == [str(n) for n in range(21, 30)]
+
+
 def test_what_changes_from_page_to_page_is_no_running_head(parse):
     lines = [
         [f"Invoice no. {1001 + n}", str(2021 + n), filler(9), "Total 120.00", "Due" if n == 1 else "Paid"]

@@ -88,17 +88,20 @@ def _page_numbers(drafts: Sequence[Draft]) -> list[_Guess | None]:
     agreeing = Counter(offset for on_page in guesses for offset in {guess.series[1] for guess in on_page})
     in_place = Counter(series for on_page in guesses for series in {guess.series for guess in on_page})
 
-    def is_likely(guess: _Guess, index: int) -> bool:
-        offset = guess.series[1]
+    def goes_on(guess: _Guess, index: int) -> bool:
         near = *guesses[max(0, index - 2) : index], *guesses[index + 1 : index + 3]
-        goes_on = any(other.series[1] == offset for on_page in near for other in on_page)
-        is_small = _value(guess.number) < 1000 or agreeing[offset] >= _MANY_PAGES
-        return guess.is_named or (goes_on and is_small) or (offset == 1 and not guess.rest)
+        is_small = _value(guess.number) < 1000 or agreeing[guess.series[1]] >= _MANY_PAGES
+        return is_small and any(other.series[1] == guess.series[1] for on_page in near for other in on_page)
 
-    return [
-        max((g for g in on_page if is_likely(g, index)), key=lambda g: (g.is_named, in_place[g.series]), default=None)
-        for index, on_page in enumerate(guesses)
-    ]
+    def best(index: int) -> _Guess | None:
+        """A lone "page 10" beside the number of a long series is a reference to another page."""
+        on_page = guesses[index]
+        likely = [g for g in on_page if g.is_named or goes_on(g, index) or (g.series[1] == 1 and not g.rest)]
+        if any(goes_on(g, index) and in_place[g.series] >= _MANY_PAGES for g in likely):
+            likely = [g for g in likely if goes_on(g, index)]
+        return max(likely, key=lambda g: (g.is_named, in_place[g.series]), default=None)
+
+    return [best(index) for index in range(len(guesses))]
 
 
 def _guesses(draft: Draft, index: int) -> Iterator[_Guess]:
