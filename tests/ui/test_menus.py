@@ -65,6 +65,14 @@ def test_a_chats_name_the_settings_and_a_hidden_panel_are_kept(user, window):
     assert [row.title for row in window.chats.list.rows] == ["Tenancy"]
 
 
+def test_the_question_and_a_page_fit_a_small_screen_at_twice_the_size(user, window):
+    user.ask("Who?")
+    window.viewer.show_document(window.workspace.documents[0])
+    user.settle()
+    assert window.minimumSizeHint().width() <= 1366 // 2
+    assert window.minimumSizeHint().height() <= 768 // 2
+
+
 def test_help_lists_every_key_about_has_the_notices_and_every_control_has_a_name(user, window):
     user.ask("Who?")
     user.press("F1")

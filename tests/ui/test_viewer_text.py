@@ -116,6 +116,8 @@ def test_sheets_show_as_grids_with_their_own_row_numbers(user, tmp_path):
     (tmp_path / "c.csv").write_text("\n".join(",".join(f"{n}{at}" for at in range(600)) for n in ("Item ", "9.", "8.")))
     reader = Reader(user, tmp_path / "a.xlsx", tmp_path / "b.csv", tmp_path / "c.csv")
     grid, table = reader.area.grid, reader.area.grid.table
+    reader.open("b.csv")
+    assert user.window.viewer.page_box.text() == "1"
     cells = table.model()
 
     def rows():

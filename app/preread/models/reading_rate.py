@@ -6,7 +6,6 @@ PAGE_TOKENS = 500  # about 350 words
 TYPICAL_TOKENS = 6000  # a model's speed is named for a document of this length
 
 _FLOAT_SHARE = 0.75  # of a bare matrix product's rate
-_BYTE_SHARE = 0.55  # of a bare product of bytes, since attention and rounding take their time too
 _SHORT_GAIN = 1.25  # of Preread's own product over torch's fp32, on a processor that cannot multiply bytes
 _MOST_BYTE_GAIN = 8  # over fp32: beyond that, as with AMX, the rest of a step sets the pace
 _OVERHEAD_FLOPS = 0.3e9  # of a token on the CPU, outside its products. A small model feels it
@@ -18,7 +17,7 @@ def guessed_rate(hardware: Hardware, weights: str, token_flops: float) -> float:
     rate = hardware.flops * _FLOAT_SHARE
     if weights in ("8", "4"):
         byte_ops = min(hardware.byte_ops, _MOST_BYTE_GAIN * hardware.flops)
-        rate = max(hardware.flops * _SHORT_GAIN, byte_ops * _BYTE_SHARE)
+        rate = max(hardware.flops * _SHORT_GAIN, byte_ops)
     return rate * token_flops / (token_flops + _OVERHEAD_FLOPS)
 
 

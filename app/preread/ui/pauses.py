@@ -17,6 +17,7 @@ from preread.empty_values import refuse_empty_values
 from preread.startup import configure_process
 
 MOST_PAUSE_MS = 100
+_START = "Start the model"  # it comes before the job, and is reported without deciding the exit status
 _TICK_MS, _QUIET_S, _SCROLLS = 5, 0.4, 40
 
 Step = str | Callable[[], object] | None
@@ -35,12 +36,9 @@ class Job:
 
     def steps(self) -> Iterator[Step]:
         window = self.window
-        yield "Start the model"
+        yield _START
         yield self._is_quiet
         yield from self._read()
-        window.state.conversation.open(None)
-        yield "Make the overview"
-        yield self._is_quiet
         for question in self._arguments.ask:
             yield from self._ask(question)
         yield "Export the chat"
@@ -62,7 +60,7 @@ class Job:
 
     def _read(self) -> Iterator[Step]:
         window, data = self.window, QMimeData()
-        yield "Drop and read the documents"
+        yield "Drop, read, and make the overview"
         data.setUrls([QUrl.fromLocalFile(str(path.absolute())) for path in self._arguments.files])
         point = QPointF(window.rect().center())
         rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
@@ -195,7 +193,8 @@ def main() -> int:
         over = sum(pause > MOST_PAUSE_MS for pause in pauses)
         print(f"{name:<40}{sum(pauses) / 1000:>9.1f}{max(pauses):>19.0f}{over:>13}")
     print(*problems, sep="\n", end="\n" * bool(problems), file=sys.stderr)
-    return int(bool(problems) or max(map(max, watch.pauses.values())) > MOST_PAUSE_MS)
+    longest = max(max(pauses) for name, pauses in watch.pauses.items() if name != _START)
+    return int(bool(problems) or longest > MOST_PAUSE_MS)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ class ChatPane(QFrame):
     ) -> None:
         super().__init__()
         self.setObjectName("page")
-        self.setMinimumWidth(340)
+        self.setMinimumWidth(320)
         workspace, conversation, table, search = state.workspace, state.conversation, state.table, state.search
         self._workspace, self._conversation, self._table = workspace, conversation, table
         self._search = search
@@ -57,6 +57,7 @@ class ChatPane(QFrame):
         self.search_box.hits_asked.connect(self.hits.setFocus)
         self.composer = Composer(conversation)
         self.pages = QStackedWidget()
+        self.pages.setMinimumHeight(60)  # or the tallest page would push the question off a small screen
         for page in (self.welcome, self.setup, self.new_chat, self.transcript, self.table, self.hits):
             self.pages.addWidget(page)
         self._header = QFrame()

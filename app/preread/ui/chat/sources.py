@@ -1,6 +1,6 @@
 """An answer's sources are listed under it, a line each, by the numbers of its markers."""
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from preread.export.markers import quoted
@@ -34,10 +34,13 @@ class Sources(Fold):
         self._evidence, citations = evidence, evidence.citations if evidence else []
         against = {each for claim in (evidence.claims if evidence else ()) for each in claim.contradicted_by}
         self.list.clear()
+        height = self.fontMetrics().height() + 4
         for number, citation in enumerate(citations, start=1):
             line = f"{number}  {'✗ ' * (citation in against)}{' '.join(quoted(citation).split())}"
-            QListWidgetItem(line, self.list).setToolTip(plain_tooltip(quoted(citation)))
-        self.list.setFixedHeight(min(len(citations), _MOST_LINES) * max(self.list.sizeHintForRow(0), 0) + 2)
+            item = QListWidgetItem(line, self.list)
+            item.setToolTip(plain_tooltip(quoted(citation)))
+            item.setSizeHint(QSize(0, height))
+        self.list.setFixedHeight(min(len(citations), _MOST_LINES) * height + 2)
         self.toggle.setText(format_count(len(citations), "source"))
         self.set_open(len(citations) <= _MOST_UNFOLDED)
         self.setVisible(bool(citations))

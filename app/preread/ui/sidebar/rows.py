@@ -38,6 +38,7 @@ class RowList(QListWidget):
         self.setAccessibleName(accessible_name)
         self.setItemDelegate(_RowDelegate(self))
         self.setUniformItemSizes(True)
+        self.setMinimumHeight(24)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 

@@ -12,13 +12,14 @@ from preread.ui.state.window_state import WindowState
 from preread.ui.widgets.layouts import splitter, vbox
 
 _MOST_PANEL_SHARE = 0.55  # of the sidebar's height
+_LISTS_HEIGHT, _LEAST_PANEL_HEIGHT = 270, 56
 
 
 class Sidebar(QFrame):
     def __init__(self, state: WindowState, new_chat: QAction, shows_panel: QAction) -> None:
         super().__init__()
         self.setObjectName("side")
-        self.setMinimumWidth(230)
+        self.setMinimumSize(230, 200)
         self._model, self._shows_panel = state.model, shows_panel
         self.collections, self.chats = CollectionList(state.workspace), ChatList(state.conversation, new_chat)
         self.memory, self.server_panel = MemoryPanel(state.workspace), ServerPanel(state.workspace)
@@ -44,8 +45,9 @@ class Sidebar(QFrame):
         self._rule.setVisible(is_shown)
         for panel in (self.memory, self.server_panel):
             panel.setVisible(is_shown and panel is shown)
+        room = min(round(_MOST_PANEL_SHARE * self.height()), max(self.height() - _LISTS_HEIGHT, _LEAST_PANEL_HEIGHT))
         if is_shown:
-            shown.setFixedHeight(min(max(shown.sizeHint().height(), 0), round(_MOST_PANEL_SHARE * self.height())))
+            shown.setFixedHeight(min(max(shown.sizeHint().height(), 0), room))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

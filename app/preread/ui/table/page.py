@@ -75,8 +75,8 @@ class TablePage(QWidget):
 
     def _refresh(self) -> None:
         table, count = self._table, len(self._table.documents) * len(self._table.questions)
-        missing, text = table.missing, self.tr("Each of the {} is asked alone. ")
-        text = text.format(format_count(len(table.documents), "document"))
+        missing, text = table.missing, self.tr("Each of the {:,} documents is asked alone. ")
+        text = text.format(len(table.documents)) if len(table.documents) > 1 else ""
         if table.is_exporting:
             text += self.tr("The table is being exported.")
         elif table.is_running:

@@ -43,7 +43,7 @@ class Viewer(QFrame):
     def __init__(self, workspace: Workspace, originals: Originals) -> None:
         super().__init__()
         self.setObjectName("side")
-        self.setMinimumWidth(380)
+        self.setMinimumWidth(330)
         self.setAccessibleName(self.tr("Document"))
         self._workspace, self._originals = workspace, originals
         self._shown: Document | None = None
@@ -210,8 +210,8 @@ class Viewer(QFrame):
 
     def _show_contents(self, contents: Contents, sizes: Sequence[Size]) -> None:
         self._contents = contents
+        self.page_box.show_pages(contents.pages)  # first, since a grid tells its page as it is filled
         self.area.show_contents(contents, sizes)
-        self.page_box.show_pages(contents.pages)
         self.outline.show_headings(contents.outline, contents.pages)
         self.tools.outline.setEnabled(bool(contents.outline))
         self.tools.fit.setVisible(bool(sizes))
