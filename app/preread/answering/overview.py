@@ -1,18 +1,15 @@
 """A collection that has been read gets a cited overview, and questions that have been tried on it. Both are kept."""
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from preread.answering.asking import ask_aside
 from preread.answering.gathering import notes_of, passages_in
-from preread.answering.intent import Length
-from preread.answering.lengths import SENTENCE_TOKENS, is_full
-from preread.answering.loops import looping
+from preread.answering.lengths import SENTENCE_TOKENS
 from preread.answering.question import Question
 from preread.answering.session import Session
-from preread.answering.summarising import verified
+from preread.answering.summarising import kept_key, verified, write_sentences
 from preread.backends.primers import primer
 from preread.backends.protocol import Message
 from preread.events import Overview, Work
@@ -60,26 +57,20 @@ def make_overview(session: Session, collection_id: int) -> Work[None]:
             break
 
 
-def _key(session: Session, *facts: object) -> str:
-    return hashlib.sha256(repr((session.backend.fingerprint, *facts)).encode()).hexdigest()[:24]
-
-
 def _about(session: Session, stop: Stop, count: int) -> Work[list[Note]]:
     """Give sentences that the document's own pages support, or else its first one."""
     [part], summaries = stop.parts, session.library.summaries
-    if (kept := summaries.get(part.document, key := _key(session, _ABOUT, count))) is not None:
+    if (kept := summaries.get(part.document, key := kept_key(session, _ABOUT, count))) is not None:
         return kept
     whole = session.indexes.of(text_of(session.library, stop.volume))
     own = passages_in(whole, stop, part)
     first = " ".join(whole.statement(own[:3]).split()[:10])[:_LEAD_CHARACTERS]
     sentences = "one short sentence" if count == 1 else f"{count} short sentences"
-    message, text = Message(_ABOUT.format(name=part.document.imported_as, first=first, count=sentences)), ""
+    message = Message(_ABOUT.format(name=part.document.imported_as, first=first, count=sentences))
     room = session.backend.sizing.context - stop.volume.tokens - session.backend.count_message(message)
     with (yield from session.backend.open(stop.volume)) as opened:
         opened.recall([])
-        for piece in opened.generate(message, min((count + 1) * SENTENCE_TOKENS, room)) if room > 0 else ():
-            if is_full(text, piece, Length(count, "sentence")) or looping(text := text + piece):
-                break
+        text = write_sentences(opened, message, min((count + 1) * SENTENCE_TOKENS, room), count)
     index = PassageIndex(opened.text, [whole.passages[at] for at in own])
     notes = list(dict.fromkeys((yield from verified(session, stop, index, text)))) if own else []
     notes = notes or notes_of(whole, stop, islice(_telling(whole, own), 1))
@@ -103,7 +94,7 @@ def _question(session: Session, plan: Plan, number: int, before: Sequence[Note])
     """Have a question written about one sentence. It is offered only if its answer then tells that, from its page."""
     document, summaries = plan.documents[number % len(plan.documents)], session.library.summaries
     instructions = session.library.collections.get(plan.collection).instructions
-    key = _key(session, primer("question"), number, instructions, [volume.signature for volume in plan.volumes])
+    key = kept_key(session, primer("question"), number, instructions, [volume.signature for volume in plan.volumes])
     if (kept := summaries.get(document, key)) is not None:
         return kept
     stops = stops_in(plan, [Extent.whole(document)])
@@ -113,8 +104,8 @@ def _question(session: Session, plan: Plan, number: int, before: Sequence[Note])
     used = {citation for note in before for citation in note.citations}
     sentences = list(_telling(index, own := passages_in(index, stop, stop.parts[0])))
     near = sentences[share * len(sentences) // len(_PARTS) :][: len(sentences) // len(_PARTS) or 1]
-    near = [at for at in near if used.isdisjoint(notes_of(index, stop, [at])[0].citations)]
-    for at in sorted(near, key=lambda at: not index.values[at])[:1]:
+    near.sort(key=lambda at: not index.values[at])  # one with a figure comes first
+    if (at := next((at for at in near if used.isdisjoint(notes_of(index, stop, [at])[0].citations)), None)) is not None:
         [source] = notes_of(index, stop, [at])
         lead = index.statement([at - 1])[-_LEAD_CHARACTERS:] if at - 1 in own else ""  # nothing of another document
         shown = " ".join(f"{lead} {source.text}".split())

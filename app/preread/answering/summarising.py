@@ -30,8 +30,22 @@ _TOLD = (
 )
 
 
+def kept_key(session: Session, *facts: object) -> str:
+    """Name what the model has made from these facts, among a document's summaries."""
+    return hashlib.sha256(repr((session.backend.fingerprint, *facts)).encode()).hexdigest()[:24]
+
+
 def part_key(session: Session, part: Extent) -> str:
-    return hashlib.sha256(repr((session.backend.fingerprint, _TOLD, part.start, part.end)).encode()).hexdigest()[:24]
+    return kept_key(session, _TOLD, part.start, part.end)
+
+
+def write_sentences(opened: OpenVolume, message: Message, limit: int, count: int) -> str:
+    """Let the model write until it has this many sentences, loops or reaches the limit."""
+    text = ""
+    for piece in opened.generate(message, limit) if limit > 0 else ():
+        if is_full(text, piece, Length(count, "sentence")) or looping(text := text + piece):
+            break
+    return text
 
 
 class Summariser:
@@ -54,10 +68,7 @@ class Summariser:
         whole, own, stop = self._whole, self._own, self._stop
         if is_short(whole, own):
             return notes_of(whole, stop, [at for at in own if not whole.is_table_header(at)])
-        text, (message, limit) = "", self._asking
-        for piece in self._opened.generate(message, limit) if limit > 0 else ():
-            if is_full(text, piece, Length(self._count, "sentence")) or looping(text := text + piece):
-                break
+        text = write_sentences(self._opened, *self._asking, self._count)
         index = PassageIndex(self._opened.text, [whole.passages[at] for at in own])
         notes = yield from verified(self._session, stop, index, text)
         openings = (at for at in range(len(own)) if has_ended(index.passages[at].text))

@@ -124,7 +124,7 @@ class Understanding:
                 f"No {places[0]} was found in {', '.join(extent.name for extent in scope) or 'these documents'}. "
                 "Name its pages, or the words of its heading."
             )
-        if intent.reach is Reach.COMPARE and not places and len(scope) < 2 and (versions := self.atlas.versions()):
+        if intent.reach is Reach.COMPARE and not places and len(scope) < 2 and (versions := self.atlas.versions):
             scope, unfound = [Extent.whole(each) for each in versions], []  # whatever the question calls them
         warnings = tuple(
             f"“{each}” was not found as a document, a chapter or pages, and so did not narrow the question."

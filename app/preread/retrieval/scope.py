@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 from preread.documents.text import Heading, Page
@@ -97,6 +98,7 @@ class Atlas:
     def _opening(self, document: Document) -> str:
         return f"{_stem(document)} {document.title} {self._stored.pages(document, 1, 1)[0].text[:_OPENING_CHARACTERS]}"
 
+    @cached_property
     def versions(self) -> list[Document]:
         """Give both documents, if there are two and they share nearly all their words."""
         if len(self.documents) != 2:
@@ -110,7 +112,7 @@ class Atlas:
         """Say whether the question may set two documents against each other."""
         words = set(terms(question))
         named = {frozenset(words.intersection(terms(f"{_stem(each)} {each.title}"))) for each in self.documents}
-        return len(named - {frozenset()}) > 1 or bool(self.versions())
+        return len(named - {frozenset()}) > 1 or bool(self.versions)
 
     def has_heading_with(self, words: set[str]) -> bool:
         titles = (heading.title for each in self.documents for heading in self._stored.outline(each))
