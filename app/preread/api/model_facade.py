@@ -18,9 +18,9 @@ from preread.child import run_out
 from preread.errors import IsCancelled, PrereadError, never
 from preread.events import Notice, Work
 from preread.library.library import Library
-from preread.models import embedding, entailment, hub
+from preread.models import embedding, entailment, helper_tokens, hub
 from preread.models.hardware import detect_hardware
-from preread.models.helper_tokens import HELPER_TOKENS
+from preread.models.tokenizer_process import TOKENIZER_PROCESS
 from preread.volumes.planning import Plan
 
 if TYPE_CHECKING:
@@ -145,7 +145,8 @@ class ModelFacade(LibraryFacade):
         if self._model is not None:
             entailment.unload()
             embedding.unload()
-            HELPER_TOKENS.unload()
+            helper_tokens.unload()
+            TOKENIZER_PROCESS.close()
             self.backend.unload()
 
     def require_model(self, may_download: bool = True) -> Work[None]:

@@ -7,7 +7,7 @@ from typing import Any
 import httpx2
 
 from preread.errors import PrereadError, describe
-from preread.models.tokenizer import Tokenizer
+from preread.models.tokenizer_apart import AnyTokenizer
 
 _TIMEOUT_S = 3600
 _SAMPLE = "The ferry has crossed Lake Ossel since 1871, and carries 140 passengers."
@@ -24,7 +24,7 @@ class Timed:
 
 
 class Peer:
-    def __init__(self, url: str, tokenizer: Tokenizer) -> None:
+    def __init__(self, url: str, tokenizer: AnyTokenizer) -> None:
         self.url = (url if "://" in url else f"http://{url}").rstrip("/").removesuffix("/v1")
         ids = tokenizer.text_ids(_SAMPLE)
         if self._post("detokenize", "content", tokens=ids)["content"].strip() != _SAMPLE:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preread.errors import PrereadError, describe
+from preread.models import helper_tokens
 from preread.models.building import BUILDING
 from preread.models.folder import ModelFolder
-from preread.models.helper_tokens import HELPER_TOKENS
 
 DEFAULT_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 EMBEDDER_DOWNLOAD_BYTES = 480_000_000
@@ -45,7 +45,7 @@ class Encoder:
             with _running, torch.inference_mode():
                 model, options = _loaded(self._folder)
                 batch = [texts[at] for at in order[start : start + _BATCH]]
-                encoded = HELPER_TOKENS.encode(self._folder.path, batch, **options)
+                encoded = helper_tokens.encode(self._folder.path, batch, **options)
                 tokens = {name: torch.from_numpy(ids) for name, ids in encoded.items()}
                 sums = (model(**tokens)[0] * tokens["attention_mask"][..., None]).sum(1)
                 rows.append(torch.nn.functional.normalize(sums).numpy())
@@ -61,7 +61,7 @@ def _loaded(folder: ModelFolder) -> tuple[Any, dict[str, object]]:
 
             model = AutoModel.from_pretrained(folder.path, local_files_only=True, use_safetensors=True, dtype="float32")
         most = model.config.max_position_embeddings - 2  # some families count their positions from 2
-        HELPER_TOKENS.encode(folder.path, "")  # a damaged tokenizer is named here
+        helper_tokens.encode(folder.path, "")  # a damaged tokenizer is named here
         return model.eval(), {"padding": True, "truncation": True, "max_length": most}
     except Exception as error:
         raise PrereadError(f"{folder.name} cannot be loaded to search by meaning ({describe(error)})") from error

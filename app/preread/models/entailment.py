@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from preread.errors import PrereadError, describe
+from preread.models import helper_tokens
 from preread.models.building import BUILDING
 from preread.models.folder import ModelFolder
-from preread.models.helper_tokens import HELPER_TOKENS
 
 DEFAULT_VERIFIER = "cross-encoder/nli-deberta-v3-base"
 VERIFIER_DOWNLOAD_BYTES = 746_000_000
@@ -40,7 +40,7 @@ class Entailment:
         model, columns = _loaded(self._folder)
         found = np.zeros((len(pairs), len(_LABELS)), np.float32)
         for row, pair in enumerate(pairs):  # on a CPU, a batch gains less than its padding costs
-            encoded = HELPER_TOKENS.encode(self._folder.path, *pair)
+            encoded = helper_tokens.encode(self._folder.path, *pair)
             tokens = {name: torch.from_numpy(ids) for name, ids in encoded.items()}
             if tokens["input_ids"].shape[1] <= _MOST_TOKENS:  # what was cut off could reverse the rest
                 with torch.inference_mode():
@@ -57,7 +57,7 @@ def _loaded(folder: ModelFolder) -> tuple[Any, list[int]]:
             model = AutoModelForSequenceClassification.from_pretrained(
                 folder.path, local_files_only=True, use_safetensors=True, dtype="float32"
             )
-        HELPER_TOKENS.encode(folder.path, "")  # a damaged tokenizer is named here
+        helper_tokens.encode(folder.path, "")  # a damaged tokenizer is named here
         labels = {name.lower(): column for name, column in model.config.label2id.items()}
         return model.eval(), [labels[name] for name in _LABELS]
     except Exception as error:

@@ -16,7 +16,7 @@ from preread.models.building import BUILDING
 from preread.models.folder import TOKENIZER_FILES, ModelFolder
 from preread.models.prepared import NOT_KEPT, PreparedFiles
 
-_SOURCES = (
+SOURCES = (
     *TOKENIZER_FILES,
     *("chat_template.jinja", "special_tokens_map.json", "added_tokens.json", "config.json", "generation_config.json"),
 )
@@ -41,7 +41,7 @@ class Tokenizer:
 
     def remembered(self, name: str, make: Callable[[], Any]) -> Any:
         """Keep what follows from the tokenizer's files alone."""
-        return self._prepared.remembered(name, self._folder, _SOURCES, make)
+        return self._prepared.remembered(name, self._folder, SOURCES, make)
 
     @cached_property
     def _stock(self) -> Any:

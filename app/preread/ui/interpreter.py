@@ -10,7 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
-from preread.models.helper_tokens import HELPER_TOKENS
+from preread.models.tokenizer_process import TOKENIZER_PROCESS
 
 _SWITCH_S = 0.0002  # a repaint takes the interpreter back many times, and waits this long for each
 _THRESHOLDS = 10_000, 4, 1 << 30
@@ -20,7 +20,7 @@ def share_the_interpreter(application: QGuiApplication) -> None:
     """A full collection of garbage stops every thread for up to half a second, so it waits until nobody looks."""
     sys.setswitchinterval(_SWITCH_S)
     gc.set_threshold(*_THRESHOLDS)
-    HELPER_TOKENS.keep_apart()
+    TOKENIZER_PROCESS.is_wanted = True
     application.applicationStateChanged.connect(_collect_if_unseen)
 
 

@@ -27,7 +27,7 @@ from preread.models.placement import SEGMENT_TOKENS, Options, Placement
 from preread.models.prepared import NOT_KEPT, PreparedFiles
 from preread.models.reading_rate import guessed_rate, rate_setting
 from preread.models.shape import Shape, read_config, read_shape
-from preread.models.tokenizer import Tokenizer
+from preread.models.tokenizer_apart import open_tokenizer
 from preread.units import format_bytes, short_name
 from preread.volumes.sizing import Sizing
 
@@ -51,7 +51,7 @@ class Profile:
 
     @cached_property
     def prompter(self) -> Prompter:
-        return Prompter(Tokenizer(self.folder, self.prepared), self.folder.name)
+        return Prompter(open_tokenizer(self.folder, self.prepared), self.folder.name)
 
     @cached_property
     def sizing(self) -> Sizing:

@@ -14,7 +14,7 @@ import xxhash
 from preread.backends.protocol import Message
 from preread.backends.template import SYSTEM_TEXT, THOUGHT_END, around_thought, frame_of
 from preread.documents.text import Page
-from preread.models.tokenizer import Tokenizer
+from preread.models.tokenizer_apart import AnyTokenizer
 from preread.volumes.sizing import page_text, title_text
 
 EMPTY_QUESTION = "What is it?"  # where the heads look for this, they look for anything
@@ -23,7 +23,7 @@ EMPTY_QUESTION = "What is it?"  # where the heads look for this, they look for a
 class Prompter:
     """It is thread-safe."""
 
-    def __init__(self, tokenizer: Tokenizer, model: str) -> None:
+    def __init__(self, tokenizer: AnyTokenizer, model: str) -> None:
         self.tokenizer = tokenizer
         frame = tokenizer.remembered("frame", lambda: _frame_ids(tokenizer, model))
         start, opening, to_answer, to_question, to_new_answer = frame["parts"]
@@ -72,7 +72,7 @@ class Prompter:
         return self.tokenizer.text_ids(message.begun) if message.begun_ids is None else message.begun_ids
 
 
-def _frame_ids(tokenizer: Tokenizer, model: str) -> dict[str, Any]:
+def _frame_ids(tokenizer: AnyTokenizer, model: str) -> dict[str, Any]:
     frame = frame_of(tokenizer.render, model)
     return {
         "parts": [tokenizer.markup_ids(part) for part in frame],
