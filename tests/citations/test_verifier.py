@@ -143,6 +143,22 @@ def test_figures_may_be_rounded_or_worked_out_but_not_changed(text, verdict, cav
     assert claim.caveat == caveat
 
 
+@pytest.mark.parametrize(
+    ("above", "text", "caveat"),
+    [
+        ("All sums are in millions.", "Revenue was $6,412 in 2019.", "possibly in millions"),
+        ("All sums are in millions.", "Revenue was $6,412 million in 2019.", ""),
+        ("All sums are in millions.", "The margin was 12.47% in 2019.", ""),
+        ("We have millions of users and owe $5 million.", "Revenue was $6,412 in 2019.", ""),
+    ],
+)
+def test_a_scale_that_stands_far_from_its_table_is_a_caveat(above, text, caveat):
+    page = TABLE.replace("Results (in thousands)", f"{above}\n\nThe year went well.\n\nResults")
+    [claim] = verified(Judge(agreeing), text, pages=[page])
+    assert claim.verdict == "cited"
+    assert claim.caveat == caveat
+
+
 @pytest.mark.parametrize("head", ["€ million", "EUR million", "In millions of euros"])
 def test_a_currency_is_compared_with_that_of_the_tables_head(entailment, head):
     pages = [f"| {head} | 2024 | 2023 |\n|---|---|---|\n| Sales | 508.9 | 476.2 |"]

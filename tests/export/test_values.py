@@ -180,12 +180,13 @@ def test_a_figure_without_a_scale_stays_text_where_its_page_names_one(open_desk)
     desk = open_desk()
     document = desk.add("a.pdf", "All sums are in thousands of dollars.", "We paid five million to millions of users.")
 
-    def taken(text, page):
-        cell = cell_of(RENT, cited(text, quote(text, page)), document=document)
+    def taken(text, page, **more):
+        cell = cell_of(RENT, cited(text, quote(text, page), **more), document=document)
         value = value_of(with_page_scale(desk.library.documents, cell), NUMBER)
         return value.reason or value_text(value)
 
     assert "in thousands" in taken("It is $900.", 1)
+    assert "does not say" in taken("It is $900.", 1, caveat="possibly in thousands")
     assert taken("It is $900.", 2) == "$900"
     assert "cannot be read" in taken("It is $900.", 3)
     assert taken("It is $900 thousand.", 1) == "$900,000"

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import permutations
 
+from preread.library.evidence import POSSIBLY
 from preread.retrieval.index import PassageIndex
 from preread.text.dates import dates
 from preread.text.languages import ENGLISH
 from preread.text.numbers import SCALES, Number, currencies_in, numbers, values_in
-from preread.text.tables import Cell, Row, scale_in
+from preread.text.tables import Cell, Row, page_scale, scale_in
 from preread.text.terms import subject_terms, terms
 
 SCALE_NAMES = {factor: name for name, factor in SCALES.items()}
@@ -82,7 +83,10 @@ def compare(index: PassageIndex, chosen: Sequence[int], claim: str, subject: str
         conflicts = {figure: _conflict(index, number, figure, subject) for figure in alike}
         if not (sound := [figure for figure, conflict in conflicts.items() if conflict is None]):
             return Comparison(is_complete=False, conflict=conflicts[alike[0]])
-        if any(_equals(number, figure) for figure in sound):
+        if equal := [figure for figure in sound if _equals(number, figure)]:
+            scales = [_scale_elsewhere(index, figure) for figure in equal]
+            if all(scales) and not scale_in(claim):
+                caveat = caveat or f"{POSSIBLY} in {scales[0]}s"
             continue
         if number.scale > 1:  # the figure has no scale beside it, but its page may name one
             page = index.passages[sound[0].passage].parts[0].page.text
@@ -135,6 +139,15 @@ def _conflict(index: PassageIndex, number: Number, figure: Figure, subject: str)
         others = (at for at, label in labels.items() if label and label <= words)
         return max(others, key=lambda at: len(labels[at]), default=None)
     return None
+
+
+def _scale_elsewhere(index: PassageIndex, figure: Figure) -> str:
+    """Give the scale that the page names, for a cell whose own table names none."""
+    if figure.cell is None or figure.scale > 1:
+        return ""
+    table, row = index.rows[figure.passage]
+    is_bare = table.may_lack_scale(row, figure.cell)
+    return page_scale(index.passages[figure.passage].parts[0].page.text) if is_bare else ""
 
 
 def _digits(number: Number) -> set[Decimal]:

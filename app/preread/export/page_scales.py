@@ -1,19 +1,11 @@
-"""A page may say "in thousands" far from the row that is cited, where the check of an answer does not look."""
+"""A page may say "in thousands" far from the figure that is cited, which then gives a typed cell no value."""
 
-import re
 from dataclasses import dataclass
 
 from preread.errors import PrereadError
 from preread.library.cells import Cell
 from preread.library.documents import Documents
-from preread.text.tables import scale_in
-from preread.text.terms import CARDINALS
-
-_NO_HEADING = re.compile(  # "five million" and "millions of users" say nothing of the page's figures
-    rf"(?:\b(?:{'|'.join(CARDINALS)}|hundred|a)|[\d)])[\s-]*(?:thousand|[mb]illion)\b"
-    r"|(?<!\bin )(?<!\()\b(?:thousand|[mb]illion)s of",
-    re.IGNORECASE,
-)
+from preread.text.tables import page_scale
 
 
 @dataclass(frozen=True)
@@ -30,7 +22,7 @@ def with_page_scale(documents: Documents, cell: Cell) -> Cell:
             [page] = documents.pages(cell.document, number, number)
         except PrereadError as error:
             return ScaledCell(cell.document, cell.turn, f"its page cannot be read for a scale ({error})")
-        if scale := scale_in(_NO_HEADING.sub(" ", page.text)):
+        if scale := page_scale(page.text):
             reason = f"its page has figures in {scale}s, and the answer does not say whether this is one"
             return ScaledCell(cell.document, cell.turn, reason)
     return cell

@@ -10,7 +10,7 @@ from preread.export.markers import doubt
 from preread.export.page_scales import ScaledCell
 from preread.library.cells import Cell
 from preread.library.chats import Finish, Turn
-from preread.library.evidence import Claim, Verdict
+from preread.library.evidence import POSSIBLY, Claim, Verdict
 from preread.text.amounts import CURRENCIES, PERIODS, Amount, amounts, period_in, unit_and_exponent
 from preread.text.columns import ColumnType
 from preread.text.dates import dates
@@ -195,7 +195,8 @@ def _stated(turn: Turn) -> Amount:
         raise _Unclear(f"the figure {amount.unclear}")
     _require_plain(sentence, question)
     if not amount.exponent and amount.unit != "%":
-        scale = scale_in(claim.caveat) or scale_in(" ".join(re.findall(r"\bin \w+s\b", sentence, re.IGNORECASE)))
+        caveat = "" if claim.caveat.startswith(POSSIBLY) else claim.caveat
+        scale = scale_in(caveat) or scale_in(" ".join(re.findall(r"\bin \w+s\b", sentence, re.IGNORECASE)))
         amount = replace(amount, exponent=unit_and_exponent(scale)[1])
     sources = _sources(amount, amounts(_quoted(claim), question, sentence))
     amount = replace(amount, unit=_unit(amount, sources), rate=amount.rate or period_in(sentence) or sources[0].rate)

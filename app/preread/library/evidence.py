@@ -4,6 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
+POSSIBLY = "possibly"  # begins a caveat that the page gives, and the figure's own table does not
+
 
 class Verdict(StrEnum):
     CITED = "cited"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from preread.text.deletions import without_deleted
 from preread.text.numbers import currencies_in
+from preread.text.terms import CARDINALS
 
 _TABLE = re.compile(r"^\|.*\n\|[ :|-]*-[ :|-]*$(?:\n\|.*)*", re.MULTILINE)
 _BAR = re.compile(r"(?<!\\)\|")
@@ -18,6 +19,11 @@ _SCALES = {
     "billion": r"\bbillions?\b(?<!\d billion)|[$€£]\s?bn\b|\b(?:Mrd|Milliarden)\b",
 }
 _SCALE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _SCALES.items()), re.IGNORECASE)
+_NO_HEADING = re.compile(  # "five million" and "millions of users" say nothing of the page's figures
+    rf"(?:\b(?:{'|'.join(CARDINALS)}|hundred|a)|[\d)])[\s-]*(?:thousand|[mb]illion)\b"
+    r"|(?<!\bin )(?<!\()\b(?:thousand|[mb]illion)s of",
+    re.IGNORECASE,
+)
 _PHRASE = re.compile(r"\([^()]*\)|[^().\n]+")
 _CAPTION_CHARACTERS = 200
 _FOOT_CHARACTERS = 60
@@ -55,6 +61,11 @@ class Table:
     caption: str  # the end of the text before it
     header: str  # its rows as they are written
     rows: tuple[Row, ...]
+
+    def may_lack_scale(self, row: Row, cell: Cell) -> bool:
+        """Say whether this is an amount in a table that names no scale for any."""
+        is_scaled = any(each.scale for other in self.rows for each in other.cells)
+        return not is_scaled and _is_amount(cell.text, cell.header, row.label, row.section)
 
     def currency(self, row: Row, cell: Cell) -> str:
         """Give the sign that the row, the column or else the head names for an amount, if it names only one."""
@@ -147,6 +158,11 @@ def _table(match: re.Match[str], before: str) -> Table:
 
 def scale_in(text: str) -> str:
     return (found.lastgroup or "") if (found := _SCALE.search(text)) else ""
+
+
+def page_scale(text: str) -> str:
+    """Give a scale that the page names for some of its figures, which need not be those of any one table."""
+    return scale_in(_NO_HEADING.sub(" ", text))
 
 
 def _is_figure(cell: str) -> bool:

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFont, QTextCharFormat, QTextCursor
 
 from preread.export.markers import doubt, marked, quoted
 from preread.library.chats import Turn
-from preread.library.evidence import Checked, Citation, Claim
+from preread.library.evidence import POSSIBLY, Checked, Citation, Claim
 from preread.ui.widgets.labels import plain_tooltip
 from preread.ui.widgets.text_view import TextView
 from preread.ui.widgets.theme import colours
@@ -85,6 +85,8 @@ class AnswerView(TextView):
     def _advice(self, claim: Claim) -> str:
         if claim.contradicted_by:
             return self.tr("The documents say otherwise. Click the number to see where.")
+        if claim.caveat.startswith(POSSIBLY):
+            return self.tr("Its page names that scale, and its own table names none. Look at the page.")
         if claim.caveat:
             return self.tr("The table gives this figure {}.").format(claim.caveat)
         if not claim.is_checked:
