@@ -6,6 +6,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFileDialog
 
 from preread.backends.local.backend import LocalBackend
+from preread.backends.local.profile import Profile
+from preread.ui.memory import part_sizes
 from tests.pdfs import filler, write_pdf
 
 NAMES = ["boiler", "lease", "crane", "violin"]
@@ -248,3 +250,35 @@ def test_quotes_show_as_they_come_and_stop_composes_from_them(user, window, monk
     assert window.conversation.turns[0].answer_ids
     user.click("Continue")
     assert "Read 8 of 8 pages" in user.answer().footer.text()
+
+
+def test_smaller_parts_are_offered_for_a_long_wait_and_settings_goes_back(user, tiny, files, brake, monkeypatch):
+    monkeypatch.setattr(part_sizes, "_CONTEXTS", (2048, 1024))
+    window = user.start(tiny(), files[:2])
+    user.settle()
+    assert not window.memory.sooner_button.isVisible()
+    monkeypatch.setattr(Profile, "prefill_rate", lambda profile, settings: profile.shape.prefill_flops(0, 1))
+    brake.after = 0
+    user.drop(*files[2:])
+    user.wait(window.memory.sooner_button.isVisible)
+    user.click("Answer sooner…")
+    assert "In this collection a part then takes about" in user.dialog().text()
+    user.click("Cancel")
+    assert window.model.options.context is None
+    user.click("Answer sooner…")
+    user.click("Change the parts")
+    brake.after = None
+    user.settle()
+    assert window.memory.answer.text() == "Fits, in 4 parts"
+    window = user.start()
+    user.settle()
+    window.menus.show_settings()
+    box = user.dialog().parts
+    assert box.currentData().context == 1024
+    for verb, context in (("Cancel", 1024), ("Change the parts", None)):
+        box.setCurrentIndex(0)
+        box.activated.emit(0)
+        user.click(verb)
+        user.settle()
+        assert box.currentData().context == window.model.options.context == context
+    assert window.memory.answer.text().startswith("Fits. Room for")

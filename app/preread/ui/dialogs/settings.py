@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QScrollArea, QSpinBox, QWidget
 
 from preread.library.settings import FOCUS, THINK
+from preread.ui.memory.part_sizes import PartSizes
 from preread.ui.state.window_state import WindowState
 from preread.ui.widgets.buttons import button
 from preread.ui.widgets.labels import label
 from preread.ui.widgets.layouts import STRETCH, hbox, vbox
 from preread.ui.widgets.theme import Theme
+from preread.units import format_count
 
 
 class SettingsDialog(QDialog):
@@ -20,7 +22,7 @@ class SettingsDialog(QDialog):
         super().__init__(parent)
         self._state, self._theme = state, theme
         self.setWindowTitle(self.tr("Settings"))
-        self.resize(540, 340)
+        self.resize(540, 380)
         self.appearance = QComboBox()
         for name, text in (
             ("system", self.tr("As the system")),
@@ -33,10 +35,15 @@ class SettingsDialog(QDialog):
         self.idle = QSpinBox(maximum=1440, value=round(state.model.idle_minutes), suffix=self.tr(" min"))
         self.idle.setSpecialValueText(self.tr("never"))
         self.idle.valueChanged.connect(state.model.set_idle_minutes)
+        self._part_sizes, self.parts = PartSizes(state.workspace, self), QComboBox()
+        self.parts.activated.connect(self._choose_parts)
+        state.model.model_opened.connect(self._show_parts)
+        self._show_parts()
         form = QFormLayout()
         for text, field in (
             (self.tr("Appearance"), self.appearance),
             (self.tr("Unload an idle model after"), self.idle),
+            (self.tr("Read at once"), self.parts),
         ):
             field.setAccessibleName(text)
             form.addRow(label(text, wrap=False), field)
@@ -79,6 +86,19 @@ class SettingsDialog(QDialog):
         for widget in (box, note):
             self._column.addWidget(widget)
         return box
+
+    def _show_parts(self) -> None:
+        self.parts.clear()
+        for size in self._part_sizes.choices():
+            text = self.tr("Up to {}") if size.context else self.tr("All that the model handles well ({})")
+            self.parts.addItem(text.format(format_count(size.pages, "page")), size)
+            if size.context == self._part_sizes.context:
+                self.parts.setCurrentIndex(self.parts.count() - 1)
+        self.parts.setEnabled(self.parts.count() > 1)
+
+    def _choose_parts(self) -> None:
+        if (size := self.parts.currentData()).context != self._part_sizes.context:
+            self._part_sizes.ask(size).finished.connect(self._show_parts)
 
     def _set_appearance(self) -> None:
         self._state.set_preference("appearance", name := self.appearance.currentData())

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 from preread.backends.local.profile import Profile
 from preread.models.estimate import Estimate, fixed_state_bytes, formula, nearest_fit
 from preread.models.placement import Options
+from preread.ui.memory.part_sizes import PartSizes
 from preread.ui.memory.room import Room
 from preread.ui.memory.side_panel import SidePanel
 from preread.ui.memory.what_if import WhatIf
@@ -32,6 +33,8 @@ class MemoryPanel(SidePanel):
         self.fit_button = button(self.tr("Use less memory"), self._take_nearest, "primary")
         self.fit_cost = label(role="small")
         self.overrule_button = button(self.tr("Read it anyway"), self._overrule, "quiet")
+        self._part_sizes = PartSizes(workspace, self)
+        self.sooner_button = button(self.tr("Answer sooner…"), self._offer_smaller_parts)
         self.tokens = label()
         self.token_bar = StackedBar(6, self.tr("Context in use"))
         self.reserve = label(role="small")
@@ -43,10 +46,11 @@ class MemoryPanel(SidePanel):
         self.prepared = label(role="small")
         self.what_if = WhatIf(workspace)
         self.trying = label(self.tr("This is only tried out. Apply it, or go back, under Details."), "small")
-        for widget in (self.trying, self.fit_button, self.fit_cost, self.overrule_button):
+        for widget in (self.trying, self.fit_button, self.fit_cost, self.overrule_button, self.sooner_button):
             self._remedies.addWidget(widget)
         self.setTabOrder(self.close_button, self.fit_button)
         self.setTabOrder(self.fit_button, self.overrule_button)
+        self.setTabOrder(self.overrule_button, self.sooner_button)
         self._add_section(self.heading, [self.summary, self._table()])
         for heading, widgets in (
             (self.tr("Context"), [self.volumes, self.tokens, self.token_bar, self.reserve, self.page_size]),
@@ -91,6 +95,7 @@ class MemoryPanel(SidePanel):
         shown, hardware = self.what_if.shown(), self._workspace.model.hardware
         self.details.setVisible(shown is not None)
         self.trying.setVisible(self.what_if.is_trying)
+        self.sooner_button.setVisible(not self.what_if.is_trying and self._part_sizes.quicker() is not None)
         if hardware is not None:
             self.heading.setText(self.tr("Memory ({})").format(hardware.memory_name))
         if shown is None:
@@ -196,6 +201,10 @@ class MemoryPanel(SidePanel):
     def _take_nearest(self) -> None:
         if self._nearest is not None:
             self._workspace.model.use(self._nearest)
+
+    def _offer_smaller_parts(self) -> None:
+        if (size := self._part_sizes.quicker()) is not None:
+            self._part_sizes.ask(size)
 
     def _overrule(self) -> None:
         if (shown := self.what_if.shown()) is not None:

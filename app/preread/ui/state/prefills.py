@@ -76,6 +76,9 @@ class Prefills(QObject):
         documents = len(self._library.documents.of(collection_id))
         return forecast(profile, self._library.settings, [range(size) for size in sizes], documents)
 
+    def seconds(self, profile: Profile, sizes: list[int]) -> float:
+        return forecast(profile, self._library.settings, [range(size) for size in sizes]).seconds
+
     def shares(self, collection_id: int) -> dict[int, float]:
         """Give how much of each document is prefilled, from 0 to 1."""
         plan, saved, prefill = self.plans.get(collection_id), self._saved(collection_id), self.progress
