@@ -322,7 +322,7 @@ def test_too_little_disk_is_said_before_the_prefill(desk, monkeypatch):
 
 @pytest.mark.parametrize("family", KINDS)
 def test_running_out_of_memory_retries_in_smaller_chunks_then_explains(open_desk, tiny, monkeypatch, family):
-    desk, forward, most = open_desk(tiny(family)), Engine._forward, 0
+    desk, forward, most, passed = open_desk(tiny(family)), Engine._forward, 0, []
     desk.add("a.pdf", filler(300))
     desk.engine()
 
@@ -331,6 +331,7 @@ def test_running_out_of_memory_retries_in_smaller_chunks_then_explains(open_desk
         if cache.cursor.segments and len(ids) > most:
             with memory_explained("reading"):
                 raise torch.OutOfMemoryError("CUDA out of memory")
+        passed.append(len(ids))
         return logits
 
     with monkeypatch.context() as patch:
@@ -338,9 +339,10 @@ def test_running_out_of_memory_retries_in_smaller_chunks_then_explains(open_desk
         with pytest.raises(PrereadError, match=r"Memory ran out.*fewer cache bits"):
             desk.prepare()
         assert len(desk.files()) == 1
-        most = 64
+        most, passed = 64, []
         assert desk.prepare().prefilled_tokens == desk.tokens() - 1024
-        assert "64 tokens at a time" in desk.notices[-1]
+        assert "smaller steps" in desk.notices[-1]
+        assert max(passed) == 64
     found = desk.next_logits(PROBE)
     fresh = open_desk(tiny(family), desk.folder / "fresh")
     fresh.add("a.pdf", filler(300))

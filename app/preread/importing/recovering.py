@@ -42,7 +42,7 @@ def _parse_again(library: Library, parser: Parser, document: Document, parsing: 
     with library.directory.writing():
         is_same = library.mend_text(document.digest, text)
         library.delete_unused()
-    rest = "" if is_same else " It reads otherwise now, so the model will read its volumes again."
+    rest = "" if is_same else " It reads otherwise now, so the model will read it again."
     yield Notice(f"The text of {document.name} was damaged, and has been taken again from the library's copy.{rest}")
 
 

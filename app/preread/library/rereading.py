@@ -37,7 +37,7 @@ class Rereading:
         work = "The model has not read the old text, so no work is lost."
         if self.seconds:
             work = (
-                "The model must read the new text, and the documents that follow it in a volume. "
+                "The model must read the new text, and the documents that were read behind it. "
                 f"That took about {format_duration(self.seconds)} before."
             )
         return f"The text of {names} changes{where}. {work} Chats and their citations stay."

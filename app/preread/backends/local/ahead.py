@@ -31,8 +31,8 @@ def prefill_ahead(backend: LocalBackend, plan: Plan) -> Work[int]:
         except NoRoom as error:
             if len(unsaved) - index == len(plan.volumes):
                 raise
-            left = format_count(len(unsaved) - index, "volume")
-            yield Notice(f"{error} The other {left} will be read as questions need them, in place of older caches.")
+            left = format_count(len(unsaved) - index, "part")
+            yield Notice(f"{error} The other {left} will be read as questions need them, in place of older readings.")
             break
         spared.update(link.key for link in chain.links)
     return prefilled

@@ -112,7 +112,9 @@ class Prefill:
             self._resumable.discard(index)
             if kind == "segment":
                 del self._saved[index]
-            yield Notice(f"A saved cache {kind} of {self._pieces[index].document.name} {damage}. It will be rebuilt.")
+            yield Notice(
+                f"A piece of the saved cache of {self._pieces[index].document.name} {damage}. It will be rebuilt."
+            )
             return
         self._cache.seek(end)
         self._saved_s += sum(self._saved[index] for index in range(start, end))
@@ -140,7 +142,7 @@ class Prefill:
             release_memory()  # outside the handler, whose traceback holds the failed step's tensors
             self._cache.rewind(before)
             engine.chunk_tokens //= 2
-            yield Notice(f"Memory ran short. Going on {engine.chunk_tokens} tokens at a time, which is slower.")
+            yield Notice("Memory ran short. Reading goes on in smaller steps, which is slower.")
         seconds = time.perf_counter() - began
         self._cache.seal()
         self._prefilled_tokens += piece.end - resumed

@@ -52,7 +52,10 @@ class StorageDialog(QDialog):
         self.prepared_button = button(self.tr("Delete…"), self._clear_prepared)
         self.prepared_button.setAccessibleName(self.tr("Delete the prepared weights"))
         preparing = hbox(self.prepared, self.prepared_button, stretched=self.prepared)
-        about = self.tr("Over the limit, the caches used longest ago go first. Documents and chats always stay.")
+        about = self.tr(
+            "A cache is the model's saved reading of your documents. Over the limit, those used longest ago go first. "
+            "Documents and chats always stay."
+        )
         set_button, *move_buttons = self._idle_buttons
         moving = hbox(*self._clear_buttons, STRETCH, *move_buttons)
         close = button(self.tr("Close"), self.accept)
