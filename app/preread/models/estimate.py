@@ -1,4 +1,4 @@
-"""Estimate memory, disk and time from a model's shape alone. docs/memory.md derives each term."""
+"""Estimate memory, disk and time from a model's shape alone. docs/methods.md derives each term."""
 
 from dataclasses import dataclass, replace
 from math import ceil, prod

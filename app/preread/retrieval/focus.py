@@ -1,4 +1,4 @@
-"""The few sentences that matter to a question are said again next to it. docs/answers.md gives the reasons."""
+"""The few sentences that matter to a question are said again next to it. docs/methods.md gives the reasons."""
 
 from collections.abc import Sequence
 

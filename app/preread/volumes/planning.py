@@ -1,4 +1,4 @@
-"""A collection is planned as volumes that each fit the model and the memory. docs/collections.md gives the rules."""
+"""A collection is planned as volumes that each fit the model and the memory. docs/methods.md gives the rules."""
 
 import hashlib
 from collections import defaultdict
