@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from preread.errors import PrereadError, describe
@@ -31,6 +32,7 @@ def make_application() -> QApplication:
     application.setApplicationName("Preread")
     application.setApplicationVersion(__version__)
     application.setDesktopFileName("preread")
+    QIcon.setThemeSearchPaths([":/icons"])  # Qt's own file dialog would stop the window to search the system's
     share_the_interpreter(application)
     return application
 

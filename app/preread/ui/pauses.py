@@ -17,7 +17,6 @@ from preread.empty_values import refuse_empty_values
 from preread.startup import configure_process
 
 MOST_PAUSE_MS = 100
-_START = "Start the model"  # it comes before the job, and is reported without deciding the exit status
 _TICK_MS, _QUIET_S, _SCROLLS = 5, 0.4, 40
 
 Step = str | Callable[[], object] | None
@@ -36,7 +35,7 @@ class Job:
 
     def steps(self) -> Iterator[Step]:
         window = self.window
-        yield _START
+        yield "Start the model"
         yield self._is_quiet
         yield from self._read()
         for question in self._arguments.ask:
@@ -193,7 +192,7 @@ def main() -> int:
         over = sum(pause > MOST_PAUSE_MS for pause in pauses)
         print(f"{name:<40}{sum(pauses) / 1000:>9.1f}{max(pauses):>19.0f}{over:>13}")
     print(*problems, sep="\n", end="\n" * bool(problems), file=sys.stderr)
-    longest = max(max(pauses) for name, pauses in watch.pauses.items() if name != _START)
+    longest = max(map(max, watch.pauses.values()))
     return int(bool(problems) or longest > MOST_PAUSE_MS)
 
 
