@@ -76,7 +76,7 @@ def _cuda(device: str) -> Hardware:
     import torch
 
     if torch.version.cuda is None:
-        raise PrereadError("this build of PyTorch has no CUDA support")
+        raise PrereadError("the installed engine (PyTorch) is not the one for NVIDIA cards")
     if not torch.cuda.is_available():
         raise PrereadError("no NVIDIA GPU with a working driver was found")
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
