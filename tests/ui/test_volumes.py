@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from preread.backends.local.backend import LocalBackend
 from preread.backends.local.profile import Profile
+from preread.events import Loading, Prefilling
 from preread.ui.memory import part_sizes
 from tests.pdfs import filler, write_pdf
 
@@ -266,9 +267,13 @@ def test_smaller_parts_are_offered_for_a_long_wait_and_settings_goes_back(user, 
     user.click("Cancel")
     assert window.model.options.context is None
     user.click("Answer sooner…")
+    events = []
+    window.model.happened.connect(events.append)
     user.click("Change the parts")
     brake.after = None
     user.settle()
+    assert any(isinstance(event, Prefilling) for event in events)
+    assert not any(isinstance(event, Loading) for event in events)  # an unloading would stop the window
     assert window.memory.answer.text() == "Fits, in 4 parts"
     window = user.start()
     user.settle()

@@ -138,7 +138,9 @@ class ModelFacade(LibraryFacade):
         self._model = None
 
     def _take(self, backend: AnyBackend) -> None:
-        self.unload()
+        old = self._model[0] if self._model else None
+        if not (isinstance(old, LocalBackend) and isinstance(backend, LocalBackend) and old.hand_over(backend)):
+            self.unload()
         self._model = backend, session_of(self.library, backend)
 
     def unload(self) -> None:

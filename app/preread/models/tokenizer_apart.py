@@ -57,7 +57,8 @@ class TokenizerApart:
         return StreamApart(self._source)
 
     def _call(self, method: Callable[..., T], *arguments: object) -> T:
-        return TOKENIZER_PROCESS.call(_apply, self._source, method, arguments)
+        result: T = TOKENIZER_PROCESS.call(_apply, self._source, method, arguments)
+        return result
 
 
 class StreamApart:

@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -141,6 +142,16 @@ class LocalBackend:
             name = self.profile.folder.name
             raise PrereadError(f"The files of {name} have changed since it was chosen. Start Preread again.")
         return SavedWeights(self.profile.folder, self.profile.prepared), f"{parts['weights']} {parts['config']}"
+
+    def hand_over(self, successor: "LocalBackend") -> bool:
+        """Give it the loaded model if only the size of the volumes differs, and say whether that was so."""
+        ours, theirs = self.profile.placement, successor.profile.placement
+        resized = replace(ours, context=theirs.context, reserve=theirs.reserve)
+        if ours == theirs or resized != theirs or self.fingerprint != successor.fingerprint:
+            return False
+        successor._engine = self._engine
+        self._engine = self._pool = self._primed = None
+        return True
 
     def unload(self) -> None:
         """Free the device. The next question loads the model again."""
