@@ -9,6 +9,7 @@ from preread.backends.local.backend import LocalBackend
 from preread.backends.local.profile import Profile
 from preread.events import Loading, Prefilling
 from preread.ui.memory import part_sizes
+from preread.ui.state.model_control import State
 from tests.pdfs import filler, write_pdf
 
 NAMES = ["boiler", "lease", "crane", "violin"]
@@ -269,9 +270,11 @@ def test_smaller_parts_are_offered_for_a_long_wait_and_settings_goes_back(user, 
     user.click("Answer sooner…")
     events = []
     window.model.happened.connect(events.append)
+    window.model.model_opened.connect(lambda: events.append(window.model.state))
     user.click("Change the parts")
     brake.after = None
     user.settle()
+    assert State.READY in events
     assert any(isinstance(event, Prefilling) for event in events)
     assert not any(isinstance(event, Loading) for event in events)  # an unloading would stop the window
     assert window.memory.answer.text() == "Fits, in 4 parts"

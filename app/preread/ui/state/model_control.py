@@ -232,7 +232,7 @@ class ModelControl(ModelDownloads):
                 remember_model(self._settings, backend.profile.folder.name)
                 if is_chosen or saved_options(self._settings).model is None:
                     save_options(self._settings, self.options)
-                self._set_state(State.UNLOADED)
+                self._set_state(State.READY if backend.is_loaded else State.UNLOADED)
                 self.model_opened.emit()
                 self._offer_companions()
             elif not self.has_model:
