@@ -40,6 +40,7 @@ class SettingsDialog(QDialog):
         state.model.model_opened.connect(self._show_parts)
         self._show_parts()
         form = QFormLayout()
+        form.setSpacing(8)
         for text, field in (
             (self.tr("Appearance"), self.appearance),
             (self.tr("Unload an idle model after"), self.idle),
