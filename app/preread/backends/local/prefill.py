@@ -101,7 +101,7 @@ class Prefill:
         try:
             for index in range(start, end):
                 self._engine.check_cancelled()
-                link, kind = self._pieces[index].link, "segment"
+                link, kind = self._pieces[index].link, "cache"
                 label = Label(link.fingerprint, link.key)
                 load_tensors(self._segments.path(link.key), label, self._cache.segment(index), pinned)
             if self._needs_checkpoints:
@@ -110,10 +110,10 @@ class Prefill:
         except DamagedCache as damage:
             self._cache.rewind(before)
             self._resumable.discard(index)
-            if kind == "segment":
+            if kind == "cache":
                 del self._saved[index]
             yield Notice(
-                f"A piece of the saved cache of {self._pieces[index].document.name} {damage}. It will be rebuilt."
+                f"A piece of the saved {kind} of {self._pieces[index].document.name} {damage}. It will be rebuilt."
             )
             return
         self._cache.seek(end)

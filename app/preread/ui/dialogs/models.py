@@ -7,7 +7,6 @@ from preread.errors import PrereadError
 from preread.models import hub
 from preread.models.catalogue import recommendations
 from preread.models.installed import Listed
-from preread.models.reading_rate import PAGE_TOKENS
 from preread.ui.dialogs.model_list import ModelList, ModelRow
 from preread.ui.state.model_control import ModelControl, State
 from preread.ui.widgets import prompts
@@ -16,7 +15,7 @@ from preread.ui.widgets.download_card import DownloadCard
 from preread.ui.widgets.fold import Fold
 from preread.ui.widgets.labels import label, show_if_any
 from preread.ui.widgets.layouts import STRETCH, hbox, vbox
-from preread.units import format_bytes, round_down, short_name
+from preread.units import format_bytes, short_name
 
 _SIZE = QSize(760, 600)
 
@@ -119,10 +118,10 @@ class ModelsDialog(QDialog):
     def _figures_of(self, listed: Listed) -> str:
         lines = [listed.name]
         if (entry := listed.entry) is not None:
-            text = self.tr("It is given up to about {:,} pages at once. ")
+            text = self.tr("It takes {:,} tokens, and is given up to {:,} at once. ")
             tested = self.tr("Its family has run with random weights only.")
             tested = self.tr("It has run with its real weights.") if entry.run_with_real_weights else tested
-            lines.append(text.format(round_down(entry.useful_context / PAGE_TOKENS)) + tested)
+            lines.append(text.format(entry.context, entry.useful_context) + tested)
         if (hardware := self._model.hardware) is not None:
             text = self.tr(
                 "Models run on the {}, because {}. Speeds are for pages of 350 words, in a 12-page document."
