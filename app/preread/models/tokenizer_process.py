@@ -21,20 +21,20 @@ class TokenizerProcess:
 
     def __init__(self) -> None:
         self.is_wanted = False
-        self.child = Child(_PATIENCE_S)
+        self._child = Child(_PATIENCE_S)
         self._lock = threading.Lock()  # of the child's one pipe
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
         with self._lock:
             try:
-                result: T = self.child.call(_without_torch, function, arguments)
+                result: T = self._child.call(_without_torch, function, arguments)
             except ChildLost as error:
                 raise PrereadError(f"The process that prepares text for the models {error}. Try again.") from error
             return result
 
     def close(self) -> None:
         with self._lock:
-            self.child.close()
+            self._child.close()
 
 
 TOKENIZER_PROCESS = TokenizerProcess()

@@ -38,7 +38,9 @@ class PartSizes(QObject):
             return []
         most = profile.with_options(replace(profile.options, context=None)).context_limit
         contexts = {each for each in _CONTEXTS if 2 * (profile.options.reserve or 0) < each < most}
-        return [self._size(profile, each) for each in (None, *sorted({*contexts, self.context or 0} - {0})[::-1])]
+        if self.context:
+            contexts.add(self.context)
+        return [self._size(profile, each) for each in (None, *sorted(contexts, reverse=True))]
 
     @property
     def context(self) -> int | None:
@@ -46,9 +48,9 @@ class PartSizes(QObject):
 
     def quicker(self) -> PartSize | None:
         """Give the size to offer, while a part that takes long is still to be read."""
-        workspace, current = self._workspace, self._workspace.current_id or 0
-        profile, sizes = workspace.model.profile, [volume.tokens for volume in workspace.prefills.unsaved(current)]
-        if profile is None or not sizes or (seconds := self._seconds(profile, [max(sizes)])) < _LONG_PART_S:
+        profile, prefills = self._workspace.model.profile, self._workspace.prefills
+        sizes = [volume.tokens for volume in prefills.unsaved(self._workspace.current_id or 0)]
+        if profile is None or not sizes or (seconds := prefills.seconds(profile, [max(sizes)])) < _LONG_PART_S:
             return None
         smaller = [each for each in self.choices() if each.part_s < seconds / 2]
         return next((each for each in smaller if each.part_s < LONG_JOB_S), smaller[-1] if smaller else None)
@@ -70,10 +72,10 @@ class PartSizes(QObject):
 
     def _size(self, profile: Profile, context: int | None) -> PartSize:
         tried = profile.with_options(replace(profile.options, context=context))
-        plan = self._workspace.prefills.plans.get(self._workspace.current_id or 0)
+        prefills = self._workspace.prefills
+        plan = prefills.plans.get(self._workspace.current_id or 0)
         sizes = even_sizes(sum(plan.sizes) if plan else 0, tried.volume_limit)
         pages = Room.of(plan, sizes, tried.volume_limit).pages(tried.volume_limit)
-        return PartSize(context, pages, part_s=self._seconds(tried, sizes[:1]), whole_s=self._seconds(tried, sizes))
-
-    def _seconds(self, profile: Profile, sizes: list[int]) -> float:
-        return self._workspace.prefills.seconds(profile, sizes)
+        return PartSize(
+            context, pages, part_s=prefills.seconds(tried, sizes[:1]), whole_s=prefills.seconds(tried, sizes)
+        )
